@@ -1,0 +1,61 @@
+"""What the package's own agents share."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from garbage_env import observations as layout
+from garbage_env import state
+from garbage_env.errors import InputError
+from garbage_env.kernel.layout import ACTIONS, Array
+from garbage_env.rules import Rules
+
+Agent: TypeAlias = Callable[[Array, Array], Any]
+
+
+class BuiltIn:
+    """An agent that checks its input. It also takes one observation, and then gives one action."""
+
+    name: str
+
+    def __call__(self, observations: Any, masks: Any) -> Any:
+        seen = np.require(observations, np.float32, "CAW")
+        offered = np.require(masks, np.int8, "CAW")
+        batch = seen.shape[:-1]
+        if len(batch) > 1 or seen.shape[-1:] != (layout.SIZE,) or offered.shape != (*batch, ACTIONS):
+            raise InputError(
+                f"{self.name} takes observations of shape (N, {layout.SIZE}) and masks of shape "
+                f"(N, {ACTIONS}), not {seen.shape} and {offered.shape}"
+            )
+        if not batch:
+            return self.choose(seen[None], offered[None])[0]
+        return self.choose(seen, offered) if len(seen) else np.empty(0, np.int64)
+
+    def choose(self, observations: Array, masks: Array) -> Array:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name}>"
+
+
+class ByRules(BuiltIn):
+    """An agent that reads the rules from each observation, so that it can sit at any table."""
+
+    def choose(self, observations: Array, masks: Array) -> Array:
+        actions = np.empty(len(masks), np.int64)
+        options = observations[:, layout.SLICES["players"].start :]
+        left = np.ones(len(masks), bool)
+        while left.any():
+            first = left.argmax()
+            rules = state.rules_in(options[first].tobytes())
+            same = (options == options[first]).all(axis=1)
+            if same.all():
+                return self.choose_under(rules, observations, masks)
+            same[first] = True
+            actions[same] = self.choose_under(rules, observations[same], masks[same])
+            left &= ~same
+        return actions
+
+    def choose_under(self, rules: Rules, observations: Array, masks: Array) -> Array:
+        raise NotImplementedError

@@ -1,0 +1,115 @@
+"""An agent at a table: its name, who plays for it, and the checks on what it answers."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from garbage_env import cards
+from garbage_env.agents.base import Agent, BuiltIn
+from garbage_env.agents.bots import Bot
+from garbage_env.agents.specs import AgentLike, make
+from garbage_env.errors import AgentError, GarbageError, show
+from garbage_env.kernel.layout import ACTIONS, ASK_AGENT, SLOTS, Array
+from garbage_env.observations import views
+from garbage_env.rules import Rules
+
+
+@dataclass(frozen=True)
+class Player:
+    name: str
+    agent: Agent
+
+    @property
+    def is_compiled(self) -> bool:
+        return isinstance(self.agent, Bot)
+
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.agent, BuiltIn)
+
+    def ask(self, observations: Array, masks: Array) -> Array:
+        """The agent's actions, as legal int64s. It gets copies, to keep or change as it likes."""
+        try:
+            answer = self.agent(observations if self.is_built_in else observations.copy(), masks.copy())
+        except (Exception, SystemExit) as error:
+            if self.is_built_in and isinstance(error, GarbageError):
+                raise
+            problem = f"raised {type(error).__name__}: {error}"
+            raise self._error(problem, observations, masks, 0) from error
+        actions = self._as_numbers(answer, observations, masks)
+        legal = (actions >= 0) & (actions < ACTIONS) & (actions == np.floor(actions))
+        if legal.all():
+            actions = actions.astype(np.int64)
+            legal = masks[np.arange(len(masks)), actions] != 0
+        if not legal.all():
+            row = int(legal.argmin())
+            value = "NaN" if np.isnan(actions[row]) else actions[row]
+            raise self._error(f"chose the illegal action {value}", observations, masks, row)
+        return actions
+
+    def _as_numbers(self, answer: Any, observations: Array, masks: Array) -> Array:
+        try:
+            actions = np.asarray(answer)
+        except (ValueError, TypeError, RuntimeError):
+            actions = np.asarray(None)
+        if actions.dtype.kind not in "iuf":
+            problem = f"returned {show(answer)}, not an array of integers"
+        elif actions.shape != (len(masks),):
+            problem = f"returned shape {actions.shape}, not {(len(masks),)}"
+        else:
+            return actions
+        raise self._error(problem, observations, masks, 0)
+
+    def _error(self, problem: str, observations: Array, masks: Array, row: int) -> AgentError:
+        return AgentError(
+            f"agent {show(self.name)} {problem}; position (row {row} of {len(masks)}): "
+            f"{_position(observations[row])}; legal actions {np.flatnonzero(masks[row]).tolist()}"
+        )
+
+
+def _position(observation: Array) -> str:
+    seen = views(observation)
+    tableaus = [
+        " ".join(
+            "#" if seen.face_down[seat, slot] else "W" if seen.wilds[seat, slot] else str(slot + 1)
+            for slot in range(round(size * SLOTS))
+        )
+        for seat, size in enumerate(seen.sizes)
+        if size
+    ]
+    discard = cards.CARDS[seen.discard.argmax()] if seen.discard.any() else "none"
+    return f"own tableau [{tableaus[0]}], others [{'], ['.join(tableaus[1:])}], discard {discard}"
+
+
+def player(spec: AgentLike | Player, rules: Rules) -> Player:
+    if isinstance(spec, Player):
+        return spec
+    agent = make(spec, rules)
+    if isinstance(spec, str | os.PathLike):
+        return Player(os.fspath(spec), agent)
+    name = getattr(agent, "name", None) or getattr(agent, "__name__", type(agent).__name__)
+    return Player(str(name), agent)
+
+
+def controllers(players: Sequence[Player]) -> list[int]:
+    """The kernel's code for each: its own bot, or a call to the first with that agent."""
+    agents = [id(player.agent) for player in players]
+    return [
+        player.agent.controller
+        if isinstance(player.agent, Bot)
+        else ASK_AGENT + agents.index(id(player.agent))
+        for player in players
+    ]
+
+
+def answer(players: Sequence[Player], asked: Array, observations: Array, masks: Array) -> Array:
+    """Actions for waiting games, from one call to each agent. `asked` holds their controllers."""
+    actions = np.empty(len(asked), np.int64)
+    for controller in np.flatnonzero(np.bincount(asked)):
+        rows = np.flatnonzero(asked == controller)
+        chosen = slice(None) if len(rows) == len(asked) else rows
+        actions[chosen] = players[controller - ASK_AGENT].ask(observations[chosen], masks[chosen])
+    return actions

@@ -1,0 +1,50 @@
+"""Turns a name, a path or a callable into an agent."""
+
+import os
+from typing import TypeAlias
+
+from garbage_env import reading
+from garbage_env.agents import user
+from garbage_env.agents.base import Agent
+from garbage_env.agents.bots import CONTROLLERS, Bot
+from garbage_env.errors import InputError, show, unknown
+from garbage_env.rules import RulesLike, resolve
+
+AgentLike: TypeAlias = Agent | reading.PathLike
+
+BASELINES = tuple(CONTROLLERS)
+NAMES = (*BASELINES, "optimal", "lookahead", "ppo")
+
+
+def make(spec: AgentLike, rules: RulesLike = None, seed: int | None = None) -> Agent:
+    """An agent from a built-in name, a run folder, a weights file, `module:name` or `file.py:name`.
+
+    A callable is returned as it is. `rules` lets an agent refuse a table now rather than at its
+    first move. `seed` seeds `random`.
+    """
+    if callable(spec):
+        return spec
+    if not isinstance(spec, str | os.PathLike):
+        raise InputError(f"an agent is a name, a path or a callable, not {show(spec)}")
+    table = None if rules is None else resolve(rules)
+    name = reading.name(spec) if isinstance(spec, str) else None
+    if name in CONTROLLERS:
+        return Bot(name, seed)
+    if name in ("optimal", "lookahead"):
+        from garbage_env.agents.solved import SolverAgent
+
+        return SolverAgent(name, table)
+    from garbage_env.agents import shipped_weights, weights
+
+    if name == "ppo":
+        return shipped_weights.ShippedAgent(table)
+    path, text = reading.path(spec), os.fspath(spec)
+    if os.path.exists(path):  # noqa: PTH110 (Path's version raises on a long name)
+        return weights.load(path)
+    if ":" in text and text.rpartition(":")[2].replace(".", "_").isidentifier():
+        return user.load(text)
+    if path.suffix.lower() == ".py":
+        raise InputError(f"name the agent in that file too, as in {text}:my_agent")
+    if reading.looks_like_file(spec):
+        raise InputError(f"no weights file or run folder at {show(text)}; check the path")
+    raise unknown("agent", text, NAMES)

@@ -1,0 +1,1 @@
+"""The named training configs, as TOML files."""

@@ -1,0 +1,81 @@
+"""The card game Garbage (Trash) as Gymnasium and PettingZoo environments.
+
+Names load on first use, so that the command line starts without NumPy or Numba.
+"""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import wrapt
+
+from garbage_env.errors import (
+    AgentError,
+    GarbageError,
+    IllegalActionError,
+    InputError,
+    StateError,
+)
+
+if TYPE_CHECKING:
+    from garbage_env.envs.aec import GarbageAECEnv as env
+    from garbage_env.envs.aec import GarbageAECEnv as raw_env
+    from garbage_env.game import Game
+    from garbage_env.observations import views
+    from garbage_env.rules import Rules
+
+__version__ = "0.1.0"
+__all__ = [
+    "AgentError",
+    "Game",
+    "GarbageError",
+    "IllegalActionError",
+    "InputError",
+    "Rules",
+    "StateError",
+    "env",
+    "raw_env",
+    "views",
+]
+
+_LAZY = {
+    "Game": ("game", "Game"),
+    "Rules": ("rules", "Rules"),
+    "env": ("envs.aec", "GarbageAECEnv"),
+    "raw_env": ("envs.aec", "GarbageAECEnv"),
+    "views": ("observations", "views"),
+}
+_SUBMODULES = ("agents", "arena", "records", "solver", "train")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module, attribute = _LAZY[name]
+    value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+# Each hook runs now if its library is loaded, and otherwise as soon as it is.
+@wrapt.when_imported("gymnasium")
+def _register_with_gymnasium(gymnasium: ModuleType) -> None:
+    gymnasium.register(
+        "Garbage-v0",
+        entry_point="garbage_env.envs.single:GarbageEnv",
+        vector_entry_point="garbage_env.envs.vector:GarbageVectorEnv",
+        # The env makes these checks itself, for less than the wrappers cost.
+        order_enforce=False,
+        disable_env_checker=True,
+    )
+
+
+@wrapt.when_imported("pettingzoo")
+def _register_with_pettingzoo(pettingzoo: ModuleType) -> None:
+    if hasattr(pettingzoo, "aec_registry"):  # Older releases have no registry.
+        pettingzoo.register("aec", "garbage_env/garbage-v0", "garbage_env.envs.aec:GarbageAECEnv")

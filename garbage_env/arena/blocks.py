@@ -1,0 +1,123 @@
+"""Plays one block of matches: the unit of work for a thread or a Ray task.
+
+A match's deal depends on the seed and its number alone, so blocks can run anywhere, in any order.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from garbage_env import state, threads
+from garbage_env.agents import seats
+from garbage_env.game import Game
+from garbage_env.kernel import grading, matches, single
+from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, Array
+from garbage_env.observations import SIZE
+from garbage_env.records.matches import transcribe
+from garbage_env.rules import Rules
+from garbage_env.solver.guides import guide_for
+
+
+@dataclass(frozen=True)
+class Job:
+    rules: Rules
+    players: tuple[seats.Player, ...]
+    seed: int
+    rotates: bool
+    paired: bool
+    graded: bool
+    recorded: bool
+
+    @property
+    def group(self) -> int:
+        """How many matches in a row make one independent sample: one for each rotation."""
+        return self.rules.players if self.rotates else 1
+
+
+class Block(NamedTuple):
+    """Results by agent (not by seat) and match; the mistakes are totals by agent and kind."""
+
+    wins: Array
+    luck: Array
+    regret: Array
+    mistake_counts: Array
+    mistake_costs: Array
+    turns: int
+    rounds: int
+    steps: int
+    records: list[str]
+
+
+def _deal(job: Job, numbers: Array) -> tuple[Array, Array, Array]:
+    """The dealt games, and each agent's seat in each."""
+    count = job.rules.players
+    games, piles = state.allocate(job.rules, len(numbers))
+    shifts = numbers % job.group
+    rotations = np.array([np.roll(seats.controllers(job.players), shift) for shift in range(count)])
+    table = games["table"]
+    table["lineup"][:, :count] = rotations.take(shifts, axis=0)
+    table["seed"], table["matches"] = job.seed, numbers // job.group if job.paired else numbers
+    single.start(games, piles, 0, 0)
+    return games, piles, (np.arange(count)[:, None] + shifts) % count
+
+
+def _play_out(job: Job, games: Array, piles: Array, grades: Array, workers: int) -> list[list[int]]:
+    """Play all the matches. For a record, returns the actions that Python chose in each."""
+    rows, actions = np.arange(len(games)), np.full(len(games), NO_ACTION)
+    chosen: list[list[int]] = [[] for _ in rows] if job.recorded else []
+
+    def advance(part: Array) -> None:
+        if job.graded:
+            matches.advance_graded(guide_for(job.rules), grades, games, piles, part, actions)
+        else:
+            matches.advance(games, piles, part, actions)
+
+    while True:
+        threads.split(advance, rows, workers)
+        if all(player.is_compiled for player in job.players):
+            return chosen
+        asked = np.empty(len(rows), np.int8)
+        matches.find_asked(games, rows, asked)
+        rows, asked = rows[asked != NOBODY], asked[asked != NOBODY]
+        if not len(rows):
+            return chosen
+        observations = np.empty((len(rows), SIZE), np.float32)
+        masks = np.empty((len(rows), ACTIONS), np.int8)
+        matches.show_movers(games, rows, observations, masks)
+        actions[rows] = seats.answer(job.players, asked, observations, masks)
+        for row in rows if job.recorded else ():
+            chosen[row].append(int(actions[row]))
+
+
+def _transcribe(job: Job, numbers: Array, chosen: list[list[int]]) -> list[str]:
+    """Play the matches once more, card by card, so that unrecorded runs pay nothing for records."""
+    games, piles, seat_of = _deal(job, numbers)
+    lines = []
+    for row, asked in enumerate(chosen):
+        names = [job.players[agent].name for agent in seat_of[:, row].argsort()]
+        game = Game._over(job.rules, games[row : row + 1], piles[row : row + 1])
+        lines.append(transcribe(game, asked, names).to_line())
+    return lines
+
+
+def play_block(job: Job, start: int, count: int, workers: int = 1) -> Block:
+    numbers = np.arange(start, start + count)
+    games, piles, seat_of = _deal(job, numbers)
+    grades = np.zeros(count if job.graded else 0, grading.GRADE)
+    if job.graded and job.rules.opening_discard:
+        grading.add_first_luck(guide_for(job.rules), games, grades)
+    chosen = _play_out(job, games, piles, grades, workers)
+    by_agent = np.arange(len(grades)), seat_of[:, : len(grades)]
+    costs = grades["regret"][by_agent]
+    return Block(
+        wins=games["winner"] == seat_of,
+        luck=grades["luck"][by_agent],
+        regret=costs.sum(axis=2),
+        mistake_counts=grades["mistakes"][by_agent].sum(axis=1),
+        mistake_costs=costs.sum(axis=1),
+        turns=int(games["turns"].sum()),
+        rounds=int(games["round"].sum()),
+        steps=int(games["steps"].sum()),
+        records=_transcribe(job, numbers, chosen) if job.recorded else [],
+    )

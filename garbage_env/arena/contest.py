@@ -1,0 +1,112 @@
+"""One table of agents, played for a number of matches or until the answer is clear."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from garbage_env import checks, limits, progress_bars, reading, records, state
+from garbage_env.agents import AgentLike, seats
+from garbage_env.arena import runners
+from garbage_env.arena.blocks import Job
+from garbage_env.arena.results import Result, Tally
+from garbage_env.errors import InputError
+from garbage_env.rules import Rules, RulesLike, resolve
+
+DEFAULT_GAMES = 10_000
+MOST_GAMES_WHEN_STOPPING_EARLY = 10_000_000
+# Multiples of 12, so that each block holds whole rotations for 2, 3 and 4 players.
+_SMALLEST_BLOCK, _BLOCK = 300, 4800
+
+
+def _spans(games: int, first: int, largest: int) -> Iterator[runners.Span]:
+    """Blocks that double in size, so that an early stop can come early."""
+    start = 0
+    while start < games:
+        count = min(max(start, first), largest, games - start)
+        yield start, count
+        start += count
+
+
+def _rules_for(count: int, rules: RulesLike, options: Mapping[str, Any]) -> Rules:
+    if not 2 <= count <= 4:
+        raise InputError(f"a table seats 2 to 4 agents, not {count}")
+    asked = options.get("players", rules.get("players") if isinstance(rules, Mapping) else None)
+    if asked not in (None, count):
+        raise InputError(f"players is {asked}, but {count} agents are given; give one per seat")
+    return resolve(rules, **{**options, "players": count})
+
+
+def _reason_to_stop(tally: Tally, precision: float | None, until_decided: bool) -> str | None:
+    if precision is None and not until_decided:
+        return None
+    rates = [tally.agent(index).best_estimate for index in range(len(tally.job.players))]
+    if until_decided and not rates[0].low <= 1 / len(rates) <= rates[0].high:
+        return "decided"
+    if precision is not None and all(rate.margin <= precision for rate in rates):
+        return "precision"
+    return None
+
+
+def play(
+    agents: Sequence[AgentLike | seats.Player],
+    rules: RulesLike = None,
+    *,
+    games: int | None = None,
+    seed: int = 0,
+    fixed_seats: bool = False,
+    luck: bool = True,
+    paired: bool | None = None,
+    precision: float | None = None,
+    until_decided: bool = False,
+    workers: int = 1,
+    ray: str | None = None,
+    record: reading.PathLike | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Result:
+    """Seat the agents at one table and play `games` matches (10,000 by default).
+
+    `luck` adds luck-adjusted rates and regret. `paired` deals the same cards to each rotation of
+    the seats. With `precision` (the largest half-width of an interval) or `until_decided` (is the
+    first agent above or below an even share?), `games` is a cap. `workers` are threads, and `ray`
+    is a cluster's address; neither changes the result. Other keywords are rule options.
+    """
+    if not isinstance(agents, list | tuple):
+        raise InputError("agents must be a list, with one agent per seat")
+    table = _rules_for(len(agents), rules, options)
+    if precision is not None:
+        checks.real("precision", precision, 1e-9, 0.5)
+    stops_early = checks.boolean("until_decided", until_decided) or precision is not None
+    if games is None:
+        games = MOST_GAMES_WHEN_STOPPING_EARLY if stops_early else DEFAULT_GAMES
+    games = checks.integer("games", games, 1, limits.GAMES)
+    workers = checks.integer("workers", workers, 1, limits.WORKERS)
+    rotates = not checks.boolean("fixed_seats", fixed_seats)
+    if paired is not None and checks.boolean("paired", paired) and not rotates:
+        raise InputError("paired deals swap the seats, so they cannot go with fixed seats")
+    players = tuple(seats.player(spec, table) for spec in agents)
+    if paired is None:  # Among copies of one agent, a paired match would only repeat the first.
+        paired = rotates and len({player.name for player in players}) > 1
+    job = Job(
+        rules=table,
+        players=players,
+        seed=state.seed_key(seed),
+        rotates=rotates,
+        paired=paired,
+        graded=checks.boolean("luck", luck),
+        recorded=record is not None,
+    )
+    tally, stopped = Tally(job, any_time=until_decided), None
+    spans = _spans(games, _SMALLEST_BLOCK if stops_early else _BLOCK, _BLOCK)
+    with contextlib.ExitStack() as stack:
+        blocks = stack.enter_context(contextlib.closing(runners.run(job, spans, workers, ray)))
+        writer = None if record is None else stack.enter_context(records.Writer(record))
+        bar = stack.enter_context(progress_bars.bar(None if stops_early else games, "match", progress))
+        for block in blocks:
+            tally.add(block)
+            bar.update(block.wins.shape[1])
+            if writer:
+                writer.write_lines(block.records)
+            if stopped := _reason_to_stop(tally, precision, until_decided):
+                break
+    return tally.result(stopped or "games")

@@ -1,0 +1,151 @@
+"""What an arena found, and the running tally that leads to it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from garbage_env import tabular
+from garbage_env.arena import intervals
+from garbage_env.arena.blocks import Block, Job
+from garbage_env.arena.intervals import Estimate, Moments
+from garbage_env.rules import Rules
+from garbage_env.solver.evaluator import MISTAKES, is_exact
+
+
+class Mistake(NamedTuple):
+    kind: str
+    times_per_match: float
+    cost_per_match: float
+    cost_each: float
+
+
+@dataclass(frozen=True)
+class AgentResult:
+    """The last three are there with luck adjustment. Mistakes come costliest first."""
+
+    name: str
+    win_rate: Estimate
+    adjusted_win_rate: Estimate | None = None
+    regret_per_match: Estimate | None = None
+    mistakes: tuple[Mistake, ...] = ()
+
+    @property
+    def best_estimate(self) -> Estimate:
+        """The adjusted win rate if there is one, else the raw."""
+        return self.adjusted_win_rate or self.win_rate
+
+    def to_dict(self) -> dict[str, Any]:
+        data: dict[str, Any] = {"name": self.name, "win_rate": self.win_rate._asdict()}
+        if self.adjusted_win_rate and self.regret_per_match:
+            data["adjusted_win_rate"] = self.adjusted_win_rate._asdict()
+            data["regret_per_match"] = self.regret_per_match._asdict()
+            data["mistakes"] = [mistake._asdict() for mistake in self.mistakes]
+        return data
+
+
+@dataclass(frozen=True)
+class Result:
+    """`print` it for a table. `stopped` is "games", "precision" or "decided"."""
+
+    rules: Rules
+    seed: int
+    games: int
+    paired: bool
+    stopped: str
+    turns_per_match: float
+    rounds_per_match: float
+    steps_per_match: float
+    agents: tuple[AgentResult, ...]
+
+    @property
+    def regret_is_exact(self) -> bool:
+        return is_exact(self.rules)
+
+    def to_dict(self) -> dict[str, Any]:
+        data = vars(self) | {"rules": self.rules.to_dict()}
+        if self.agents[0].regret_per_match:
+            data["regret_is_exact"] = self.regret_is_exact
+        return data | {"agents": [agent.to_dict() for agent in self.agents]}
+
+    def __str__(self) -> str:
+        why = {"precision": ", stopped at the precision asked", "decided": ", stopped once decided"}
+        lines = [
+            f"{self.games:,} matches (seed {self.seed}{why.get(self.stopped, '')}); "
+            f"{self.rounds_per_match:.1f} rounds and {self.turns_per_match:.0f} turns each. "
+            "Intervals are 95%.",
+            "",
+        ]
+        rows = [
+            [agent.name, agent.win_rate.percent()]
+            + [rate.percent() for rate in (agent.adjusted_win_rate, agent.regret_per_match) if rate]
+            for agent in self.agents
+        ]
+        regret = f"regret per match ({'exact' if self.regret_is_exact else 'estimate'})"
+        lines.append(tabular.table(["agent", "win rate", "luck-adjusted", regret][: len(rows[0])], rows))
+        mistakes = [
+            [agent.name, kind, f"{times:.3g}", f"{each:.3%}", f"{cost:.3%}"]
+            for agent in self.agents
+            for kind, times, cost, each in agent.mistakes
+        ]
+        if mistakes:
+            header = ["agent", "mistake", "times a match", "cost each", "cost a match"]
+            lines += ["", tabular.table(header, mistakes)]
+        return "\n".join(lines)
+
+
+class Tally:
+    def __init__(self, job: Job, any_time: bool) -> None:
+        """`any_time`: give intervals that hold however often they are looked at."""
+        self.job, self.any_time = job, any_time
+        self.wins, self.adjusted, self.regret = (
+            [Moments(job.group) for _ in job.players] for _ in range(3)
+        )
+        self.counts, self.costs = np.zeros((2, len(job.players), len(MISTAKES)))
+        self.games = self.turns = self.rounds = self.steps = 0
+
+    def add(self, block: Block) -> None:
+        self.games += block.wins.shape[1]
+        self.turns += block.turns
+        self.rounds += block.rounds
+        self.steps += block.steps
+        self.counts += block.mistake_counts
+        self.costs += block.mistake_costs
+        for agent, wins in enumerate(block.wins):
+            self.wins[agent].add(wins)
+            if self.job.graded:
+                self.adjusted[agent].add(wins - block.luck[agent])
+                self.regret[agent].add(block.regret[agent])
+
+    def agent(self, index: int) -> AgentResult:
+        name, wins = self.job.players[index].name, self.wins[index]
+        tail = intervals.tail_at_any_time(wins.groups) if self.any_time else intervals.ALPHA / 2
+        raw = intervals.wilson(wins.mean, wins.effective_trials() if self.job.paired else self.games, tail)
+        if not self.job.graded:
+            return AgentResult(name, raw)
+        mistakes = [
+            Mistake(kind, count / self.games, cost / self.games, cost / count)
+            for kind, count, cost in zip(
+                MISTAKES, self.counts[index].tolist(), self.costs[index].tolist(), strict=True
+            )
+            if count
+        ]
+        mistakes.sort(key=lambda mistake: -mistake.cost_per_match)
+        # Regrets add up over a match, so a bad agent's can pass 1.
+        regret = self.regret[index].estimate(tail, most=math.inf if wins.groups > 1 else 100.0)
+        return AgentResult(name, raw, self.adjusted[index].estimate(tail), regret, tuple(mistakes))
+
+    def result(self, stopped: str) -> Result:
+        job, games = self.job, self.games
+        return Result(
+            rules=job.rules,
+            seed=job.seed,
+            games=games,
+            paired=job.paired,
+            stopped=stopped,
+            turns_per_match=self.turns / games,
+            rounds_per_match=self.rounds / games,
+            steps_per_match=self.steps / games,
+            agents=tuple(map(self.agent, range(len(job.players)))),
+        )

@@ -1,0 +1,58 @@
+"""Runs blocks here, on threads or on a Ray cluster. Results always come in order."""
+
+import collections
+from collections.abc import Callable, Generator, Iterable
+from typing import TypeVar
+
+from garbage_env import cluster, threads
+from garbage_env.arena.blocks import Block, Job, play_block
+from garbage_env.solver.guides import guide_for
+
+Pending = TypeVar("Pending")
+Span = tuple[int, int]  # A block's first match, and how many it has.
+
+
+def _in_order(
+    spans: Iterable[Span],
+    submit: Callable[[Span], Pending],
+    collect: Callable[[Pending], Block],
+    cancel: Callable[[Pending], object],
+    ahead: int,
+) -> Generator[Block, None, None]:
+    """Keep only a few blocks under way, so that memory is flat and an early stop wastes little."""
+    pending: collections.deque[Pending] = collections.deque()
+    try:
+        for span in spans:
+            pending.append(submit(span))
+            if len(pending) > ahead:
+                yield collect(pending.popleft())
+        while pending:
+            yield collect(pending.popleft())
+    finally:
+        for unwanted in pending:
+            cancel(unwanted)
+
+
+def run(job: Job, spans: Iterable[Span], workers: int, ray: str | None) -> Generator[Block, None, None]:
+    if ray is not None:
+        joined = cluster.join(ray)
+        shared = joined.share(job)
+        return _in_order(
+            spans,
+            lambda span: joined.submit(play_block, shared, *span),
+            joined.collect,
+            joined.cancel,
+            2 * joined.cpus(),
+        )
+    if workers == 1 or not all(player.is_built_in for player in job.players):
+        # A user's agent may keep state, so it is called from one thread, in a fixed order.
+        return (play_block(job, *span, workers) for span in spans)
+    if job.graded:
+        guide_for(job.rules)  # Built once here, not once in each thread.
+    return _in_order(
+        spans,
+        lambda span: threads.pool(workers).submit(play_block, job, *span),
+        lambda future: future.result(),
+        lambda future: future.cancel(),
+        2 * workers,
+    )

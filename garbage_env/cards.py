@@ -1,0 +1,36 @@
+"""Cards and actions as users see them: 1-10, "G" and "W"; the kernel has codes."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from garbage_env.errors import InputError, show
+from garbage_env.kernel.layout import ACTIONS, DRAW, FIRST_SLOT, SLOTS, TAKE, Array
+
+Card: TypeAlias = int | str
+
+CARDS: tuple[Card, ...] = (*range(1, SLOTS + 1), "G", "W")  # By code.
+_CODES: dict[Any, int] = {card: code for code, card in enumerate(CARDS)}
+_CARD_TYPES = (int, str, np.integer)
+
+# Row k is the mask of the set of actions k.
+MASKS: Array = (np.arange(1 << ACTIONS)[:, None] >> np.arange(ACTIONS) & 1).astype(np.int8)
+MASKS.flags.writeable = False
+
+
+def code(card: Any) -> int:
+    if isinstance(card, _CARD_TYPES) and not isinstance(card, bool) and card in _CODES:
+        return _CODES[card]
+    raise InputError(f'a card is a number from 1 to 10, "G" or "W", not {show(card)}')
+
+
+def actions_in(legal: int) -> list[int]:
+    return [action for action in range(ACTIONS) if legal >> action & 1]
+
+
+def action_name(action: int) -> str:
+    return {DRAW: "draw", TAKE: "take"}.get(action) or f"wild on slot {action - FIRST_SLOT + 1}"
+
+
+def illegal_message(action: int, legal: int) -> str:
+    return f"action {action} ({action_name(action)}) is illegal; legal: {actions_in(legal)}"

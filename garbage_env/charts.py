@@ -1,0 +1,54 @@
+"""Charts, drawn without a display and without touching pyplot's global state."""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from garbage_env import checks, files, reading
+from garbage_env.errors import printable
+
+INK, ACCENT, MUTED = "#1f2933", "#1b7f5c", "#9aa5b1"
+_FORMATS = ("png", "svg", "pdf")
+
+
+def file_format(file: reading.PathLike) -> str:
+    return checks.choice("chart format", reading.path(file).suffix[1:].lower(), _FORMATS)
+
+
+def label(text: str) -> str:
+    """Someone's text, which Matplotlib must not read as mathematics or hide."""
+    text = printable(text if len(text) <= 40 else "..." + text[-37:]).replace("$", r"\$")
+    return " " + text if text.startswith("_") else text
+
+
+def figure(width: float, height: float, columns: int = 1) -> tuple[Any, Any]:
+    from matplotlib.figure import Figure
+
+    sheet = Figure((width, height), dpi=110, layout="constrained")
+    panels = sheet.subplots(1, columns, squeeze=False)[0]
+    for panel in panels:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(color="#e4e7eb")
+        panel.set_axisbelow(True)
+    return sheet, panels
+
+
+def save(sheet: Any, file: reading.PathLike) -> None:
+    content = io.BytesIO()
+    sheet.savefig(content, format=file_format(file))
+    files.write(file, content.getvalue())
+
+
+def ratings(file: reading.PathLike, rated: Mapping[str, Sequence[float]], axis: str) -> None:
+    """Each name's (mean, low, high). The axis is linear near zero, where good agents crowd."""
+    sheet, (panel,) = figure(8, 1 + 0.42 * len(rated))
+    for row, (mean, low, high) in enumerate(rated.values()):
+        panel.errorbar(mean, row, xerr=[[mean - low], [high - mean]], fmt="o", color=ACCENT, capsize=3)
+        panel.annotate(f"{mean:+.1f}", (high, row), (8, -3.5), textcoords="offset points", color=INK)
+    panel.set_yticks(range(len(rated)), [label(name) for name in rated])
+    panel.set_ylim(len(rated) - 0.5, -0.5)
+    panel.set_xscale("symlog", linthresh=10, linscale=2)
+    panel.xaxis.set_major_formatter("{x:g}")
+    panel.margins(x=0.15)
+    panel.set_xlabel(printable(axis).replace("$", r"\$") + " (logarithmic beyond 10)")
+    save(sheet, file)

@@ -1,0 +1,74 @@
+"""Strict checks of values that programs pass in."""
+
+import numbers
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from garbage_env.errors import IllegalActionError, InputError, show, unknown
+
+_BOOLEANS = (bool, np.bool_)
+
+
+def integer(name: str, value: Any, low: int, high: int | None = None) -> int:
+    whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if not whole or value < low or (high is not None and value > high):
+        span = f"from {low} to {high:,}" if high is not None else f"of at least {low}"
+        raise InputError(f"{name} must be a whole number {span}, not {show(value)}")
+    return int(value)
+
+
+def real(name: str, value: Any, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float | np.floating) or not low <= value <= high:
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {show(value)}")
+    return float(value)
+
+
+def boolean(name: str, value: Any) -> bool:
+    if not isinstance(value, _BOOLEANS):
+        raise InputError(f"{name} must be true or false, not {show(value)}")
+    return bool(value)
+
+
+def choice(name: str, value: Any, choices: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise unknown(name, value, choices)
+    return value
+
+
+def sequence(name: str, value: Any, longest: int) -> list[Any]:
+    if not isinstance(value, list | tuple) or len(value) > longest:
+        raise InputError(f"{name} must be a list of at most {longest:,} items, not {show(value)}")
+    return list(value)
+
+
+def fields(name: str, value: Any, required: Sequence[str]) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"{name} must be a mapping, not {show(value)}")
+    if missing := [key for key in required if key not in value]:
+        raise InputError(f"{name} lacks {', '.join(map(repr, missing))}")
+    return value
+
+
+def version(name: str, value: Any, newest: int) -> int:
+    found = integer(f"the {name} format", value, 1)
+    if found > newest:
+        raise InputError(
+            f"{name} format {show(found)} is newer than this release reads ({newest}); "
+            "upgrade garbage-env"
+        )
+    return found
+
+
+def action(value: Any, actions: int) -> int:
+    try:
+        index = -1 if type(value) in _BOOLEANS else operator.index(value)
+    except TypeError:
+        index = -1
+    if not 0 <= index < actions:
+        raise IllegalActionError(
+            f"an action must be an integer from 0 to {actions - 1}, not {show(value)}"
+        )
+    return index

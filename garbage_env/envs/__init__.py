@@ -1,0 +1,1 @@
+"""The three environments: `aec` (PettingZoo), `single` and `vector` (Gymnasium)."""

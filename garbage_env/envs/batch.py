@@ -1,0 +1,182 @@
+"""Many games, each with one learner, stepped together. Both vector envs are built on it."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from garbage_env import account, checks, limits, state, threads
+from garbage_env.agents import seats
+from garbage_env.cards import MASKS
+from garbage_env.envs.setup import Setup
+from garbage_env.envs.viewer import frame
+from garbage_env.errors import IllegalActionError, InputError, StateError, show
+from garbage_env.kernel import batch as kernel
+from garbage_env.kernel import single
+from garbage_env.kernel.layout import ACTIONS, DRAW, FORFEIT, NO_ACTION, NOBODY, Array
+from garbage_env.observations import SIZE
+
+
+class Step(NamedTuple):
+    """New arrays, which the caller may keep."""
+
+    observations: Array
+    masks: Array
+    rewards: Array
+    ended: Array
+    illegal: Array
+
+
+class Batch:
+    def __init__(self, setup: Setup, count: int, workers: int) -> None:
+        self.setup = setup
+        self.count = checks.integer("num_envs", count, 1, limits.ENVS)
+        self._workers = checks.integer("workers", workers, 1, limits.WORKERS)
+        self.games, self._piles = setup.allocate(self.count)
+        self._opponents: Sequence[seats.Player] = setup.opponents
+        self._calls_python = setup.calls_python
+        self._rows = np.arange(self.count)
+        self._no_actions = np.full(self.count, NO_ACTION)
+        self._legal = np.zeros(self.count, np.int16)
+        self._asked = np.full(self.count, NOBODY, np.int8)
+        self._started = False
+
+    def _require_reset(self) -> None:
+        if not self._started:
+            raise StateError("call reset() first")
+
+    def vary(self, opponents: Sequence[seats.Player], picks: Array, sizes: Array) -> None:
+        """Give each game its own opponents (indices, by other seat) and sizes. Reset next."""
+        self._opponents, self._started = opponents, False
+        self._calls_python = not all(player.is_compiled for player in opponents)
+        players = self.setup.rules.players
+        self.games["table"]["lineup"][:, 1:players] = np.take(seats.controllers(opponents), picks)
+        self.games["rules"]["sizes"][:, :players] = sizes
+
+    def _blank_step(self) -> Step:
+        count = self.count
+        return Step(
+            np.empty((count, SIZE), np.float32),
+            np.empty((count, ACTIONS), np.int8),
+            np.zeros(count),
+            np.zeros(count, bool),
+            np.zeros(count, bool),
+        )
+
+    @contextlib.contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        kept = state.copy_games(self.games), self._piles.copy(), self._legal.copy()
+        try:
+            yield
+        except BaseException:
+            self.games, self._piles, self._legal = kept
+            raise
+
+    def _advance(self, rows: Array, actions: Array, step: Step) -> None:
+        """Step these games, asking Python's opponents until each is back with its learner."""
+
+        def work(part: Array) -> int:
+            return kernel.advance(
+                self.games, self._piles, part, actions, *step[:-1], self._legal, self._asked
+            )
+
+        while sum(threads.split(work, rows, self._workers)):
+            rows = rows[self._asked[rows] != NOBODY]
+            actions = np.empty(self.count, np.int64)
+            actions[rows] = seats.answer(
+                self._opponents, self._asked[rows], step.observations[rows], step.masks[rows]
+            )
+
+    def reset(
+        self,
+        seeds: Sequence[int | None] | Array | None,
+        options: Mapping[str, Any] | None,
+        chosen: Array | None = None,
+    ) -> Step:
+        """Deal the `chosen` games (by default all). A game with no seed goes on in its stream."""
+        if chosen is not None:
+            self._require_reset()
+        rows = self._rows if chosen is None else np.flatnonzero(chosen)
+        step = self._blank_step()
+        with self._all_or_nothing():
+            games, piles = self.games[rows], self._piles[rows]
+            if seeds is not None:
+                given = np.array([seeds[row] is not None for row in rows], bool)
+                games["table"]["seed"][given] = [state.seed_key(seeds[row]) for row in rows[given]]
+                games["table"]["matches"][given] = 0
+            self.setup.deal(games, piles, options)
+            games["table"]["stage"] = kernel.OPENING
+            self.games[rows], self._piles[rows] = games, piles
+            self._advance(rows, self._no_actions, step)
+        for row in np.setdiff1d(self._rows, rows):
+            single.observe(self.games[row:], int(self.games["table"]["learner"][row]), step.observations[row])
+        self._started = True
+        return step._replace(masks=self.masks())
+
+    def _checked(self, actions: Any, illegal: Array) -> Array:
+        """Actions that are safe for the kernel, with the illegal ones marked and dealt with."""
+        try:
+            given = np.asarray(actions)
+        except ValueError:
+            given = np.asarray(None)
+        if given.dtype.kind not in "iu" or given.shape != (self.count,):
+            raise IllegalActionError(
+                f"actions must be integers of shape ({self.count},), "
+                f"not {given.dtype} of shape {given.shape}"
+            )
+        actions = given.astype(np.int64)
+        found = kernel.check(actions, self._legal, illegal)
+        if found < 0:
+            row = np.flatnonzero((actions < 0) | (actions >= ACTIONS))[0]
+            raise IllegalActionError(
+                f"an action must be from 0 to {ACTIONS - 1}, not {given[row]} (env {row})"
+            )
+        if found:
+            row = illegal.argmax()
+            instead = self.setup.excuse(int(actions[row]), int(self._legal[row]), f" (env {row})")
+            first_legal = MASKS[self._legal[illegal]].argmax(axis=1)
+            actions[illegal] = FORFEIT if instead == FORFEIT else first_legal
+        return actions
+
+    def step(self, actions: Any) -> Step:
+        """Step every game. One that ended on the step before ignores its action and deals anew."""
+        self._require_reset()
+        step = self._blank_step()
+        actions = self._checked(actions, step.illegal)
+        with self._all_or_nothing() if self._calls_python else contextlib.nullcontext():
+            self._advance(self._rows, actions, step)
+        return step
+
+    def step_and_deal(self, actions: Any) -> tuple[Step, Array, Array]:
+        """Step, and deal the games that end at once. Also gives their rows and last observations."""
+        self._require_reset()
+        step = self._blank_step()
+        actions = self._checked(actions, step.illegal)
+        with self._all_or_nothing() if self._calls_python else contextlib.nullcontext():
+            self._advance(self._rows, actions, step)
+            ended = np.flatnonzero(step.ended)
+            final = step.observations[ended]
+            self._advance(ended, actions, step)
+        return step, ended, final
+
+    def masks(self) -> Array:
+        self._require_reset()
+        return MASKS.take(np.where(self.waits_for_deal(), 1 << DRAW, self._legal), axis=0)
+
+    def waits_for_deal(self) -> Array:
+        return self._legal == kernel.ANY_ACTION
+
+    def render(self, mode: str | None, rows: Sequence[int]) -> list[Any]:
+        self._require_reset()
+        return [frame(mode, account.view_of(self.games[row:])) for row in rows]
+
+
+def seeds_from(seed: Any, count: int) -> Sequence[int | None]:
+    """One seed per game, as Gymnasium spreads them: from a number, or from a list."""
+    if not isinstance(seed, list | tuple | np.ndarray):
+        first = checks.integer("seed", seed, 0)
+        return range(first, first + count)
+    if len(seed) != count:
+        raise InputError(f"give one seed or {count} seeds, not {show(seed)}")
+    return list(seed)

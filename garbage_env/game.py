@@ -1,0 +1,99 @@
+"""The game without an env, for search and tools."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from garbage_env import cards, checks, snapshots, state
+from garbage_env.errors import IllegalActionError, StateError
+from garbage_env.kernel import observation, single
+from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, OVER, Array
+from garbage_env.rules import Rules, RulesLike, resolve
+
+
+class Game:
+    """One match, dealt from `seed`. Keywords are rule options that override `rules`."""
+
+    __slots__ = ("_games", "_piles", "rules")
+    rules: Rules
+
+    def __init__(self, rules: RulesLike = None, seed: int | None = None, **options: Any) -> None:
+        self.rules = resolve(rules, **options)
+        self._games, self._piles = state.allocate(self.rules, 1)
+        self._games["table"]["seed"] = state.seed_key(seed)
+        single.start(self._games, self._piles, 0, 0)
+
+    @classmethod
+    def _over(cls, rules: Rules, games: Array, piles: Array) -> Self:
+        """A game that works on these arrays, without copying them."""
+        game = cls.__new__(cls)
+        game.rules, game._games, game._piles = rules, games, piles
+        return game
+
+    @classmethod
+    def from_snapshot(cls, snapshot: Any) -> Self:
+        """Resume from a snapshot, or from the path of one saved as JSON."""
+        snapshot, rules = snapshots.read(snapshot)
+        return cls._over(rules, *snapshots.load(snapshot, rules, state.allocate(rules, 1)[0]))
+
+    @property
+    def to_move(self) -> int:
+        return self._games["to_move"].item()
+
+    @property
+    def is_over(self) -> bool:
+        return self._games["phase"].item() == OVER
+
+    @property
+    def winner(self) -> int | None:
+        """None until the match ends, and after a forfeit."""
+        winner = self._games["winner"].item()
+        return None if winner == NOBODY else winner
+
+    def _legal(self) -> int:
+        return single.step(self._games, self._piles, NO_ACTION, False)[2]
+
+    def legal_actions(self) -> list[int]:
+        return cards.actions_in(self._legal())
+
+    def action_mask(self) -> Array:
+        """The mask of the player to move."""
+        return cards.MASKS[self._legal()].copy()
+
+    def step(self, action: int) -> None:
+        """Play an action and the chain that follows it. An illegal one raises."""
+        if not single.step(self._games, self._piles, checks.action(action, ACTIONS), False)[0]:
+            self._checked(action)
+
+    def _checked(self, action: int) -> int:
+        """The action as an int, if it is legal."""
+        action, legal = checks.action(action, ACTIONS), self._legal()
+        if not legal:
+            raise StateError("the match is over")
+        if not legal >> action & 1:
+            raise IllegalActionError(cards.illegal_message(action, legal))
+        return action
+
+    def observe(self, seat: int | None = None) -> Array:
+        """All that is public, seen from `seat` (by default the player to move)."""
+        seat = self.to_move if seat is None else seat
+        seen = np.empty(observation.SIZE, np.float32)
+        single.observe(self._games, checks.integer("seat", seat, 0, self.rules.players - 1), seen)
+        return seen
+
+    def snapshot(self) -> dict[str, Any]:
+        """The whole state as JSON data. It shows hidden cards."""
+        return snapshots.dump(self.rules, self._games, self._piles)
+
+    def clone(self) -> Self:
+        """An independent copy, with the same hidden cards and later shuffles."""
+        return self._over(self.rules, state.copy_games(self._games), self._piles.copy())
+
+    __copy__ = clone
+
+    def resample(self, seed: int | None = None) -> Self:
+        """A copy with the hidden cards and later shuffles drawn anew, true to all that is public."""
+        game = self.clone()
+        game._games["table"]["seed"] = state.seed_key(seed)
+        single.resample(game._games, game._piles)
+        return game

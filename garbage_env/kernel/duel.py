@@ -1,0 +1,64 @@
+"""Looks up a two-player game in the solver's tables."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from garbage_env.kernel import bits, pairs
+from garbage_env.kernel.jit import inner
+from garbage_env.kernel.layout import CARD_KINDS, NO_CARD, Array, Record
+
+# Where a round's table starts, and how its entries turn into chances of winning the match.
+ROUND = np.dtype([("first_row", np.int64), ("offset", np.float64), ("scale", np.float64)])
+
+
+class DuelGuide(NamedTuple):
+    rounds: Array  # By the mover's size, the other's, and whether the mover started the round.
+    tables: Array
+
+
+@inner
+def _round(guide: DuelGuide, game: Record) -> Record:
+    mover = game.to_move
+    return guide.rounds[game.sizes[mover], game.sizes[1 - mover], int(game.starter == mover)]
+
+
+@inner
+def _row(game: Record) -> int:
+    mover, other = game.to_move, 1 - game.to_move
+    at = pairs.from_sets(
+        game.accepts[mover] + 0,
+        game.accepts[other] + 0,
+        bits.count(game.face_down[mover] + 0),
+        bits.count(game.face_down[other] + 0),
+    )
+    return pairs.row_of(at)
+
+
+@inner
+def _column(game: Record, card: int) -> int:
+    return pairs.kind_of(card, game.accepts[game.to_move] + 0, game.accepts[1 - game.to_move] + 0)
+
+
+@inner
+def holding(guide: DuelGuide, game: Record, card: int, seat: int) -> float:
+    this_round = _round(guide, game)
+    row = this_round.first_row + _row(game)
+    column = pairs.UNSEEN if card == NO_CARD else _column(game, card)
+    chance = this_round.offset + this_round.scale * guide.tables[row, column]
+    return chance if seat == game.to_move else 1 - chance
+
+
+@inner
+def add_luck(guide: DuelGuide, game: Record, pool: int, luck: Array) -> None:
+    this_round = _round(guide, game)
+    row = this_round.first_row + _row(game)
+    values = guide.tables[row]
+    got = values[_column(game, game.hand)]
+    gain, cards = 0.0, int(not game.rules.endless_deck)  # The card in hand has left the pool.
+    for card in range(CARD_KINDS):
+        gain += game.pools[pool, card] * (got - values[_column(game, card)])
+        cards += game.pools[pool, card]
+    gain *= this_round.scale / cards
+    luck[game.to_move] += gain
+    luck[1 - game.to_move] -= gain

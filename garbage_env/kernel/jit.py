@@ -1,0 +1,86 @@
+"""The kernel's decorators: `inner` for compiled helpers, `entry` for what Python calls."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+from numba.extending import overload, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The kernel allocates nothing, so it does without Numba's runtime and its reference counts.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def _source_hash() -> str:
+    digest = hashlib.sha256(f"boundscheck={numba.config.BOUNDSCHECK}".encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+_SOURCE_HASH = _source_hash()
+
+
+_INNER_OPTIONS = {"no_cfunc_wrapper": True, "forceinline": True, **_OPTIONS}
+
+
+def inner(function: Function) -> Function:
+    """Mark a function that compiled code calls. It is compiled into its callers."""
+    return register_jitable(**_INNER_OPTIONS)(function)
+
+
+def inner_sums(function: Function) -> Function:
+    """Like `inner`, but its sums may be reordered into vector instructions."""
+    return register_jitable(fastmath=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def by_first_argument(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """A function that is one of `versions`, by the class of its first argument, a named tuple.
+
+    The pick is made at compile time, so only the versions in use are compiled.
+    """
+
+    def picked(*arguments: Any) -> Any:
+        return versions[type(arguments[0])](*arguments)
+
+    @overload(picked, jit_options=_INNER_OPTIONS)
+    def _pick(*arguments):  # type: ignore[no-untyped-def]
+        version = versions[arguments[0].instance_class]
+        return lambda *arguments: version(*arguments)
+
+    return picked
+
+
+def entry(function: Function) -> Function:
+    """Compile on first use, release the GIL, and cache the machine code where possible."""
+    # Numba's cache watches only the file that defines a function. With the hash in the name, a
+    # change to any callee or constant in the kernel misses the cache too.
+    function.__qualname__ += f"_{_SOURCE_HASH}"
+    options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # No folder is writable.
+        return numba.njit(**options)(function)
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause of a first run, once, to someone who is watching."""
+
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.startswith(__package__)
+        if ours and not self.told and sys.stderr is not None and sys.stderr.isatty():
+            self.told = True
+            print("garbage-env: compiling the game for its first use...", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,45 @@
+"""Plays the arena's matches, each until it ends or a Python agent must choose."""
+
+from garbage_env.kernel import grading, observation, table, turns
+from garbage_env.kernel.jit import entry, inner
+from garbage_env.kernel.layout import NO_ACTION, NOBODY, OVER, Array, Record
+from garbage_env.kernel.values import Guide
+
+
+@inner
+def _play_graded(guide: Guide, game: Record, pile: Array, action: int, grade: Record) -> None:
+    if action == NO_ACTION:
+        action = table.own_action(game)
+    while action != NO_ACTION:
+        grading.play(guide, game, pile, action, grade)
+        action = table.own_action(game)
+
+
+@entry
+def advance(games: Array, piles: Array, rows: Array, actions: Array) -> None:
+    for row in rows:
+        table.play_on(games[row], piles[row], actions[row], True)
+
+
+@entry
+def advance_graded(
+    guide: Guide, grades: Array, games: Array, piles: Array, rows: Array, actions: Array
+) -> None:
+    for row in rows:
+        _play_graded(guide, games[row], piles[row], actions[row], grades[row])
+
+
+@entry
+def find_asked(games: Array, rows: Array, asked: Array) -> None:
+    """For each of `rows`, the controller that is to move, or NOBODY once the match is over."""
+    for index, row in enumerate(rows):
+        game = games[row]
+        asked[index] = NOBODY if game.phase == OVER else game.table.controllers[game.to_move]
+
+
+@entry
+def show_movers(games: Array, rows: Array, observations: Array, masks: Array) -> None:
+    for index, row in enumerate(rows):
+        game = games[row]
+        observation.write(game, game.to_move, observations[index])
+        observation.write_mask(turns.legal_actions(game), masks[index])

@@ -1,0 +1,65 @@
+"""Seats players at a game, and plays for those that need not be asked."""
+
+from garbage_env.kernel import bits, bots, streams, turns
+from garbage_env.kernel.jit import inner
+from garbage_env.kernel.layout import (
+    ASK_ALWAYS,
+    FORFEIT,
+    NO_ACTION,
+    NOBODY,
+    Array,
+    Record,
+)
+
+
+@inner
+def seat_players(game: Record) -> None:
+    """Put the learner, if any, on its seat, and the rest of the lineup around it in seat order."""
+    table = game.table
+    for seat in range(game.rules.players):
+        place = 0 if seat == table.learner else seat + (seat < table.learner)
+        table.controllers[seat] = table.lineup[place]
+
+
+@inner
+def start_match(game: Record, pile: Array, first: int, stacked: int) -> None:
+    table, rules = game.table, game.rules
+    game.match_key = streams.branch(streams.branch(table.seed, 0), table.matches)
+    table.matches += 1
+    table.learner = table.wanted_seat
+    if table.has_learner and table.wanted_seat == NOBODY:
+        table.learner = streams.below(game.match_key, streams.SEAT_BRANCH, rules.players)
+    seat_players(game)
+    for seat in range(rules.players):
+        game.sizes[seat] = rules.sizes[seat]
+        table.unpaid[seat] = 0.0
+    game.round = game.turns = game.steps = game.bot_draws = 0
+    game.winner = game.offender = NOBODY
+    game.starter = first
+    turns.deal(game, pile, stacked)
+
+
+@inner
+def own_action(game: Record) -> int:
+    """The action that the kernel plays unasked, or NO_ACTION."""
+    legal = turns.legal_actions(game)
+    controller = game.table.controllers[game.to_move]
+    if legal == 0 or controller == ASK_ALWAYS:
+        return NO_ACTION
+    if legal & (legal - 1) == 0:
+        return bits.lowest(legal)
+    return bots.choose(game, controller, legal) if controller < ASK_ALWAYS else NO_ACTION
+
+
+@inner
+def play_on(game: Record, pile: Array, action: int, ahead: bool) -> None:
+    """Play a legal action or an order and, if `ahead`, all that follows without a question."""
+    if action == FORFEIT:
+        turns.forfeit(game)
+        return
+    while True:
+        if action != NO_ACTION:
+            turns.play(game, pile, action)
+        action = own_action(game) if ahead else NO_ACTION
+        if action == NO_ACTION:
+            return

@@ -1,0 +1,15 @@
+"""Limits on input, each far above real use. Past one comes a refusal, before any work."""
+
+SETTINGS_BYTES = 1 << 20  # A rules file, a training config or a snapshot.
+RECORD_LINE_BYTES = 16 << 20
+WEIGHTS_BYTES = 256 << 20
+NESTING = 16
+ENVS = 1_000_000
+WORKERS = 256
+GAMES = 10**12
+LAYERS = 8
+LAYER_WIDTH = 2048
+ROLLOUT_STEPS = 1 << 22  # num_envs * n_steps: the buffer takes about 700 bytes a step.
+TRAINING_STEPS = 10**12
+SEEDS = 1000
+LEADERBOARD_AGENTS = 64

@@ -1,0 +1,22 @@
+"""Progress bars, on stderr."""
+
+import sys
+from typing import Any
+
+
+def bar(total: int | None, unit: str, shown: bool, done: int = 0) -> Any:
+    """A bar that appears once the work has taken a second. In a log it updates seldom."""
+    from tqdm import tqdm
+
+    on_terminal = shown and sys.stderr.isatty()
+    return tqdm(
+        total=total,
+        initial=done,
+        unit=unit,
+        unit_scale=True,
+        disable=not shown,
+        delay=1,
+        leave=False,
+        ascii=None if on_terminal else True,
+        mininterval=0.2 if on_terminal else 5,
+    )

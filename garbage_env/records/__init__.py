@@ -1,0 +1,11 @@
+"""Records of matches, as JSON Lines. docs/formats.md describes the keys.
+
+A record lists the actions and the cards in the order they were revealed. It holds no seed, so it
+replays whatever becomes of the random generator, and it holds no card that stayed hidden.
+"""
+
+from garbage_env.records.arrays import Transitions, load_arrays
+from garbage_env.records.matches import Match, Recorder
+from garbage_env.records.streams import Writer, read
+
+__all__ = ["Match", "Recorder", "Transitions", "Writer", "load_arrays", "read"]

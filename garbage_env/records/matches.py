@@ -1,0 +1,148 @@
+"""One recorded match: its line, how it is made, and how it is played again."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from garbage_env import account, cards, checks, files, reading, state
+from garbage_env.account import Move
+from garbage_env.cards import CARDS, MASKS, Card
+from garbage_env.errors import InputError, StateError
+from garbage_env.game import Game
+from garbage_env.kernel import single
+from garbage_env.kernel.layout import ACTIONS, Array
+from garbage_env.kernel.moves import NOTHING_NEW, OPENING_DISCARD
+from garbage_env.observations import SIZE
+from garbage_env.rules import Rules, resolve
+
+FORMAT = 1
+_KEYS = ("format", "rules", "agents", "first", "actions", "cards", "winner", "checksum")
+_LONGEST = 2_000_000  # Actions or cards in a match.
+_LONGEST_NAME = 4096
+
+
+def _checksum(data: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Match:
+    """One whole match. `agents` are names by seat, and `first` is the seat that started."""
+
+    rules: Rules
+    agents: tuple[str, ...]
+    first: int
+    actions: tuple[int, ...]
+    cards: tuple[Card, ...]
+    winner: int
+
+    def to_line(self) -> str:
+        data = {"format": FORMAT, **vars(self), "rules": self.rules.to_dict()}
+        return json.dumps(data | {"checksum": _checksum(data)}, separators=(",", ":"))
+
+    @classmethod
+    def from_line(cls, line: str) -> Self:
+        """Parse a line, and verify it against the rules and its checksum."""
+        data = checks.fields("a record", reading.parse_json(line), ["format"])
+        checks.version("record", data["format"], FORMAT)
+        for key in checks.fields("the record", data, _KEYS):
+            checks.choice("record key", key, _KEYS)
+        rules = resolve(checks.fields("rules", data["rules"], []))
+        actions = checks.sequence("actions", data["actions"], _LONGEST)
+        match = cls(
+            rules,
+            _checked_names(data["agents"], rules),
+            checks.integer("first", data["first"], 0, rules.players - 1),
+            tuple(checks.action(action, ACTIONS) for action in actions),
+            tuple(checks.sequence("cards", data["cards"], _LONGEST)),
+            checks.integer("winner", data["winner"], 0, rules.players - 1),
+        )
+        for _ in Replay(match).steps():
+            pass
+        if data.pop("checksum") != _checksum(data):
+            raise InputError("it was edited: its checksum does not match")
+        return match
+
+
+def _checked_names(names: Any, rules: Rules) -> tuple[str, ...]:
+    listed = checks.sequence("agents", names, rules.players)
+    fine = all(isinstance(name, str) and len(name) <= _LONGEST_NAME for name in listed)
+    if len(listed) != rules.players or not fine:
+        raise InputError(f"agents must be {rules.players} names, each under {_LONGEST_NAME} long")
+    return tuple(listed)
+
+
+class Replay:
+    """Plays a match again. `game` is true in all that is public, but not in its hidden cards."""
+
+    def __init__(self, match: Match, pays_rounds: bool = False) -> None:
+        self.match = match
+        self._script = map(cards.code, match.cards)
+        games, piles = state.allocate(match.rules, 1)
+        games["table"]["pays_rounds"] = pays_rounds
+        single.start(games, piles, match.first, 0)
+        self.game = Game._over(match.rules, games, piles)
+        if match.rules.opening_discard:
+            account.follow_script(self.game, OPENING_DISCARD, self._script)
+
+    def steps(self) -> Iterator[tuple[int, Iterator[Move]]]:
+        """Each action, before it is played, with its moves. Those left unread are played too."""
+        for number, action in enumerate(self.match.actions, 1):
+            try:
+                legal = self.game._legal()
+                if not legal >> action & 1:
+                    raise InputError(cards.illegal_message(action, legal) if legal else "the match is over")
+                moves = account.moves(self.game, action, self._script)
+                yield action, moves
+                for _ in moves:
+                    pass
+            except InputError as error:
+                raise InputError(f"step {number}: {error}") from None
+        if not self.game.is_over or next(self._script, None) is not None:
+            raise InputError("its actions and cards do not end where the match does")
+        if self.game.winner != self.match.winner:
+            raise InputError(f"seat {self.game.winner} wins, not seat {self.match.winner}")
+
+
+class Recorder:
+    """Steps a game that was just dealt, and notes all that a record needs."""
+
+    def __init__(self, game: Game, agents: Sequence[str] | None = None) -> None:
+        if game._games["steps"].item():
+            raise InputError("a record starts at the deal, and this game has begun")
+        self.game = game
+        self._first, self._actions = game.to_move, list[int]()
+        self._cards = [CARDS[game._games["top"].item()]] if game.rules.opening_discard else []
+        seats = [f"Player {seat}" for seat in range(game.rules.players)]
+        self.agents = _checked_names(seats if agents is None else agents, game.rules)
+
+    def moves(self, action: int) -> Iterator[Move]:
+        """Play an action, a card movement at a time. Read it to its end."""
+        self._actions.append(self.game._checked(action))
+        for move in account.moves(self.game, self._actions[-1]):
+            if move.source != NOTHING_NEW:
+                self._cards.append(CARDS[move.card])
+            yield move
+
+    def step(self, action: int) -> None:
+        for _ in self.moves(action):
+            pass
+
+    def match(self) -> Match:
+        if self.game.winner is None:
+            raise StateError("only a finished match makes a record")
+        actions, revealed = tuple(self._actions), tuple(self._cards)
+        return Match(self.game.rules, self.agents, self._first, actions, revealed, self.game.winner)
+
+
+def transcribe(game: Game, asked: Iterable[int], agents: Sequence[str]) -> Match:
+    """Record a dealt game in which the kernel plays what it can, and `asked` holds the rest."""
+    recorder = Recorder(game, agents)
+    for action in account.actions(game, iter(asked)):
+        recorder.step(action)
+    return recorder.match()

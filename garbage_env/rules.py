@@ -1,0 +1,161 @@
+"""The rule options, their presets, and how files and keywords combine them."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from garbage_env import checks, reading
+from garbage_env.errors import InputError, show, unknown
+
+MAX_CARDS = 1000
+WILDS_FINISH = ("never", "always", "except_last_round")
+NEXT_STARTER = ("winner", "after_winner", "rotate")
+PRESETS = ("regal", "classic")
+FLAGS = ("wilds_bounce", "opening_discard", "last_turn", "single_round", "endless_deck")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """One validated set of rule options. The defaults are the Regal edition; see docs/rules.md."""
+
+    players: int = 2
+    size: int | Sequence[int] = 10
+    copies: int = 8
+    garbage: int = 16
+    wilds: int = 8
+    wilds_finish: str = "never"
+    wilds_bounce: bool = True
+    opening_discard: bool = False
+    next_starter: str = "winner"
+    last_turn: bool = False
+    single_round: bool = False
+    endless_deck: bool = False
+
+    def __post_init__(self) -> None:
+        players = checks.integer("players", self.players, 2, 4)
+        checked = {
+            "players": players,
+            "size": _checked_size(self.size, players),
+            "copies": checks.integer("copies", self.copies, 1, MAX_CARDS),
+            "garbage": checks.integer("garbage", self.garbage, 0, MAX_CARDS),
+            "wilds": checks.integer("wilds", self.wilds, 0, MAX_CARDS),
+            "wilds_finish": checks.choice("wilds_finish", self.wilds_finish, WILDS_FINISH),
+            "next_starter": checks.choice("next_starter", self.next_starter, NEXT_STARTER),
+            **{flag: checks.boolean(flag, getattr(self, flag)) for flag in FLAGS},
+        }
+        vars(self).update(checked)
+        if self.copies <= players:
+            raise InputError(
+                f"copies ({self.copies}) must be greater than players ({players}), "
+                "or a match could stall"
+            )
+        if self.cards > MAX_CARDS:
+            raise InputError(
+                f"the deck has {self.cards:,} cards; lower copies, garbage or wilds "
+                f"to at most {MAX_CARDS:,} in all"
+            )
+        if not self.wilds_bounce and self.wilds_finish != "always":
+            raise InputError('wilds_bounce=false needs wilds_finish="always"')
+
+    @classmethod
+    def preset(cls, name: str, **options: Any) -> "Rules":
+        """`"regal"` or `"classic"`, with options that override it."""
+        checks.choice("preset", name, PRESETS)
+        for key in options:
+            checks.choice("rule option", key, OPTIONS)
+        if name == "regal":
+            return cls(**options)
+        packs = 1 if checks.integer("players", options.get("players", 2), 2, 4) == 2 else 2
+        deck = {"copies": 4 * packs, "garbage": 8 * packs, "wilds": 4 * packs}
+        rules = cls(**{**deck, "wilds_finish": "always", **options})
+        # Kept beside the fields, so that the packs follow a later change of players.
+        vars(rules)["_origin"] = (name, {key: getattr(rules, key) for key in options})
+        return rules
+
+    def replace(self, **options: Any) -> "Rules":
+        """A copy with these options changed."""
+        name, given = vars(self).get("_origin") or ("regal", self.to_dict())
+        return self.preset(name, **{**given, **options})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every option, as plain JSON data."""
+        options = {key: getattr(self, key) for key in OPTIONS}
+        return options | {"size": self.size if isinstance(self.size, int) else list(self.size)}
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The starting size of each seat."""
+        return (self.size,) * self.players if isinstance(self.size, int) else tuple(self.size)
+
+    @property
+    def deck(self) -> tuple[int, ...]:
+        """How many there are of the numbers 1-10, of garbage cards and of wilds."""
+        return (*[self.copies] * 10, self.garbage, self.wilds)
+
+    @property
+    def cards(self) -> int:
+        return sum(self.deck)
+
+
+OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
+RulesLike: TypeAlias = Rules | str | Mapping[str, Any] | None
+
+PARSERS: dict[str, reading.Parser] = {
+    **dict.fromkeys(("players", "copies", "garbage", "wilds"), reading.whole),
+    **dict.fromkeys(("preset", "wilds_finish", "next_starter"), reading.word),
+    **dict.fromkeys(FLAGS, reading.flag),
+    "size": reading.whole_or_list,
+}
+
+
+def _checked_size(size: Any, players: int) -> int | tuple[int, ...]:
+    if not isinstance(size, list | tuple):
+        return checks.integer("size", size, 1, 10)
+    if len(size) != players:
+        raise InputError(f"size lists {len(size)} seats, but players is {players}; give one each")
+    return tuple(checks.integer("size", one, 1, 10) for one in size)
+
+
+def resolve(rules: RulesLike = None, /, **options: Any) -> Rules:
+    """Rules from a `Rules`, a preset's name or a mapping, with keywords that override them."""
+    if isinstance(rules, Rules):
+        return rules.replace(**options) if options else rules
+    if rules is None or isinstance(rules, str):
+        return Rules.preset("regal" if rules is None else rules, **options)
+    if not isinstance(rules, Mapping):
+        raise InputError(f"rules must be a Rules, a preset's name or a mapping, not {show(rules)}")
+    merged = {**rules, **options}
+    preset = merged.pop("preset", "regal")
+    for key in merged:
+        checks.choice("rule option", key, OPTIONS)
+    return Rules.preset(preset, **merged)
+
+
+def differences(one: Rules, other: Rules) -> list[str]:
+    """The options in which two rule sets differ, each as `name: one, not other`."""
+    ours, theirs = ({**rules.to_dict(), "size": list(rules.sizes)} for rules in (one, other))
+    return [f"{key}: {ours[key]}, not {theirs[key]}" for key in ours if ours[key] != theirs[key]]
+
+
+def typed_options(table: Any) -> dict[str, Any]:
+    """Rule options as someone typed them, parsed. They may name a `preset`."""
+    return reading.values(reading.named(table, "rules"), PARSERS, "rule option")
+
+
+def load_options(name_or_file: reading.PathLike) -> dict[str, Any]:
+    """The options that a preset's name or a rules file gives, as a mapping for `resolve`."""
+    if reading.name(name_or_file) in PRESETS:
+        return {"preset": reading.name(name_or_file)}
+    file = reading.path(name_or_file)
+    if not reading.looks_like_file(name_or_file):
+        raise unknown("preset or rules file", str(name_or_file), PRESETS)
+    top = reading.read_toml(file)
+    try:
+        top = reading.named(top, "the file")
+        table = reading.named(top.pop("rules", {}), "rules")
+        if both := sorted(top.keys() & table.keys()):
+            raise InputError(f"{show(both[0])} is given twice; keep one")
+        return typed_options(top | table)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None

@@ -1,0 +1,56 @@
+"""What a position and its actions are worth."""
+
+from typing import Any
+
+import numpy as np
+
+from garbage_env import state
+from garbage_env.errors import InputError
+from garbage_env.game import Game
+from garbage_env.kernel import grading
+from garbage_env.kernel.layout import ACTIONS, MAX_PLAYERS, Array
+from garbage_env.rules import Rules, RulesLike, differences, resolve
+from garbage_env.solver.guides import as_solved, guide_for
+
+# By the kernel's kind of mistake.
+MISTAKES = (
+    "leaves a needed number on the discards",
+    "takes a number where a draw is better",
+    "leaves a discarded wild",
+    "takes a discarded wild",
+    "puts a wild on a worse slot",
+)
+
+
+def is_exact(rules: Rules) -> bool:
+    return rules.players == 2 and rules.endless_deck
+
+
+class Evaluator:
+    """Chances of winning the match with best play from a position on, from public facts alone.
+
+    They are exact for two players at an endless deck, and estimates otherwise.
+    """
+
+    def __init__(self, rules: RulesLike = None, **options: Any) -> None:
+        self.rules = resolve(rules, **options)
+        self._guide = guide_for(self.rules)
+
+    def _by_action(self, game: Game) -> dict[int, Array]:
+        if game.rules != self.rules and (
+            differing := differences(as_solved(game.rules), as_solved(self.rules))
+        ):
+            raise InputError(f"the game has other rules ({'; '.join(differing)})")
+        values = np.zeros((ACTIONS, MAX_PLAYERS))
+        grading.action_values(self._guide, state.copy_games(game._games), values)
+        return {action: values[action, : self.rules.players] for action in game.legal_actions()}
+
+    def action_values(self, game: Game) -> dict[int, float]:
+        """The mover's chance after each legal action."""
+        return {action: float(by_seat[game.to_move]) for action, by_seat in self._by_action(game).items()}
+
+    def win_chances(self, game: Game) -> list[float]:
+        """Each seat's chance."""
+        if game.is_over:
+            return [float(seat == game.winner) for seat in range(self.rules.players)]
+        return max(self._by_action(game).values(), key=lambda by_seat: by_seat[game.to_move]).tolist()

@@ -1,0 +1,57 @@
+"""Builds and keeps the value function of a rule set."""
+
+import functools
+import itertools
+
+import numpy as np
+
+from garbage_env import state
+from garbage_env.kernel import race
+from garbage_env.kernel.layout import MAX_PLAYERS, SLOTS, Array
+from garbage_env.kernel.race import RaceGuide
+from garbage_env.kernel.race_curves import TURNS, fill_endings
+from garbage_env.kernel.values import Guide
+from garbage_env.rules import Rules
+from garbage_env.solver.tables import needs_numbers, positions_up_to, solve_matches
+
+
+@functools.lru_cache(maxsize=64)
+def as_solved(rules: Rules) -> Rules:
+    """The rules that stand for all that share these tables."""
+    return rules.replace(size=SLOTS, endless_deck=True)
+
+
+def guide_for(rules: Rules) -> Guide:
+    """The solver's tables for two players, the race for more. Each thread needs its own call."""
+    if rules.players == 2:
+        return solve_matches(as_solved(rules))[0]
+    return _race_guide(as_solved(rules))._replace(work=np.zeros(1, race.WORK))
+
+
+def _still_playing(endings: Array, whose: int) -> Array:
+    """A player's chance to last each number of turns, where the neighbour does not finish first."""
+    reached = np.maximum(1 - (endings.cumsum(axis=1) - endings), 1e-12)
+    hazard = np.minimum(endings / reached, 1)[:, whose::2]
+    return np.pad((1 - hazard).cumprod(axis=1), ((0, 0), (1, 0)), constant_values=1)
+
+
+@functools.lru_cache(maxsize=8)
+def _race_guide(rules: Rules) -> RaceGuide:
+    games, positions = state.allocate(rules, 1)[0], positions_up_to(SLOTS)
+    curves = [np.ones((1, TURNS + 1))]  # race.ABSENT
+    first_curves = np.zeros((2, 2, 2), np.int64)
+    for needs in itertools.product({needs_numbers(rules, size) for size in (1, 2)}, repeat=2):
+        endings = np.zeros((2, len(positions), 2 * TURNS))
+        fill_endings(games, positions, np.array(needs), endings)
+        for whose in (race.MOVES_FIRST, race.MOVES_SECOND):
+            first_curves[int(needs[0]), int(needs[1]), whose] = sum(map(len, curves))
+            curves.append(_still_playing(endings[0], whose))
+    before_round = np.zeros((SLOTS**rules.players, MAX_PLAYERS, MAX_PLAYERS))
+    guide = RaceGuide(
+        first_curves,
+        np.concatenate(curves, dtype=np.float32),
+        np.zeros((*before_round.shape, MAX_PLAYERS)),
+        np.zeros(1, race.WORK),
+    )
+    race.fill_stakes(guide, games, before_round)
+    return guide

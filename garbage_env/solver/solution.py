@@ -1,0 +1,111 @@
+"""The solved game: its value, and its best policy in words."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from garbage_env.errors import InputError
+from garbage_env.kernel import pairs
+from garbage_env.kernel.layout import Array
+from garbage_env.kernel.pairs import POSITIONS, Position
+from garbage_env.kernel.values import TIE
+from garbage_env.rules import Rules, RulesLike, resolve
+from garbage_env.solver.evaluator import Evaluator
+from garbage_env.solver.guides import as_solved
+from garbage_env.solver.tables import needs_numbers, solve_matches
+
+
+class Solution(Evaluator):
+    """Two players at an endless deck, both playing best. `seat_wins` has seat 0 starting."""
+
+    def __init__(self, rules: Rules) -> None:
+        require_two_players(rules, "the solver")
+        super().__init__(rules, endless_deck=True)
+        self._tables, before_round = solve_matches(as_solved(rules))
+        first = before_round[(rules.sizes[0], rules.sizes[1]), 0]
+        self.seat_wins = (first, 1 - first)
+
+    def _possible(self, face_down: Array, numbers: Array, size: int) -> Array:
+        """Where these counts can be those of a tableau that has not finished."""
+        possible = (numbers >= 1) & (numbers <= size)
+        if not self.rules.wilds_bounce:
+            return possible & (face_down == numbers)
+        return possible & ((face_down > 0) | needs_numbers(self.rules, size))
+
+    def _rounds(self) -> Iterator[tuple[Position, Array]]:
+        """The positions of each round that can come up, with their values to the mover."""
+        at, rules = Position(*POSITIONS.T), self.rules
+        sizes = [[size] if rules.single_round else range(1, size + 1) for size in rules.sizes]
+        rounds = set(itertools.product(*sizes)) | set(itertools.product(*sizes[::-1]))
+        for (size, other), started in itertools.product(sorted(rounds), (0, 1)):
+            first_row, _, scale = self._tables.rounds[size, other, started].item()
+            rows = np.flatnonzero(
+                self._possible(at.face_down, at.own + at.shared, size)
+                & self._possible(at.their_face_down, at.theirs + at.shared, other)
+                & (at.own + at.shared + at.theirs <= max(size, other))
+            )
+            yield Position(*POSITIONS[rows].T), self._tables.tables[first_row + rows] * scale
+
+    def policy(self) -> list[str]:
+        """The best policy, a sentence for each kind of choice."""
+        numbers, wilds = [], []
+        for at, values in self._rounds():
+            gains = values - values[:, [pairs.UNSEEN]]
+            numbers.append(gains[at.own > 0, pairs.OWN])
+            # A wild is discarded only by a player with no face-down card, or opens the discards.
+            wild_comes = (at.their_face_down == 0) | self.rules.opening_discard
+            wilds.append(gains[(at.face_down > 0) & wild_comes, pairs.WILD_KIND])
+        sentences = [_advice("A needed number on the discards", np.concatenate(numbers))]
+        if self.rules.wilds:
+            sentences += [_advice("A wild on the discards", np.concatenate(wilds)), self._slot_advice()]
+        return sentences
+
+    def _slot_advice(self) -> str:
+        if self.rules.wilds_bounce:
+            return "The slot for a wild: any. It changes no probability."
+        gains = []
+        for at, values in self._rounds():
+            both = (at.own > 0) & (at.shared > 0)
+            gains.append(values[both, pairs.SHARED] - values[both, pairs.OWN])
+        gain = np.concatenate(gains)
+        if not len(gain):
+            return "The slot for a wild: any. These sizes leave no real choice."
+        return (
+            "The slot for a wild: a number that the opponent also lacks is best in "
+            f"{np.mean(gain > TIE):.1%} of positions, and one that only you lack in "
+            f"{np.mean(gain < -TIE):.1%}. The wrong one costs up to {_points(np.abs(gain).max())}."
+        )
+
+
+def _points(chance: float) -> str:
+    return f"{100 * chance:.2f} points"
+
+
+def _advice(subject: str, gains: Array) -> str:
+    """`gains` holds, for each position, how much better it is to take than to draw."""
+    if not len(gains):
+        return f"{subject}: this is no choice before someone has finished."
+    takes, draws = np.mean(gains > TIE), np.mean(gains < -TIE)
+    if not draws:
+        return f"{subject}: always take it. Drawing costs up to {_points(gains.max())}."
+    if not takes:
+        return f"{subject}: never take it. Taking costs up to {_points(-gains.min())}."
+    return (
+        f"{subject}: take it in {takes:.1%} of positions (gaining up to {_points(gains.max())}) "
+        f"and draw in {draws:.1%} (gaining up to {_points(-gains.min())})."
+    )
+
+
+def require_two_players(rules: Rules, who: str) -> None:
+    if rules.players != 2:
+        raise InputError(
+            f"{who} needs two players, not {rules.players}; "
+            "the lookahead agent plays at larger tables"
+        )
+
+
+def solve(rules: RulesLike = None, **options: Any) -> Solution:
+    """Solve these rules for two players, with `endless_deck` set whether they have it or not."""
+    return Solution(resolve(rules, **options))

@@ -1,0 +1,20 @@
+"""Training with Stable-Baselines3. It needs the `train` extra, and it alone imports torch."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from garbage_env.train.export import export_weights
+    from garbage_env.train.vec_env import GarbageVecEnv
+
+__all__ = ["GarbageVecEnv", "export_weights"]
+_MODULES = {"GarbageVecEnv": "vec_env", "export_weights": "export"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from garbage_env.train.extra import require_extra
+
+    require_extra(ImportError)
+    return getattr(importlib.import_module(f"garbage_env.train.{_MODULES[name]}"), name)

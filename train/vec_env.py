@@ -1,0 +1,121 @@
+"""The native batch as a Stable-Baselines3 `VecEnv`."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from garbage_env.agents import AgentLike
+from garbage_env.envs.batch import Batch
+from garbage_env.envs.setup import RENDER_FPS, Setup, observation_space
+from garbage_env.errors import InputError
+from garbage_env.kernel.layout import ACTIONS, Array
+from garbage_env.rules import RulesLike
+
+
+class GarbageVecEnv(VecEnv):
+    """`num_envs` games in one compiled call, ready for `MaskablePPO`, with the envs' keywords.
+
+    A game that ends is dealt again in the same step. Its info then has `terminal_observation` and
+    `episode`, so it needs no monitor. Seed it with `seed()`, or through the model's `seed`.
+    """
+
+    def __init__(
+        self,
+        num_envs: int,
+        rules: RulesLike = None,
+        *,
+        opponent: AgentLike | Sequence[AgentLike] = "greedy",
+        seat: int | None = None,
+        reward: str = "match",
+        skip_forced: bool = False,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        workers: int = 1,
+        **options: Any,
+    ) -> None:
+        more = ("opponent", "seat", "workers")
+        setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
+        setup.seat_learner(opponent, seat)
+        self._batch = Batch(setup, num_envs, workers)
+        self.rules, self.render_mode = setup.rules, render_mode
+        super().__init__(self._batch.count, observation_space(), gymnasium.spaces.Discrete(ACTIONS))
+        self.metadata["render_fps"] = RENDER_FPS
+        self._actions: Any = None
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._began = time.time()
+        self.seed()
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        # The base class would take a missing seed from NumPy's global generator.
+        return super().seed(secrets.randbits(63) if seed is None else seed)
+
+    def reset(self) -> Array:
+        if any(options != self._options[0] for options in self._options):
+            raise InputError("GarbageVecEnv takes one set of reset options for all its games")
+        step = self._batch.reset(self._seeds, self._options[0])
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = self._lengths[:] = 0
+        return step.observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        step, ended, final = self._batch.step_and_deal(self._actions)
+        self._returns += step.rewards
+        self._lengths += 1
+        infos: list[dict[str, Any]] = [{"illegal": flag} for flag in step.illegal.tolist()]
+        seconds = round(time.time() - self._began, 6)
+        episodes = self._returns[ended].tolist(), self._lengths[ended].tolist()
+        for row, observation, earned, length in zip(ended.tolist(), final, *episodes, strict=True):
+            info = infos[row]
+            info["terminal_observation"], info["TimeLimit.truncated"] = observation, False
+            info["episode"] = {"r": earned, "l": length, "t": seconds}
+        self._returns[ended] = self._lengths[ended] = 0
+        return step.observations, step.rewards.astype(np.float32), step.ended, infos
+
+    def action_masks(self) -> Array:
+        return self._batch.masks()
+
+    def env_method(
+        self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
+    ) -> Any:
+        if method_name == "action_masks":
+            return self.action_masks()[slice(None) if indices is None else self._get_indices(indices)]
+        if method_name == "render":
+            return self._batch.render(self.render_mode, list(self._get_indices(indices)))
+        raise AttributeError(f"the games of a GarbageVecEnv have no method {method_name!r}")
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def has_attr(self, attr_name: str) -> bool:
+        return hasattr(self, attr_name)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError("the games of a GarbageVecEnv have no attributes to set")
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        # SB3's evaluation asks this to learn whether infos have `episode`, and ours do.
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+
+    def get_images(self) -> list[Any]:
+        return self._batch.render("rgb_array", range(self.num_envs))
+
+    def render(self, mode: str | None = None) -> Any:
+        """Tiled pictures for `"rgb_array"`; else the first game as text."""
+        if (mode or self.render_mode) in ("ansi", "human"):
+            return self._batch.render(mode or self.render_mode, [0])[0]
+        return super().render(mode)
+
+    def close(self) -> None:
+        """The env holds no resources."""
