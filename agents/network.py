@@ -41,8 +41,7 @@ def slot_inputs(observations: Any, seats: int, library: ModuleType = np) -> tupl
         axis=1,
     ).reshape(len(observations), -1, SLOTS)
     marks = planes[:, :-1]
-    rows, columns = np.triu_indices(marks.shape[1])
-    products = (marks @ marks.swapaxes(1, 2))[:, rows, columns]
+    products = (marks @ marks.swapaxes(1, 2)).reshape(len(observations), -1)
     summary = [
         products * _SUM_SCALE,
         _field(observations, "discard", 2, start=SLOTS),

@@ -56,6 +56,9 @@ class Cluster:
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return self._task.remote(function, *arguments)
 
+    def first_done(self, tasks: list[Any]) -> Any:
+        return self._ray.wait(tasks)[0][0]
+
     def collect(self, task: Any) -> Any:
         try:
             result = self._ray.get(task)

@@ -49,15 +49,17 @@ def _encoding(start: bytes) -> str:
     return "utf-8-sig"
 
 
+def as_text(raw: io.BufferedReader) -> TextIO:
+    # A stray byte in a comment does no harm; in a key or value it makes that one unknown.
+    return io.TextIOWrapper(raw, _encoding(raw.peek(4)[:4]), errors="replace")
+
+
 def open_text(file: PathLike) -> TextIO:
     """Open a text file in any Unicode encoding, with any line ending."""
     try:
-        raw = path(file).open("rb")
-        start = raw.peek(4)[:4]
+        return as_text(path(file).open("rb"))
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}; check the path") from None
-    # A stray byte in a comment does no harm; in a key or value it makes that one unknown.
-    return io.TextIOWrapper(raw, _encoding(start), errors="replace")
 
 
 def read_text(file: PathLike) -> str:

@@ -28,9 +28,20 @@ _PASSED_ON = (
 
 
 class _TrainingEnv(GarbageVecEnv):
+    """Leaves out the infos, which PPO needs only for truncation. They cost more than the games."""
+
+    def step_wait(self) -> Any:
+        step = self._batch.step_and_deal(self._actions)[0]
+        return step.observations, step.rewards.astype(np.float32), step.ended, [{}] * self.num_envs
+
     def env_method(self, *arguments: Any, **keywords: Any) -> Any:
         # MaskablePPO stacks the list and reshapes it. One item is quicker than a row per game.
         return [super().env_method(*arguments, **keywords)]
+
+
+class _Model(MaskablePPO):
+    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
+        """There are no infos to read."""
 
 
 class Learner:
@@ -41,7 +52,7 @@ class Learner:
             rules = rules.replace(single_round=True)
         self.env = _TrainingEnv(settings.num_envs, rules, skip_forced=True, on_illegal="raise")
         shape = {key: getattr(settings, key) for key in ("architecture", "hidden", "critic_hidden")}
-        self.model = MaskablePPO(
+        self.model = _Model(
             GarbagePolicy,
             self.env,
             policy_kwargs={**shape, "seats": rules.players},

@@ -77,7 +77,8 @@ class GarbagePolicy(MaskableActorCriticPolicy):
         logits = self._logits(inputs, planes)
         if masks is not None:
             logits = logits.masked_fill(torch.as_tensor(masks).reshape(logits.shape) == 0, _MASKED)
-        return logits.log_softmax(dim=1), _through(self.critic, inputs)
+        # Over 12 columns, torch's softmax is several times quicker down the transpose.
+        return logits.T.log_softmax(dim=0).T, _through(self.critic, inputs)
 
     def forward(
         self, obs: Any, deterministic: bool = False, action_masks: Any = None

@@ -146,6 +146,11 @@ def _read(config: reading.PathLike) -> tuple[dict[str, Any], dict[str, Any]]:
         raise InputError(f"{config}: {error}") from None
 
 
+def from_table(table: Mapping[str, Any]) -> Settings:
+    own, options = _parse(table)
+    return Settings(**own, rules=rules.resolve(options))
+
+
 def load(
     config: reading.PathLike = "default",
     overrides: Mapping[str, Any] | None = None,

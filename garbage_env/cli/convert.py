@@ -1,2 +1,22 @@
-def add_arguments(p): pass
-def run(p): pass
+import argparse
+
+from garbage_env import reading
+from garbage_env.cli import arguments
+from garbage_env.errors import InputError, printable
+
+
+def add_arguments(parser: arguments.Parser) -> None:
+    parser.add_argument("zip", metavar="MODEL.zip", help="a PPO, MaskablePPO or A2C with an MlpPolicy")
+    parser.add_argument("weights", metavar="WEIGHTS.safetensors", help="the file to make")
+
+
+def run(parsed: argparse.Namespace) -> None:
+    from garbage_env.train import extra
+
+    if reading.path(parsed.weights).exists():
+        raise InputError(f"{parsed.weights} exists; name a new file")
+    extra.require_extra()
+    from garbage_env.train import export
+
+    export.convert_zip(parsed.zip, parsed.weights)
+    print(f"Saved {printable(parsed.weights)}")

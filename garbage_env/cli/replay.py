@@ -1,2 +1,57 @@
-def add_arguments(p): pass
-def run(p): pass
+import argparse
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from garbage_env import reading
+from garbage_env.cli import arguments
+from garbage_env.errors import InputError, printable
+
+
+def add_arguments(parser: arguments.Parser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a record: JSON Lines, a match a line")
+    parser.add_switch("--check", "only verify every match against the rules")
+    parser.add_value("--match", reading.whole, "only this match, counted from 1")
+    parser.add_value("--round", reading.whole, "only this round")
+    parser.add_argument("--gif", metavar="FILE", help="save an animation (of match 1 by default)")
+    parser.add_switch("--no-pause", "print it all, as when the output is no terminal")
+
+
+def _matches(file: str, only: int | None) -> Iterator[tuple[int, Any]]:
+    from garbage_env.records import streams
+
+    number = 0
+    for number, (line_number, line) in enumerate(reading.read_lines(file), 1):
+        if only in (None, number):
+            yield number, streams.parse(line, line_number, file)
+            if only:
+                return
+    if only is not None or not number:
+        raise InputError(f"{file} has no match {1 if only is None else only}; it holds {number}")
+
+
+def run(parsed: argparse.Namespace) -> None:
+    if parsed.check:
+        if parsed.gif or parsed.round is not None:
+            raise InputError("--check shows nothing; leave out --gif and --round")
+        count = sum(1 for _ in _matches(parsed.file, parsed.match))
+        print(f"{printable(parsed.file)}: {count:,} {'match' if count == 1 else 'matches'}, all valid")
+        return
+    from garbage_env import checks, files
+    from garbage_env.play import review
+
+    if parsed.round is not None:
+        checks.integer("--round", parsed.round, 1)
+    if parsed.gif:
+        files.check_writable(parsed.gif)
+        if reading.path(parsed.gif).suffix.lower() != ".gif":
+            raise InputError(f"--gif takes a name that ends in .gif, not {parsed.gif}")
+        _, match = next(_matches(parsed.file, parsed.match))
+        review.save_gif(match, parsed.gif, parsed.round)
+        print(f"Saved {printable(parsed.gif)}")
+        return
+    pauses = sys.stdin.isatty() and sys.stdout.isatty() and not parsed.no_pause
+    for number, match in _matches(parsed.file, parsed.match):
+        print(f"\nMatch {number}\n")
+        if not review.step_through(match, pauses, parsed.round):
+            return

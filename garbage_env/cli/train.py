@@ -1,2 +1,60 @@
-def add_arguments(p): pass
-def run(p): pass
+import argparse
+import shlex
+import time
+from pathlib import Path
+
+from garbage_env import reading
+from garbage_env.cli import arguments
+from garbage_env.errors import InputError, printable
+
+
+def add_arguments(parser: arguments.Parser) -> None:
+    parser.add_argument(
+        "config", nargs="?", metavar="CONFIG", help="a shipped config's name or a TOML file (default)"
+    )
+    parser.add_argument("--out", metavar="DIR", help="the run's folder (runs/CONFIG-TIME)")
+    parser.add_value("--steps", reading.whole, "learner steps, rounded up to whole updates")
+    parser.add_value("--seed", reading.whole, "the same seed gives the same weights")
+    parser.add_value("--seeds", reading.whole, "train this many seeds, from --seed upwards")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="override a setting (repeatable)"
+    )
+    parser.add_switch("--resume", "go on with the run in --out")
+    parser.add_argument("--ray", metavar="ADDRESS", help="train on this Ray cluster")
+    arguments.add_json(parser)
+    arguments.add_rules(parser)
+
+
+def _overrides(parsed: argparse.Namespace) -> dict[str, object]:
+    flags = {key: getattr(parsed, key) for key in ("steps", "seed", "seeds")}
+    options = reading.assignments(parsed.rule, "--rule")
+    return reading.without_repeats(
+        [
+            *((key, value) for key, value in flags.items() if value is not None),
+            *reading.assignments(parsed.set, "--set").items(),
+            *((f"rules.{key}", value) for key, value in options.items()),
+        ]
+    )
+
+
+def run(parsed: argparse.Namespace) -> None:
+    from garbage_env import rules
+    from garbage_env.train import extra, folders, runs, settings
+
+    config = parsed.config or "default"
+    if parsed.resume and not parsed.out:
+        raise InputError("--resume needs the run's folder; add --out DIR")
+    fresh = f"runs/{Path(config).stem}-{time.strftime('%Y%m%d-%H%M%S')}"
+    folder = reading.path(parsed.out or fresh)
+    if parsed.resume and not parsed.config:
+        config = folder / folders.SETTINGS if (folder / folders.SETTINGS).exists() else config
+    table_rules = None if parsed.rules is None else rules.load_options(parsed.rules)
+    chosen = settings.load(config, _overrides(parsed), table_rules)
+    extra.require_extra()
+    quoted = printable(shlex.quote(str(folder)))
+    try:
+        with arguments.stdout_kept_clean():
+            report = runs.train(chosen, folder, parsed.resume, parsed.ray)
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"interrupted; go on with: garbage train --out {quoted} --resume") from None
+    arguments.report(parsed, report, [runs.table(report), "", f"Saved in {quoted}"])

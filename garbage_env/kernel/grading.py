@@ -101,11 +101,6 @@ def add_first_luck(guide: Guide, games: Array, grades: Array) -> None:
 
 
 @entry
-def add_move_luck(guide: Guide, games: Array, source: int, grades: Array) -> None:
-    add_luck(guide, games[0], source, grades[0])
-
-
-@entry
 def action_values(guide: Guide, games: Array, out: Array) -> None:
     """Fill `out[action, seat]` for the legal actions."""
     game = games[0]

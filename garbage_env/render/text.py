@@ -6,6 +6,7 @@ from garbage_env.account import Event, View
 from garbage_env.cards import Card
 
 ROW = 5  # Slots to a row.
+YOU = "You"  # The name of a human player.
 
 
 def seat_names(view: View, names: Sequence[str] | None) -> Sequence[str]:
@@ -16,31 +17,34 @@ def _spoken(card: Card | None) -> str:
     return {"W": "a wild", "G": "garbage", 8: "an 8"}.get(card or 0, f"a {card}")
 
 
+def _does(who: str, verb: str) -> str:
+    return f"{who} {verb}" if who == YOU else f"{who} {verb}{'es' if verb.endswith('h') else 's'}"
+
+
 def sentence(event: Event, names: Sequence[str] | None = None) -> str:
     names, card = seat_names(event.view, names), _spoken(event.card)
     who = names[event.seat]
     match event.kind:
         case "reshuffle":
             return "The discards are shuffled into a new stock."
-        case "draw":
-            return f"{who} draws {card}."
         case "take":
-            return f"{who} takes {card} from the discards."
+            return f"{_does(who, 'take')} {card} from the discards."
         case "place":
-            return f"{who} puts {card} in slot {event.slot} and picks up {_spoken(event.view.hand)}."
-        case "discard":
-            return f"{who} discards {card}."
+            return f"{_does(who, 'put')} {card} in slot {event.slot}; up comes {_spoken(event.view.hand)}."
         case "finish":
-            return f"{who} finishes{' and wins the match' if event.view.over else ''}!"
-    opening = f" The discards open with {card}." if event.card else ""
-    return f"Round {event.view.round} is dealt. {names[event.view.to_move]} starts.{opening}"
+            return f"{_does(who, 'finish')}{': the match is won' if event.view.over else ''}!"
+        case "deal":
+            opening = f" The discards open with {card}." if event.card else ""
+            starts = _does(names[event.view.to_move], "start")
+            return f"Round {event.view.round} is dealt. {starts}.{opening}"
+    return f"{_does(who, event.kind)} {card}."
 
 
 def headline(view: View, names: Sequence[str] | None = None) -> str:
-    names = seat_names(view, names)
+    who = seat_names(view, names)[view.to_move if view.winner is None else view.winner]
     if not view.over:
-        return f"{names[view.to_move]} to move"
-    return f"{names[view.to_move]} forfeits" if view.winner is None else f"{names[view.winner]} wins"
+        return "Your turn" if who == YOU else f"{who} to move"
+    return _does(who, "forfeit" if view.winner is None else "win")
 
 
 def _face(card: Card | None, otherwise: str) -> str:

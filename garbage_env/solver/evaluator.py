@@ -34,23 +34,23 @@ class Evaluator:
 
     def __init__(self, rules: RulesLike = None, **options: Any) -> None:
         self.rules = resolve(rules, **options)
-        self._guide = guide_for(self.rules)
 
-    def _by_action(self, game: Game) -> dict[int, Array]:
+    def chances_by_action(self, game: Game) -> dict[int, Array]:
+        """Every seat's chance after each legal action."""
         if game.rules != self.rules and (
             differing := differences(as_solved(game.rules), as_solved(self.rules))
         ):
             raise InputError(f"the game has other rules ({'; '.join(differing)})")
         values = np.zeros((ACTIONS, MAX_PLAYERS))
-        grading.action_values(self._guide, state.copy_games(game._games), values)
+        grading.action_values(guide_for(self.rules), state.copy_games(game._games), values)
         return {action: values[action, : self.rules.players] for action in game.legal_actions()}
 
     def action_values(self, game: Game) -> dict[int, float]:
         """The mover's chance after each legal action."""
-        return {action: float(by_seat[game.to_move]) for action, by_seat in self._by_action(game).items()}
+        return {action: float(by_seat[game.to_move]) for action, by_seat in self.chances_by_action(game).items()}
 
     def win_chances(self, game: Game) -> list[float]:
         """Each seat's chance."""
         if game.is_over:
             return [float(seat == game.winner) for seat in range(self.rules.players)]
-        return max(self._by_action(game).values(), key=lambda by_seat: by_seat[game.to_move]).tolist()
+        return max(self.chances_by_action(game).values(), key=lambda by_seat: by_seat[game.to_move]).tolist()

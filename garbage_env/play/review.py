@@ -1,0 +1,60 @@
+"""Shows a recorded match: card by card in the terminal, or as a GIF."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from garbage_env import account, files, reading
+from garbage_env.account import Event
+from garbage_env.errors import InputError
+from garbage_env.play import coach as coaching
+from garbage_env.play.terminal import ask, say, shown
+from garbage_env.records.matches import Match, Replay
+from garbage_env.render import text
+
+_MOST_FRAMES = 3000
+_PROMPT = "Enter: next card, (m)istake, (r)ound, (e)nd, (q)uit> "
+
+
+def _events(replay: Replay, coach: coaching.Coach, only_round: int | None) -> Iterator[tuple[Event, str]]:
+    """Each event, with the mistake that set it off, if any."""
+    for step in coaching.review(replay, coach):
+        for index, event in enumerate(step.events):
+            if only_round in (None, event.view.round):
+                yield event, (index == 0 and step.mistake) or ""
+    if only_round is not None and only_round > (last := account.view(replay.game).round):
+        raise InputError(f"there is no round {only_round}; this match has {last}")
+
+
+def step_through(match: Match, pauses: bool, only_round: int | None = None) -> bool:
+    """Print the match. False if the viewer quit."""
+    replay, names = Replay(match), shown(coaching.distinct(match.agents))
+    coach, wanted = coaching.Coach(replay.game), ""
+    if only_round in (None, 1):
+        say(f"{text.table(account.view(replay.game), names)}\n")
+    for event, mistake in _events(replay, coach, only_round):
+        say(f"  {text.sentence(event, names)} {mistake}".rstrip())
+        reached = {"m": bool(mistake), "r": event.kind == "finish", "e": False}.get(wanted, True)
+        if (pauses and reached) or event.kind == "finish":
+            say(f"\n{text.table(event.view, names)}\n")
+        if pauses and reached and (wanted := ask(_PROMPT)[:1]) == "q":
+            return False
+    say("\n".join(coach.verdict(names)))
+    return True
+
+
+def save_gif(match: Match, file: reading.PathLike, only_round: int | None = None) -> None:
+    from garbage_env.render import picture
+
+    replay, names = Replay(match), shown(coaching.distinct(match.agents))
+
+    def frames() -> Iterator[tuple[Any, int]]:
+        if only_round in (None, 1):
+            yield picture.image(account.view(replay.game), None, names), 1000
+        events = _events(replay, coaching.Coach(replay.game), only_round)
+        for count, (event, mistake) in enumerate(events):
+            if count == _MOST_FRAMES:
+                raise InputError(f"that is over the limit of {_MOST_FRAMES:,} frames; pick a --round")
+            wait = 2000 if mistake or event.kind == "finish" else 600
+            yield picture.image(event.view, event, names, mistake), wait
+
+    files.write(file, picture.gif(frames()))

@@ -1,0 +1,132 @@
+"""The HTTP side of `garbage serve`: routes, guards and limits."""
+
+import json
+import socket
+from collections.abc import Awaitable, Callable, Collection
+from importlib import resources
+from typing import Any
+from urllib.parse import urlsplit
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from garbage_env import reading
+from garbage_env.errors import GarbageError, InputError, printable
+from garbage_env.play import lobby as matches
+from garbage_env.play.lobby import Lobby, Refusal
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+Handler = Callable[[Request], Awaitable[Response]]
+
+
+class _Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        # Escapes keep a lone surrogate in someone's name from breaking the encoder.
+        return json.dumps(content, separators=(",", ":")).encode()
+
+
+def _guard(hosts: Collection[str]) -> Middleware:
+    """Refuse other sites' pages (Origin), and names that were pointed at this machine (Host)."""
+
+    async def check(request: Request, call_next: Handler) -> Response:
+        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        try:
+            known = "@" not in host and urlsplit(f"//{host}").hostname in hosts
+        except ValueError:
+            known = False
+        if not known or origin not in (None, f"http://{host}", f"https://{host}"):
+            return _Json({"error": "foreign Host or Origin; see --allow-host"}, 403)
+        response = await call_next(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    return Middleware(BaseHTTPMiddleware, dispatch=check)
+
+
+async def _body(request: Request, limit: int) -> bytes:
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise Refusal(413, f"the request is over the limit of {limit:,} bytes")
+    except ClientDisconnect:
+        raise InputError("the request was cut short") from None
+    return bytes(body)
+
+
+async def _json(request: Request) -> Any:
+    return reading.parse_json((await _body(request, matches.REQUEST_BYTES)).decode(errors="replace"))
+
+
+async def _answer(work: Callable[..., Any], *arguments: Any) -> Response:
+    return _Json(await run_in_threadpool(work, *arguments))
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    return _Json({"error": printable(str(error))}, getattr(error, "status", 400))
+
+
+def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
+    async def options(request: Request) -> Response:
+        return await _answer(lobby.options)
+
+    async def start(request: Request) -> Response:
+        return await _answer(lobby.start, await _json(request))
+
+    async def match(request: Request) -> Response:
+        work = lobby.close if request.method == "DELETE" else lobby.state
+        return await _answer(work, request.path_params["key"])
+
+    async def move(request: Request) -> Response:
+        return await _answer(lobby.move, request.path_params["key"], await _json(request))
+
+    async def record(request: Request) -> Response:
+        line = await run_in_threadpool(lobby.record, request.path_params["key"])
+        download = {"Content-Disposition": 'attachment; filename="garbage-match.jsonl"'}
+        return Response(line, headers=download, media_type="application/jsonl")
+
+    async def review(request: Request) -> Response:
+        upload = await _body(request, matches.UPLOAD_BYTES)
+        return await _answer(matches.review, upload, request.query_params.get("match", "1"))
+
+    page = StaticFiles(directory=str(resources.files("garbage_env.play") / "page"), html=True)
+    routes = [
+        Route("/api/options", options),
+        Route("/api/matches", start, methods=["POST"]),
+        Route("/api/matches/{key}", match, methods=["GET", "DELETE"]),
+        Route("/api/matches/{key}/moves", move, methods=["POST"]),
+        Route("/api/matches/{key}/record", record),
+        Route("/api/reviews", review, methods=["POST"]),
+        Mount("/", page),
+    ]
+    return Starlette(routes=routes, middleware=[_guard(hosts)], exception_handlers={GarbageError: _refuse})
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        raise InputError(f"cannot listen on {host}:{port} ({error}); try another --port") from None
+    # Connections inherit this. Without it each answer waits 40 ms for the browser's delayed ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run(application: Starlette, listener: socket.socket) -> None:
+    config = uvicorn.Config(application, log_level="warning", lifespan="off", proxy_headers=False)
+    uvicorn.Server(config).run([listener])

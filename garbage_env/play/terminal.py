@@ -1,0 +1,100 @@
+"""A human against agents, in the terminal."""
+
+import time
+from collections.abc import Sequence
+
+from garbage_env import account, cards
+from garbage_env.errors import printable, show
+from garbage_env.kernel.layout import DRAW, FIRST_SLOT, SLOTS, TAKE
+from garbage_env.play.coach import Step, points
+from garbage_env.play.session import Session
+from garbage_env.render import text
+
+HELP = "Type d to draw, t to take, or a wild's slot. h: hint. a: play forced moves for me. q: quit."
+_WORDS = {"d": DRAW, "draw": DRAW, "t": TAKE, "take": TAKE} | {
+    str(slot + 1): FIRST_SLOT + slot for slot in range(SLOTS)
+}
+
+
+def say(lines: str) -> None:
+    print("\n".join(map(printable, lines.split("\n"))), flush=True)
+
+
+def shown(names: Sequence[str]) -> list[str]:
+    return [printable(name) for name in names]
+
+
+def ask(prompt: str) -> str:
+    """A typed line in lower case. The end of input reads as "q"."""
+    try:
+        return input(prompt).strip().lower()
+    except UnicodeDecodeError:
+        return "?"
+    except EOFError:
+        print()
+        return "q"
+
+
+def _question(legal: list[int]) -> str:
+    if legal[0] >= FIRST_SLOT:
+        return f"Slot for your wild ({', '.join(str(action - FIRST_SLOT + 1) for action in legal)})"
+    return "(d)raw or (t)ake" if TAKE in legal else "(d)raw"
+
+
+class Table:
+    def __init__(self, session: Session, auto: bool, pause: float) -> None:
+        self._session, self._auto, self._pause = session, auto, pause
+        self._names = shown(session.names)
+
+    def _show_table(self) -> None:
+        say(f"\n{text.table(account.view(self._session.game), self._names)}\n")
+
+    def _hint(self) -> None:
+        coach, seat = self._session.coach, self._session.game.to_move
+        say(f"Your chance of winning the match is {'' if coach.exact else 'about '}{coach.chances[seat]:.1%}.")
+        for action, cost in coach.costs().items():
+            say(f"  {cards.action_name(action)}: {f'costs {points(cost)}' if cost else 'best'}")
+
+    def _choose(self) -> int | None:
+        """The human's action, or None to leave."""
+        legal = self._session.game.legal_actions()
+        forced = len(legal) == 1
+        if not (forced and self._auto):
+            self._show_table()
+        while not (forced and self._auto):
+            typed = ask(f"{_question(legal)}{' [Enter]' if forced else ''}> ")
+            if typed in ("q", "quit", "exit"):
+                return None
+            if _WORDS.get(typed) in legal:
+                return _WORDS[typed]
+            if forced and not typed:
+                break
+            if typed in ("h", "hint"):
+                self._hint()
+            elif typed in ("a", "auto"):
+                self._auto = not self._auto
+                say(f"Forced moves are {'played for you' if self._auto else 'yours to make'}.")
+            else:
+                say(f"{show(typed)} is not a move here. {HELP}")
+        return legal[0]
+
+    def _tell(self, step: Step) -> None:
+        for event in step.events:
+            say(f"  {text.sentence(event, self._names)}")
+            time.sleep(self._pause)
+
+    def play(self) -> bool:
+        """Play until the match ends (True) or the human leaves."""
+        session = self._session
+        say(HELP)
+        while not session.game.is_over:
+            if not session.waits_for_human:
+                self._tell(session.play_agent())
+            elif (action := self._choose()) is not None:
+                self._tell(session.play(action))
+            else:
+                say("Goodbye.")
+                return False
+        self._show_table()
+        say("\n".join(session.coach.verdict(self._names)))
+        return True

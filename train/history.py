@@ -1,0 +1,69 @@
+"""A run's measurements over time: its CSV, its TensorBoard log and its chart."""
+
+import csv
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from garbage_env import charts, files, reading
+from garbage_env.errors import InputError
+
+Row = dict[str, float]
+
+CSV, CHART, TENSORBOARD = "progress.csv", "progress.png", "tensorboard"
+_CHARTED = ("steps", "adjusted_win_rate", "adjusted_low", "adjusted_high", "regret_per_match")
+
+
+def write_csv(folder: Path, rows: Sequence[Row]) -> None:
+    files.write_csv(folder / CSV, list(rows[0]), (row.values() for row in rows))
+
+
+def read_csv(folder: Path) -> list[Row]:
+    file = folder / CSV
+    lines = [line for _, line in reading.read_lines(file)]
+    try:
+        rows = [{key: float(row[key]) for key in _CHARTED} for row in csv.DictReader(lines)]
+    except (KeyError, TypeError, ValueError, csv.Error) as error:
+        raise InputError(f"{file} is not as training wrote it ({error!r})") from None
+    if not rows:
+        raise InputError(f"{file} holds no measurement yet")
+    return rows
+
+
+def log_to_tensorboard(folder: Path, rows: Sequence[Row], afresh: bool = False) -> None:
+    """Append rows. This writes at once, where a background writer would hide a full disk."""
+    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.compat.proto.summary_pb2 import Summary
+    from tensorboard.summary.writer.record_writer import RecordWriter
+
+    file = folder / TENSORBOARD / "events.out.tfevents.garbage"
+    events = [Event(wall_time=time.time(), file_version="brain.Event:2")] if afresh else []
+    for row in rows:
+        values = [Summary.Value(tag=key, simple_value=row[key]) for key in row if key != "steps"]
+        events.append(Event(wall_time=time.time(), step=int(row["steps"]), summary=Summary(value=values)))
+    with files.writing(file):
+        file.parent.mkdir(exist_ok=True)
+        with file.open("wb" if afresh else "ab") as stream:
+            for event in events:
+                RecordWriter(stream).write(event.SerializeToString())
+
+
+def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]], opponent: str = "greedy") -> None:
+    """The learning curves of one or more runs."""
+    sheet, (wins, regret) = charts.figure(10, 3.8, columns=2)
+    for name, rows in runs.items():
+        steps, rate, low, high, lost = ([row[key] for row in rows] for key in _CHARTED)
+        (line,) = wins.plot(steps, rate, marker=".", label=charts.label(name))
+        wins.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+        regret.plot(steps, lost, marker=".")
+    wins.set_title(f"Luck-adjusted win rate against {opponent}", loc="left")
+    regret.set_title("Winning chance given away per match", loc="left")
+    regret.set_yscale("symlog", linthresh=1e-3)
+    regret.set_ylim(bottom=-5e-5)
+    for panel in (wins, regret):
+        panel.set_xlabel("steps (millions)")
+        panel.xaxis.set_major_formatter(lambda steps, _: f"{steps / 1e6:g}")
+        panel.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
+    if len(runs) > 1:
+        wins.legend(frameon=False)
+    charts.save(sheet, file)
