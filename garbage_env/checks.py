@@ -1,6 +1,5 @@
 """Strict checks of values that programs pass in."""
 
-import numbers
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +12,7 @@ _BOOLEANS = (bool, np.bool_)
 
 
 def integer(name: str, value: Any, low: int, high: int | None = None) -> int:
-    whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    whole = isinstance(value, (int, np.integer)) and not isinstance(value, bool)
     if not whole or value < low or (high is not None and value > high):
         span = f"from {low} to {high:,}" if high is not None else f"of at least {low}"
         raise InputError(f"{name} must be a whole number {span}, not {show(value)}")

@@ -77,8 +77,9 @@ class Game:
     def observe(self, seat: int | None = None) -> Array:
         """All that is public, seen from `seat` (by default the player to move)."""
         seat = self.to_move if seat is None else seat
-        seen = np.empty(observation.SIZE, np.float32)
-        single.observe(self._games, checks.integer("seat", seat, 0, self.rules.players - 1), seen)
+        seen, mask = np.empty(observation.SIZE, np.float32), np.empty(ACTIONS, np.int8)
+        seat = checks.integer("seat", seat, 0, self.rules.players - 1)
+        single.observe(self._games, seat, seen, mask)
         return seen
 
     def snapshot(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from garbage_env.kernel.observation import AT, SHAPES
 from garbage_env.kernel.observation import SIZE as SIZE
 from garbage_env.kernel.observation import VERSION as VERSION
 
+FLOAT = np.dtype(np.float32)
 SLICES = {
     name: slice(start, start + math.prod(shape))
     for (name, shape), start in zip(SHAPES.items(), AT, strict=True)

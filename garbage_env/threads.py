@@ -10,8 +10,6 @@ from garbage_env.kernel.layout import Array
 
 Result = TypeVar("Result")
 
-MIN_ROWS = 512  # Waking a thread costs about as much as stepping this many games.
-
 
 @functools.cache
 def pool(workers: int) -> ThreadPoolExecutor:
@@ -24,7 +22,7 @@ if hasattr(os, "register_at_fork"):  # A forked child inherits the pools but not
 
 def split(work: Callable[[Array], Result], rows: Array, workers: int) -> list[Result]:
     """Call `work` on consecutive parts of `rows`, one part to a thread."""
-    parts = min(workers, len(rows) // MIN_ROWS)
+    parts = min(workers, len(rows))
     if parts < 2:
         return [work(rows)]
     size = -(-len(rows) // parts)

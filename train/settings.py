@@ -19,7 +19,7 @@ _MAX_OPPONENTS = 32
 class Settings:
     """docs/training.md explains each. A saved run lists them all, so defaults may change."""
 
-    steps: int = 2_000_000
+    steps: int = 3_000_000
     seed: int = 0
     seeds: int = 1
     # Whom and what the learner plays.
@@ -39,7 +39,7 @@ class Settings:
     learning_rate: float = 0.003
     final_learning_rate: float = 0.0003
     gamma: float = 1.0
-    gae_lambda: float = 0.3
+    gae_lambda: float = 0.0
     ent_coef: float = 0.02
     vf_coef: float = 0.5
     clip_range: float = 0.2

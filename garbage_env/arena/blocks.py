@@ -18,6 +18,8 @@ from garbage_env.records.matches import transcribe
 from garbage_env.rules import Rules
 from garbage_env.solver.guides import guide_for
 
+_MATCHES_WORTH_A_THREAD = 512
+
 
 @dataclass(frozen=True)
 class Job:
@@ -74,7 +76,7 @@ def _play_out(job: Job, games: Array, piles: Array, grades: Array, workers: int)
             matches.advance(games, piles, part, actions)
 
     while True:
-        threads.split(advance, rows, workers)
+        threads.split(advance, rows, min(workers, len(rows) // _MATCHES_WORTH_A_THREAD))
         if all(player.is_compiled for player in job.players):
             return chosen
         asked = np.empty(len(rows), np.int8)

@@ -8,14 +8,14 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from garbage_env import checks, snapshots, state
-from garbage_env.cards import MASKS
+from garbage_env.envs.memory import blank_rows
 from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space
 from garbage_env.envs.viewer import Viewer
 from garbage_env.errors import IllegalActionError, StateError, unknown
 from garbage_env.game import Game
 from garbage_env.kernel import single
 from garbage_env.kernel.layout import ACTIONS, DRAW, FORFEIT, NO_ACTION, Array
-from garbage_env.observations import SIZE
+from garbage_env.kernel.single import quick_observe, quick_step
 from garbage_env.rules import RulesLike
 
 
@@ -61,9 +61,13 @@ class GarbageAECEnv(AECEnv):
         self._games, self._piles = self._setup.allocate(1)
         self._games["table"]["seed"] = state.seed_key(None)
         self._viewer = Viewer(render_mode) if render_mode else None
+        self._blanks: list[tuple[Array, Array]] = []
         self._started = self._stepped = False
         self._result_waits = False  # The match ended within `reset`; the first step reports it.
         self._plain = False  # The next step needs nothing but the kernel.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_blanks": []}  # A copy must not hand out the same rows.
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -107,11 +111,13 @@ class GarbageAECEnv(AECEnv):
         if seat is None or not self._started:
             self._require_reset()
             raise unknown("agent", agent, self.possible_agents)
-        seen = np.empty(SIZE, np.float32)
-        legal = single.observe(self._games, seat, seen)
-        if self._result_waits and agent == self.agent_selection:
-            legal = 1 << DRAW
-        return {"observation": seen, "action_mask": MASKS[legal].copy()}
+        if not self._blanks:
+            self._blanks = blank_rows()
+        seen, mask = self._blanks.pop()
+        quick_observe.call(self._games, seat, seen, mask)
+        if self._result_waits:
+            mask[DRAW] = agent == self.agent_selection
+        return {"observation": seen, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
@@ -137,7 +143,7 @@ class GarbageAECEnv(AECEnv):
     def step(self, action: int | None) -> None:
         if self._plain:
             action = checks.action(action, ACTIONS)
-            allowed, seat, legal, rewards_wait = single.step(self._games, self._piles, action, True)
+            allowed, seat, legal, rewards_wait = quick_step.call(self._games, self._piles, action, True)
             if allowed:
                 self._finish_step(seat, legal, rewards_wait)
                 return

@@ -9,6 +9,7 @@ import numpy as np
 from garbage_env import account, checks, limits, state, threads
 from garbage_env.agents import seats
 from garbage_env.cards import MASKS
+from garbage_env.envs.memory import Recycler
 from garbage_env.envs.setup import Setup
 from garbage_env.envs.viewer import frame
 from garbage_env.errors import IllegalActionError, InputError, StateError, show
@@ -16,6 +17,8 @@ from garbage_env.kernel import batch as kernel
 from garbage_env.kernel import single
 from garbage_env.kernel.layout import ACTIONS, DRAW, FORFEIT, NO_ACTION, NOBODY, Array
 from garbage_env.observations import SIZE
+
+_GAMES_WORTH_A_THREAD = 2048  # Waking a thread costs about half as much as stepping these.
 
 
 class Step(NamedTuple):
@@ -40,6 +43,8 @@ class Batch:
         self._no_actions = np.full(self.count, NO_ACTION)
         self._legal = np.zeros(self.count, np.int16)
         self._asked = np.full(self.count, NOBODY, np.int8)
+        self._observations = Recycler((self.count, SIZE), np.float32)
+        self._masks = Recycler((self.count, ACTIONS), np.int8)
         self._started = False
 
     def _require_reset(self) -> None:
@@ -57,8 +62,8 @@ class Batch:
     def _blank_step(self) -> Step:
         count = self.count
         return Step(
-            np.empty((count, SIZE), np.float32),
-            np.empty((count, ACTIONS), np.int8),
+            self._observations.empty(),
+            self._masks.empty(),
             np.zeros(count),
             np.zeros(count, bool),
             np.zeros(count, bool),
@@ -73,6 +78,9 @@ class Batch:
             self.games, self._piles, self._legal = kept
             raise
 
+    def _threads(self, games: int) -> int:
+        return min(self._workers, games // _GAMES_WORTH_A_THREAD)
+
     def _advance(self, rows: Array, actions: Array, step: Step) -> None:
         """Step these games, asking Python's opponents until each is back with its learner."""
 
@@ -81,7 +89,7 @@ class Batch:
                 self.games, self._piles, part, actions, *step[:-1], self._legal, self._asked
             )
 
-        while sum(threads.split(work, rows, self._workers)):
+        while sum(threads.split(work, rows, self._threads(len(rows)))):
             rows = rows[self._asked[rows] != NOBODY]
             actions = np.empty(self.count, np.int64)
             actions[rows] = seats.answer(
@@ -90,7 +98,7 @@ class Batch:
 
     def reset(
         self,
-        seeds: Sequence[int | None] | Array | None,
+        seeds: Sequence[int | None] | None,
         options: Mapping[str, Any] | None,
         chosen: Array | None = None,
     ) -> Step:
@@ -102,15 +110,14 @@ class Batch:
         with self._all_or_nothing():
             games, piles = self.games[rows], self._piles[rows]
             if seeds is not None:
-                given = np.array([seeds[row] is not None for row in rows], bool)
-                games["table"]["seed"][given] = [state.seed_key(seeds[row]) for row in rows[given]]
-                games["table"]["matches"][given] = 0
+                _reseed(games["table"], [seeds[row] for row in rows.tolist()])
             self.setup.deal(games, piles, options)
             games["table"]["stage"] = kernel.OPENING
             self.games[rows], self._piles[rows] = games, piles
             self._advance(rows, self._no_actions, step)
-        for row in np.setdiff1d(self._rows, rows):
-            single.observe(self.games[row:], int(self.games["table"]["learner"][row]), step.observations[row])
+        for row in () if chosen is None else np.flatnonzero(np.logical_not(chosen)):
+            learner = int(self.games["table"]["learner"][row])
+            single.observe(self.games[row:], learner, step.observations[row], step.masks[row])
         self._started = True
         return step._replace(masks=self.masks())
 
@@ -170,6 +177,12 @@ class Batch:
     def render(self, mode: str | None, rows: Sequence[int]) -> list[Any]:
         self._require_reset()
         return [frame(mode, account.view_of(self.games[row:])) for row in rows]
+
+
+def _reseed(tables: Array, seeds: Sequence[int | None]) -> None:
+    given = np.array([seed is not None for seed in seeds], bool)
+    keys = [state.seed_key(seed) for seed in seeds if seed is not None]
+    tables["seed"][given], tables["matches"][given] = np.array(keys, np.uint64), 0
 
 
 def seeds_from(seed: Any, count: int) -> Sequence[int | None]:

@@ -16,7 +16,8 @@ from garbage_env.errors import StateError
 from garbage_env.game import Game
 from garbage_env.kernel import single
 from garbage_env.kernel.layout import ACTIONS, DRAW, NO_ACTION, Array
-from garbage_env.observations import SIZE
+from garbage_env.kernel.single import quick_observe, quick_step
+from garbage_env.observations import FLOAT, SIZE
 from garbage_env.rules import RulesLike
 
 
@@ -121,7 +122,7 @@ class GarbageEnv(gymnasium.Env):
         if self._result_waits:
             action, self._result_waits = NO_ACTION, False
         if self._plain:
-            _, _, legal, rewards_wait = single.step(self._games, self._piles, action, True)
+            _, _, legal, rewards_wait = quick_step.call(self._games, self._piles, action, True)
         else:
             legal, rewards_wait = self._careful_play(action)
         self._legal, reward = legal, 0.0
@@ -129,9 +130,9 @@ class GarbageEnv(gymnasium.Env):
             unpaid = self._games["table"]["unpaid"][0]
             reward = unpaid[self._seat].item()
             unpaid[:] = 0
-        seen = np.empty(SIZE, np.float32)
-        single.observe(self._games, self._seat, seen)
-        info = {"action_mask": MASKS[legal or 1 << DRAW].copy(), "illegal": illegal}
+        seen, mask = np.empty(SIZE, FLOAT), np.empty(ACTIONS, np.int8)
+        quick_observe.call(self._games, self._seat, seen, mask)
+        info = {"action_mask": mask if legal else self.action_masks(), "illegal": illegal}
         return seen, reward, not legal, False, info
 
     def action_masks(self) -> Array:

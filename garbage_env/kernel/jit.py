@@ -68,6 +68,20 @@ def entry(function: Function) -> Function:
         return numba.njit(**options)(function)
 
 
+class Shortcut:
+    """`call` is an entry without Numba's dispatch on types, which is most of the cost of a call.
+
+    It checks nothing, so every call must pass the types of the first.
+    """
+
+    def __init__(self, function: Any) -> None:
+        def first_call(*arguments: Any) -> Any:
+            self.call = function.compile(tuple(map(numba.typeof, arguments)))
+            return self.call(*arguments)
+
+        self.call: Callable[..., Any] = first_call
+
+
 class _CompileNotice(event.Listener):
     """Explains the pause of a first run, once, to someone who is watching."""
 

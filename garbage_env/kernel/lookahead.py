@@ -8,6 +8,7 @@ from garbage_env.kernel.layout import (
     CARD_KINDS,
     DRAW,
     FIRST_SLOT,
+    NO_CARD,
     STOCK_POOL,
     TAKE,
     WILD,
@@ -15,6 +16,10 @@ from garbage_env.kernel.layout import (
     Record,
 )
 from garbage_env.kernel.values import Guide
+
+# What is scarce now stays scarce after the next card, so the counts' effect on that card is
+# weighed this many times. Of 1, 2, 3, 5 and 8, this won the most over six rule sets.
+_LASTS = 3
 
 
 @inner
@@ -39,7 +44,8 @@ def _next_card_value(guide: Guide, game: Record, drawing: bool) -> float:
         count = _in_next_draw(game, card) if drawing else game.pools[deck.face_down_pool(game), card]
         total += count * values.holding(guide, game, card, game.to_move)
         cards += count
-    return total / max(cards, 1)
+    plain = values.holding(guide, game, NO_CARD, game.to_move)
+    return plain + _LASTS * (total / max(cards, 1) - plain)
 
 
 @inner

@@ -8,7 +8,7 @@ from collections import namedtuple
 
 import numpy as np
 
-from garbage_env.kernel import deck, turns
+from garbage_env.kernel import deck, lanes, turns
 from garbage_env.kernel.jit import inner
 from garbage_env.kernel.layout import (
     ACTIONS,
@@ -87,20 +87,15 @@ def _write_rules(rules: Record, out: Array) -> None:
 def _write_tableaus(game: Record, observer: int, out: Array) -> None:
     for seat in range(game.rules.players):
         place = _from_observer(game, observer, seat)
-        face_down, wilds = game.face_down[seat], game.wilds[seat]
-        for slot in range(SLOTS):
-            out[AT.face_down + place * SLOTS + slot] = (face_down >> slot) & 1
-            out[AT.wilds + place * SLOTS + slot] = (wilds >> slot) & 1
+        lanes.write_slots(out, AT.face_down + place * SLOTS, game.face_down[seat])
+        lanes.write_slots(out, AT.wilds + place * SLOTS, game.wilds[seat])
         out[AT.sizes + place] = game.sizes[seat] * (1 / SLOTS)
 
 
 @inner
 def _write_unseen(game: Record, out: Array) -> None:
-    face_down_pool = deck.face_down_pool(game)
-    for card in range(CARD_KINDS):
-        copies = np.float32(max(game.rules.deck[card], 1))
-        out[AT.stock_pool + card] = np.float32(game.pools[STOCK_POOL, card]) / copies
-        out[AT.face_down_pool + card] = np.float32(game.pools[face_down_pool, card]) / copies
+    lanes.write_shares(out, AT.stock_pool, game.pools[STOCK_POOL], game.rules.deck)
+    lanes.write_shares(out, AT.face_down_pool, game.pools[deck.face_down_pool(game)], game.rules.deck)
     cards = game.rules.cards
     out[AT.stock_size] = 1 if game.rules.endless_deck else (cards - game.stock_at) / cards
     out[AT.reshuffled] = game.reshuffles > 0
@@ -124,8 +119,7 @@ def write(game: Record, observer: int, out: Array) -> None:
 
 @inner
 def write_mask(legal: int, out: Array) -> None:
-    for action in range(ACTIONS):
-        out[action] = (legal >> action) & 1
+    lanes.write_actions(out, 0, legal)
 
 
 @inner

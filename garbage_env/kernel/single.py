@@ -1,7 +1,7 @@
 """What Python calls to work on one game, held as a batch of one."""
 
 from garbage_env.kernel import deck, observation, streams, table, turns
-from garbage_env.kernel.jit import entry
+from garbage_env.kernel.jit import Shortcut, entry
 from garbage_env.kernel.layout import FACE_DOWN_POOL, NO_ACTION, STOCK_POOL, Array
 
 
@@ -30,11 +30,14 @@ def step(games: Array, piles: Array, action: int, ahead: bool) -> tuple[bool, in
 
 
 @entry
-def observe(games: Array, observer: int, out: Array) -> int:
-    """Write an observation. Returns the observer's legal actions."""
+def observe(games: Array, observer: int, out: Array, mask: Array) -> None:
+    """Write a seat's observation and mask."""
     game = games[0]
     observation.write(game, observer, out)
-    return turns.legal_actions(game) * (observer == game.to_move)
+    observation.write_mask(turns.legal_actions(game) * (observer == game.to_move), mask)
+
+
+quick_step, quick_observe = Shortcut(step), Shortcut(observe)
 
 
 @entry

@@ -42,19 +42,19 @@ class Transitions(NamedTuple):
 def _transitions(match: Match, number: int, pays_rounds: bool, skip_forced: bool) -> Transitions:
     replay = Replay(match, pays_rounds)
     game, size = replay.game, len(match.actions)
-    observations, legal = np.empty((size, SIZE), np.float32), np.empty(size, np.int64)
+    observations, masks = np.empty((size, SIZE), np.float32), np.empty((size, ACTIONS), np.int8)
     seats, earned = np.empty(size, np.int64), np.empty((size, match.rules.players))
     totals = game._games["table"]["unpaid"][0, : match.rules.players]
     for row, _ in enumerate(replay.steps()):
         seats[row], earned[row] = game.to_move, totals
-        legal[row] = single.observe(game._games, game.to_move, observations[row])
-    kept = np.flatnonzero(legal & (legal - 1)) if skip_forced else np.arange(size)
+        single.observe(game._games, game.to_move, observations[row], masks[row])
+    kept = np.flatnonzero(masks.sum(axis=1) > 1) if skip_forced else np.arange(size)
     rewards, dones = np.zeros(size, np.float32), np.zeros(size, bool)
     for seat, total in enumerate(totals):
         if len(rows := kept[seats[kept] == seat]):
             rewards[rows] = np.diff([0, *earned[rows[1:], seat], total])
             dones[rows[-1]] = True
-    columns = observations, MASKS[legal], np.array(match.actions), rewards, dones, seats
+    columns = observations, masks, np.array(match.actions), rewards, dones, seats
     return Transitions(*(column[kept] for column in (*columns, np.full(size, number))))
 
 

@@ -1,0 +1,81 @@
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+from hypothesis import strategies as st
+
+from garbage_env import Rules
+
+ENV_ID = "garbage_env:Garbage-v0"
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "tests" / "samples"
+GARBAGE = [sys.executable, "-m", "garbage_env"]
+DRAW, TAKE = 0, 1
+TINY_DECK = {"copies": 3, "garbage": 1, "wilds": 2}  # It reshuffles in most rounds.
+WILD_RULES = [("never", True), ("always", True), ("always", False), ("except_last_round", True)]
+
+
+def slot(number):
+    return number + 1
+
+
+@st.composite
+def rule_sets(draw):
+    players = draw(st.integers(2, 4))
+    sizes = st.integers(1, 10)
+    wilds_finish, wilds_bounce = draw(st.sampled_from(WILD_RULES))
+    return Rules(
+        players=players,
+        size=draw(sizes | st.lists(sizes, min_size=players, max_size=players)),
+        copies=players + draw(st.sampled_from([1, 1, 2, 6])),
+        garbage=draw(st.sampled_from([0, 1, 16])),
+        wilds=draw(st.sampled_from([0, 2, 8, 30])),
+        wilds_finish=wilds_finish,
+        wilds_bounce=wilds_bounce,
+        next_starter=draw(st.sampled_from(["winner", "after_winner", "rotate"])),
+        **{flag: draw(st.booleans()) for flag in ("opening_discard", "last_turn", "single_round", "endless_deck")},
+    )
+
+
+def make(**keywords):
+    return gymnasium.make(ENV_ID, **keywords).unwrapped
+
+
+def make_vec(count, **keywords):
+    return gymnasium.make_vec(ENV_ID, count, **keywords)
+
+
+def last_legal(masks):
+    """A policy for one mask or many: take when possible, and use the highest slot."""
+    return 11 - np.asarray(masks)[..., ::-1].argmax(axis=-1)
+
+
+def wander(game, steps, seed=0):
+    chooser = random.Random(seed)
+    for _ in range(steps):
+        if not game.is_over:
+            game.step(chooser.choice(game.legal_actions()))
+    return game
+
+
+def until_reshuffled(game):
+    while not game.snapshot()["reshuffles"]:
+        game.step(game.legal_actions()[0])
+    return game
+
+
+def same(one, other):
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
+    if isinstance(one, list | tuple):
+        return len(one) == len(other) and all(map(same, one, other))
+    return np.array_equal(one, other)
+
+
+def python(code, **keywords):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300, **keywords)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
