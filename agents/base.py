@@ -23,7 +23,11 @@ class BuiltIn:
         seen = np.require(observations, np.float32, "CAW")
         offered = np.require(masks, np.int8, "CAW")
         batch = seen.shape[:-1]
-        if len(batch) > 1 or seen.shape[-1:] != (layout.SIZE,) or offered.shape != (*batch, ACTIONS):
+        if (
+            len(batch) > 1
+            or seen.shape[-1:] != (layout.SIZE,)
+            or offered.shape != (*batch, ACTIONS)
+        ):
             raise InputError(
                 f"{self.name} takes observations of shape (N, {layout.SIZE}) and masks of shape "
                 f"(N, {ACTIONS}), not {seen.shape} and {offered.shape}"

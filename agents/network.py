@@ -72,7 +72,12 @@ class Network(BuiltIn):
     """Plays the legal action with the highest score."""
 
     def __init__(
-        self, name: str, architecture: str, activation: str, seats: int, tensors: Mapping[str, Array]
+        self,
+        name: str,
+        architecture: str,
+        activation: str,
+        seats: int,
+        tensors: Mapping[str, Array],
     ) -> None:
         self.name, self.architecture, self.activation = name, architecture, activation
         self.seats, self.tensors = seats, dict(tensors)

@@ -33,7 +33,9 @@ class Player:
     def ask(self, observations: Array, masks: Array) -> Array:
         """The agent's actions, as legal int64s. It gets copies, to keep or change as it likes."""
         try:
-            answer = self.agent(observations if self.is_built_in else observations.copy(), masks.copy())
+            answer = self.agent(
+                observations if self.is_built_in else observations.copy(), masks.copy()
+            )
         except (Exception, SystemExit) as error:
             if self.is_built_in and isinstance(error, GarbageError):
                 raise

@@ -24,5 +24,7 @@ class SolverAgent(ByRules):
         self._check(rules)
         actions, counts_cards = np.empty(len(masks), np.int64), self.name == "lookahead"
         scratch = np.zeros(1, GAME)
-        lookahead.best_actions(guide_for(rules), scratch, counts_cards, observations, masks, actions)
+        lookahead.best_actions(
+            guide_for(rules), scratch, counts_cards, observations, masks, actions
+        )
         return actions

@@ -35,7 +35,9 @@ def read(file: Path, kind: str, newest: int) -> tuple[dict[str, Array], dict[str
     """The tensors and header of a file of this kind. Errors leave it to the caller to name it."""
     try:
         if not file.is_file() or file.stat().st_size > limits.WEIGHTS_BYTES:
-            raise InputError(f"it must be a file within the limit of {limits.WEIGHTS_BYTES:,} bytes")
+            raise InputError(
+                f"it must be a file within the limit of {limits.WEIGHTS_BYTES:,} bytes"
+            )
         content = file.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}") from None

@@ -48,7 +48,9 @@ def build(name: str, header: Mapping[str, Any], tensors: Mapping[str, Array]) ->
     ]
     found = {key: tensor.shape for key, tensor in tensors.items()}
     if found != network.shapes(architecture, seats, hidden):
-        raise InputError("its tensors do not make a policy for this game's observations and actions")
+        raise InputError(
+            "its tensors do not make a policy for this game's observations and actions"
+        )
     for key, tensor in tensors.items():
         if tensor.dtype != np.float32 or not np.isfinite(tensor).all():
             raise InputError(f"it is damaged: {key} must hold finite float32 values")

@@ -24,7 +24,10 @@ class EmptyAEC(AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {agent: {} for agent in self.agents}
-        self._seen = {"observation": np.zeros(SIZE, np.float32), "action_mask": np.ones(12, np.int8)}
+        self._seen = {
+            "observation": np.zeros(SIZE, np.float32),
+            "action_mask": np.ones(12, np.int8),
+        }
 
     def observe(self, agent: str) -> dict:
         return self._seen
@@ -88,7 +91,9 @@ class _OneSeatAtATime(gymnasium.Env):
 def _ppo(env: Any, n_steps: int) -> Workload:
     torch.set_num_threads(1)
     rollout = env.num_envs * n_steps
-    model = MaskablePPO("MlpPolicy", env, n_steps=n_steps, batch_size=min(rollout, 8192), n_epochs=2, seed=0)
+    model = MaskablePPO(
+        "MlpPolicy", env, n_steps=n_steps, batch_size=min(rollout, 8192), n_epochs=2, seed=0
+    )
 
     def work() -> int:
         model.learn(rollout, reset_num_timesteps=False, log_interval=None)

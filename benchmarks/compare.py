@@ -15,7 +15,17 @@ from garbage_env.observations import SIZE
 
 ROUNDS, SECONDS = 9, 0.5
 OURS = "garbage-env"
-PACKAGES = ("numba", "pettingzoo", "gymnasium", "rlcard", "open_spiel", "pgx", "jax", "envpool", "sb3-contrib")
+PACKAGES = (
+    "numba",
+    "pettingzoo",
+    "gymnasium",
+    "rlcard",
+    "open_spiel",
+    "pgx",
+    "jax",
+    "envpool",
+    "sb3-contrib",
+)
 
 
 def contests() -> dict[str, dict[str, tuple[Workload, object]]]:
@@ -62,7 +72,9 @@ def draw(results: dict[str, dict[str, Rate]]) -> None:
     sheet, (panel,) = charts.figure(9, 7.5)
     row, ticks = 0.0, {}
     for title, rates in results.items():
-        panel.text(0.005, row, title, transform=panel.get_yaxis_transform(), weight="bold", va="center")
+        panel.text(
+            0.005, row, title, transform=panel.get_yaxis_transform(), weight="bold", va="center"
+        )
         for name, (median, low, high) in rates.items():
             row += 1
             colour = charts.ACCENT if name == OURS else charts.MUTED
@@ -77,18 +89,35 @@ def draw(results: dict[str, dict[str, Rate]]) -> None:
 
 
 def main() -> None:
-    if hasattr(os, "sched_setaffinity"):  # JAX's threads would spend CPU time waiting on each other.
+    if hasattr(
+        os, "sched_setaffinity"
+    ):  # JAX's threads would spend CPU time waiting on each other.
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     results, rows = {}, []
     for title, sides in contests().items():
-        rates = results[title] = bench.measure({name: side[0] for name, side in sides.items()}, ROUNDS, SECONDS)
+        rates = results[title] = bench.measure(
+            {name: side[0] for name, side in sides.items()}, ROUNDS, SECONDS
+        )
         for name, (median, low, high) in rates.items():
             ratio = "" if name == OURS else f"{rates[OURS].median / median:.3g}x"
             spread = f"{short(low)} to {short(high)}"
-            rows.append([title if name == OURS else "", name, sides[name][1], short(median), spread, ratio])
-    header = ["interface", "side", "observation values", "per CPU second", "spread", "ours / theirs"]
+            rows.append(
+                [title if name == OURS else "", name, sides[name][1], short(median), spread, ratio]
+            )
+    header = [
+        "interface",
+        "side",
+        "observation values",
+        "per CPU second",
+        "spread",
+        "ours / theirs",
+    ]
     versions = ", ".join(f"{package} {version(package)}" for package in PACKAGES)
-    report.publish("speed.md", "peers", f"{report.markdown(header, rows)}\n\nOn {report.machine()}; {versions}.")
+    report.publish(
+        "speed.md",
+        "peers",
+        f"{report.markdown(header, rows)}\n\nOn {report.machine()}; {versions}.",
+    )
     draw(results)
 
 

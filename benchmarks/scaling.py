@@ -22,7 +22,13 @@ FIRST_STEPS = {
 
 def python(*arguments: str, **variables: str) -> tuple[float, str]:
     began = time.perf_counter()
-    done = subprocess.run([sys.executable, *arguments], env=os.environ | variables, check=True, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, *arguments],
+        env=os.environ | variables,
+        check=True,
+        capture_output=True,
+        text=True,
+    )
     return time.perf_counter() - began, done.stdout
 
 
@@ -41,7 +47,9 @@ def threads() -> str:
     rows = []
     for name, make in makers.items():
         one, two = bench.measure({"1": make(1), "2": make(2)}, 7, 0.5, time.perf_counter).values()
-        rows.append([name, f"{one.median:,.0f}", f"{two.median:,.0f}", f"{two.median / one.median:.2f}x"])
+        rows.append(
+            [name, f"{one.median:,.0f}", f"{two.median:,.0f}", f"{two.median / one.median:.2f}x"]
+        )
     return report.markdown(["per second of wall time", "one thread", "two threads", "gain"], rows)
 
 
@@ -51,11 +59,18 @@ def growth() -> str:
     stepped = MAKE_VEC + "; e.step(e.action_masks().argmax(1))"
     base = peak_megabytes(stepped.format(1))
     rows = [
-        [f"{size:,}", f"{1e9 / rate.median:.0f} ns", f"{peak_megabytes(stepped.format(size)) - base:,.0f} MB"]
+        [
+            f"{size:,}",
+            f"{1e9 / rate.median:.0f} ns",
+            f"{peak_megabytes(stepped.format(size)) - base:,.0f} MB",
+        ]
         for size, rate in zip(sizes, rates.values(), strict=True)
     ]
     arena = "from garbage_env import arena; arena.play(['numbers_only', 'greedy'], games={})"
-    peaks = [f"{peak_megabytes(arena.format(games)):.0f} MB for {games:,}" for games in (10**4, 10**5, 10**6)]
+    peaks = [
+        f"{peak_megabytes(arena.format(games)):.0f} MB for {games:,}"
+        for games in (10**4, 10**5, 10**6)
+    ]
     table = report.markdown(["games", "CPU time per step", "peak memory above one game"], rows)
     return f"{table}\n\nThe arena's process peaks at {', '.join(peaks)} matches."
 
@@ -69,7 +84,13 @@ def start_up() -> str:
             return python(*arguments, NUMBA_CACHE_DIR=cache)[0]
 
     commands = {f"{name}: first step": ("-c", code) for name, code in FIRST_STEPS.items()}
-    commands["`garbage arena greedy random`, whole"] = ("-m", "garbage_env", "arena", "greedy", "random")
+    commands["`garbage arena greedy random`, whole"] = (
+        "-m",
+        "garbage_env",
+        "arena",
+        "greedy",
+        "random",
+    )
     commands["`garbage --help`"] = ("-m", "garbage_env", "--help")
     rows = [
         [name, median(*command), f"{statistics.median(cold(*command) for _ in range(3)):.2f} s"]

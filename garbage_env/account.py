@@ -69,7 +69,11 @@ def view(game: Game) -> View:
 
 def view_of(games: Array) -> View:
     game = games[0]
-    rules, face_down, tableaus = game["rules"], game["face_down"].tolist(), game["tableaus"].tolist()
+    rules, face_down, tableaus = (
+        game["rules"],
+        game["face_down"].tolist(),
+        game["tableaus"].tolist(),
+    )
     return View(
         tableaus=tuple(
             tuple(

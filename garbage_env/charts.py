@@ -43,8 +43,12 @@ def ratings(file: reading.PathLike, rated: Mapping[str, Sequence[float]], axis: 
     """Each name's (mean, low, high). The axis is linear near zero, where good agents crowd."""
     sheet, (panel,) = figure(8, 1 + 0.42 * len(rated))
     for row, (mean, low, high) in enumerate(rated.values()):
-        panel.errorbar(mean, row, xerr=[[mean - low], [high - mean]], fmt="o", color=ACCENT, capsize=3)
-        panel.annotate(f"{mean:+.1f}", (high, row), (8, -3.5), textcoords="offset points", color=INK)
+        panel.errorbar(
+            mean, row, xerr=[[mean - low], [high - mean]], fmt="o", color=ACCENT, capsize=3
+        )
+        panel.annotate(
+            f"{mean:+.1f}", (high, row), (8, -3.5), textcoords="offset points", color=INK
+        )
     panel.set_yticks(range(len(rated)), [label(name) for name in rated])
     panel.set_ylim(len(rated) - 0.5, -0.5)
     panel.set_xscale("symlog", linthresh=10, linscale=2)

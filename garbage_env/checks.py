@@ -20,7 +20,11 @@ def integer(name: str, value: Any, low: int, high: int | None = None) -> int:
 
 
 def real(name: str, value: Any, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float | np.floating) or not low <= value <= high:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float | np.floating)
+        or not low <= value <= high
+    ):
         raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {show(value)}")
     return float(value)
 

@@ -88,7 +88,9 @@ def _check_reachable(address: str) -> None:
     try:
         socket.create_connection((host, port), timeout=10).close()
     except OSError as error:
-        raise InputError(f"no Ray cluster answers at {address} ({error}); check the address") from None
+        raise InputError(
+            f"no Ray cluster answers at {address} ({error}); check the address"
+        ) from None
 
 
 def join(address: str) -> Cluster:

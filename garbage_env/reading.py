@@ -123,7 +123,10 @@ def _load_toml(text: str) -> dict[str, Any]:
     """TOML, with bare values (`yes`, `True`, `0,001`) passed on as text for their key to judge."""
     lines = text.replace("\u00a0", " ").split("\n")
     for index, line in enumerate(lines):
-        if len(line) > 10_000 or line.partition("=")[0].partition("#")[0].count(".") > limits.NESTING:
+        if (
+            len(line) > 10_000
+            or line.partition("=")[0].partition("#")[0].count(".") > limits.NESTING
+        ):
             raise InputError(f"line {index + 1} is too long or too deeply nested")
         if found := _ASSIGNMENT.fullmatch(" ".join(line.split())):
             if not any(bracket in found[2] for bracket in "]}"):

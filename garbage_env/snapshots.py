@@ -211,7 +211,9 @@ def _check_finishers(rules: Rules, game: Record) -> None:
     if finisher not in (finished or {NOBODY}):
         raise InputError("finisher must be a seat that has finished, if any has")
     if game["phase"] in (DRAWING, PLACING_WILD) and finished:
-        had_last_turn = {(finisher + turn) % rules.players for turn in range((mover - finisher) % rules.players)}
+        had_last_turn = {
+            (finisher + turn) % rules.players for turn in range((mover - finisher) % rules.players)
+        }
         if not rules.last_turn or not finished <= had_last_turn:
             raise InputError("a seat has finished, so the round cannot go on from here")
     if game["phase"] == PLACING_WILD and not game["face_down"][mover]:

@@ -26,7 +26,9 @@ def split(work: Callable[[Array], Result], rows: Array, workers: int) -> list[Re
     if parts < 2:
         return [work(rows)]
     size = -(-len(rows) // parts)
-    others = [pool(workers).submit(work, rows[at : at + size]) for at in range(size, len(rows), size)]
+    others = [
+        pool(workers).submit(work, rows[at : at + size]) for at in range(size, len(rows), size)
+    ]
     try:
         return [work(rows[:size]), *(other.result() for other in others)]
     finally:

@@ -15,7 +15,9 @@ class BruteForce:
     def __init__(self, rules):
         self.rules = rules
         cards = [*range(1, 11), "G", "W"]
-        self.chances = {card: count / rules.cards for card, count in zip(cards, rules.deck, strict=True)}
+        self.chances = {
+            card: count / rules.cards for card, count in zip(cards, rules.deck, strict=True)
+        }
         self.draws = {}
         self.before_round = functools.cache(self.before_round)
 
@@ -34,7 +36,10 @@ class BruteForce:
         tableaus = DOWN * sizes[0], DOWN * sizes[1]
         if not self.rules.opening_discard:
             return self.turn(tableaus, starter, starter, None)
-        return sum(chance * self.turn(tableaus, starter, starter, top) for top, chance in self.chances.items())
+        return sum(
+            chance * self.turn(tableaus, starter, starter, top)
+            for top, chance in self.chances.items()
+        )
 
     def after_round(self, tableaus, starter, finishers):
         sizes = tuple(len(tableau) - (seat in finishers) for seat, tableau in enumerate(tableaus))
@@ -48,7 +53,9 @@ class BruteForce:
         return (min if seat else max)(options)
 
     def place(self, tableaus, starter, seat, index, mark):
-        changed = tuple(put(one, index, mark) if owner == seat else one for owner, one in enumerate(tableaus))
+        changed = tuple(
+            put(one, index, mark) if owner == seat else one for owner, one in enumerate(tableaus)
+        )
         if tableaus[seat][index] == WILD:
             return self.holding(changed, starter, seat, "W")
         return self.fresh(changed, starter, seat)
@@ -60,10 +67,14 @@ class BruteForce:
             if self.rules.single_round or len(mine) == 1:
                 return float(seat == 0)
             if in_last_turn or not self.rules.last_turn:
-                return self.after_round(tableaus, starter, [other, seat] if in_last_turn else [seat])
+                return self.after_round(
+                    tableaus, starter, [other, seat] if in_last_turn else [seat]
+                )
         elif card == "W" and DOWN in mine:
             slots = [index for index, mark in enumerate(mine) if mark == DOWN]
-            return (min if seat else max)(self.place(tableaus, starter, seat, index, WILD) for index in slots)
+            return (min if seat else max)(
+                self.place(tableaus, starter, seat, index, WILD) for index in slots
+            )
         elif self.playable(mine, card):
             return self.place(tableaus, starter, seat, card - 1, FILLED)
         elif in_last_turn:
@@ -71,7 +82,10 @@ class BruteForce:
         return self.turn(tableaus, starter, other, card)
 
     def expected(self, tableaus, starter, seat):
-        return sum(chance * self.holding(tableaus, starter, seat, card) for card, chance in self.chances.items())
+        return sum(
+            chance * self.holding(tableaus, starter, seat, card)
+            for card, chance in self.chances.items()
+        )
 
     def fresh(self, tableaus, starter, seat):
         """The value when `seat` is about to see a new card."""
@@ -116,10 +130,16 @@ def full_round_where_wilds_finish():
         return (turning if marks[0] == DOWN else with_wild)(marked(state, marks, FILLED))
 
     def value_given_reply(state):
-        plays = with_wild(state) + sum(with_number(state, marks) for marks in state if marks[0] != FILLED)
-        takes = [with_number(swapped(state), marks[::-1]) for marks in state if marks in ("FD", "FW")]
+        plays = with_wild(state) + sum(
+            with_number(state, marks) for marks in state if marks[0] != FILLED
+        )
+        takes = [
+            with_number(swapped(state), marks[::-1]) for marks in state if marks in ("FD", "FW")
+        ]
         dead = 2 + state.count("FF")
-        return lambda reply: chance * (plays + sum(1 - max(reply, take) for take in takes) + dead * (1 - reply))
+        return lambda reply: (
+            chance * (plays + sum(1 - max(reply, take) for take in takes) + dead * (1 - reply))
+        )
 
     def drawing(state):
         if state not in known:

@@ -36,7 +36,10 @@ def rule_sets(draw):
         wilds_finish=wilds_finish,
         wilds_bounce=wilds_bounce,
         next_starter=draw(st.sampled_from(["winner", "after_winner", "rotate"])),
-        **{flag: draw(st.booleans()) for flag in ("opening_discard", "last_turn", "single_round", "endless_deck")},
+        **{
+            flag: draw(st.booleans())
+            for flag in ("opening_discard", "last_turn", "single_round", "endless_deck")
+        },
     )
 
 
@@ -76,6 +79,8 @@ def same(one, other):
 
 
 def python(code, **keywords):
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300, **keywords)
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, timeout=300, **keywords
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout

@@ -14,13 +14,17 @@ class Oracle:
     def deal(self, starter):
         self.round += 1
         self.stock = self.shuffles.deal()
-        self.tableaus = [[{"card": self.stock.pop(0), "up": False} for _ in range(size)] for size in self.sizes]
+        self.tableaus = [
+            [{"card": self.stock.pop(0), "up": False} for _ in range(size)] for size in self.sizes
+        ]
         self.discards = [self.stock.pop(0)] if self.rules.opening_discard else []
         self.starter = self.to_move = starter
         self.finishers, self.phase = [], "draw"
 
     def face_down(self):
-        return [index + 1 for index, held in enumerate(self.tableaus[self.to_move]) if not held["up"]]
+        return [
+            index + 1 for index, held in enumerate(self.tableaus[self.to_move]) if not held["up"]
+        ]
 
     def is_playable(self, card):
         tableau = self.tableaus[self.to_move]
@@ -50,7 +54,10 @@ class Oracle:
         if self.rules.endless_deck:
             return self.shuffles.endless_card()
         if not self.stock:
-            self.stock, self.discards = self.shuffles.reshuffle(self.discards[:-1]), self.discards[-1:]
+            self.stock, self.discards = (
+                self.shuffles.reshuffle(self.discards[:-1]),
+                self.discards[-1:],
+            )
         return self.stock.pop(0)
 
     def swap(self, number, card):

@@ -25,7 +25,10 @@ def test_a_bot_plays_the_same_from_observations_as_inside_the_kernel(name):
         arena.play([one, "random"], rules, games=200, luck=False)
         for one in (name, lambda observations, masks: bot(observations, masks))
     )
-    assert (inside.steps_per_match, inside.agents[0].win_rate) == (outside.steps_per_match, outside.agents[0].win_rate)
+    assert (inside.steps_per_match, inside.agents[0].win_rate) == (
+        outside.steps_per_match,
+        outside.agents[0].win_rate,
+    )
 
 
 def test_the_bots_habits():
@@ -34,8 +37,14 @@ def test_the_bots_habits():
     can_take = masks[:, 1] == 1
     assert placing.any() and (can_take & (view.discard[:, 11] == 1)).any()
     lowest_slot = masks.argmax(axis=1)
-    for name, takes in {"draw_only": False, "greedy": True, "numbers_only": view.discard[:, 11] == 0}.items():
-        assert np.array_equal(agents.make(name)(seen, masks), np.where(placing, lowest_slot, can_take & takes))
+    for name, takes in {
+        "draw_only": False,
+        "greedy": True,
+        "numbers_only": view.discard[:, 11] == 0,
+    }.items():
+        assert np.array_equal(
+            agents.make(name)(seen, masks), np.where(placing, lowest_slot, can_take & takes)
+        )
     scarcest = np.where(masks[:, 2:], view.stock_pool[:, :10], 9).argmin(axis=1) + 2
     assert np.array_equal(agents.make("counter")(seen, masks)[placing], scarcest[placing])
 
@@ -50,7 +59,11 @@ def test_random_is_uniform_and_seeded():
 
 @pytest.mark.parametrize("name", agents.NAMES)
 def test_built_in_agents_are_legal_at_mixed_tables_and_check_their_input(name):
-    tables = [positions(), positions(rules="classic"), positions(players=2 if name == "optimal" else 3)]
+    tables = [
+        positions(),
+        positions(rules="classic"),
+        positions(players=2 if name == "optimal" else 3),
+    ]
     seen, masks = (np.concatenate(parts) for parts in zip(*tables, strict=True))
     agent = agents.make(name)
     assert masks[np.arange(len(masks)), agent(seen.astype(float), masks.astype(bool))].all()
@@ -62,7 +75,9 @@ def test_built_in_agents_are_legal_at_mixed_tables_and_check_their_input(name):
 def test_a_users_file_and_module(tmp_path, monkeypatch):
     folder = tmp_path / "my bots é"
     folder.mkdir()
-    (folder / "random.py").write_text("def first(observations, masks):\n    return masks.argmax(1)\n")
+    (folder / "random.py").write_text(
+        "def first(observations, masks):\n    return masks.argmax(1)\n"
+    )
     (tmp_path / "own_bots.py").write_text((folder / "random.py").read_text())
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -142,4 +157,7 @@ def test_the_shipped_ppo_beats_greedy():
 
 def test_lookahead_uses_the_real_counts():
     rules = Rules.preset("classic", wilds_bounce=False)
-    assert arena.play(["lookahead", "optimal"], rules, games=2400).agents[0].adjusted_win_rate.low > 0.5
+    assert (
+        arena.play(["lookahead", "optimal"], rules, games=2400).agents[0].adjusted_win_rate.low
+        > 0.5
+    )

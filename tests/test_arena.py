@@ -16,7 +16,13 @@ PLAYED = [
     ("greedy random", {}, 0.7779, 0.0007, (309.87, 357.06, 14.643)),
     ("numbers_only greedy", {}, 0.5074, 0.0005, (313.11, 358.38, 15.393)),
     ("greedy draw_only", {}, 0.9698, 0.0004, (272.33, 314.36, 12.527)),
-    ("greedy greedy", {"single_round": True, "fixed_seats": True}, 0.5118, 0.0004, (22.18, 26.76, 1)),
+    (
+        "greedy greedy",
+        {"single_round": True, "fixed_seats": True},
+        0.5118,
+        0.0004,
+        (22.18, 26.76, 1),
+    ),
     ("greedy random random random", {}, 0.5944, 0.0016, (715.51, 848.13, 21.692)),
     ("greedy random", {"rules": "classic"}, 0.6729, 0.0007, (174.19, 210.31, 15.338)),
 ]
@@ -24,10 +30,19 @@ PLAYED = [
 
 @pytest.mark.parametrize(("table", "options", "rate", "error", "lengths"), PLAYED)
 def test_results_from_an_independent_implementation(table, options, rate, error, lengths):
-    result = arena.play(table.split(), games=500_000 if "single_round" in options else 120_000, luck=False, **options)
+    result = arena.play(
+        table.split(),
+        games=500_000 if "single_round" in options else 120_000,
+        luck=False,
+        **options,
+    )
     found = result.agents[0].win_rate
     assert abs(found.mean - rate) < 3 * math.hypot(error, found.margin / 1.96)
-    assert (result.turns_per_match, result.steps_per_match, result.rounds_per_match) == pytest.approx(lengths, rel=0.003)
+    assert (
+        result.turns_per_match,
+        result.steps_per_match,
+        result.rounds_per_match,
+    ) == pytest.approx(lengths, rel=0.003)
 
 
 def test_luck_adjustment_needs_300_times_fewer_games():
@@ -38,13 +53,17 @@ def test_luck_adjustment_needs_300_times_fewer_games():
 
 @pytest.mark.parametrize("players", [3, 4])
 def test_and_10_times_fewer_at_larger_tables(players):
-    first = arena.play(["numbers_only", *["greedy"] * (players - 1)], games=2400, paired=False).agents[0]
+    first = arena.play(
+        ["numbers_only", *["greedy"] * (players - 1)], games=2400, paired=False
+    ).agents[0]
     assert (first.win_rate.margin / first.adjusted_win_rate.margin) ** 2 > 10
 
 
 def odd(observations, masks):
     """Takes only when the stock is rich in ones, so its play hangs on the counts."""
-    return np.where(views(observations).stock_pool[:, 0] > 0.5, last_legal(masks), masks.argmax(axis=1))
+    return np.where(
+        views(observations).stock_pool[:, 0] > 0.5, last_legal(masks), masks.argmax(axis=1)
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,8 +72,14 @@ def odd(observations, masks):
         (["counter", "greedy"], TINY_DECK),
         (["draw_only", "random"], TINY_DECK | {"opening_discard": True, "last_turn": True}),
         ([odd, "greedy"], TINY_DECK | {"single_round": True}),
-        (["greedy", "random", "draw_only"], {"copies": 4, "garbage": 0, "wilds": 3, "single_round": True}),
-        (["random", *["greedy"] * 3], {"copies": 5, "garbage": 0, "size": 2, "opening_discard": True}),
+        (
+            ["greedy", "random", "draw_only"],
+            {"copies": 4, "garbage": 0, "wilds": 3, "single_round": True},
+        ),
+        (
+            ["random", *["greedy"] * 3],
+            {"copies": 5, "garbage": 0, "size": 2, "opening_discard": True},
+        ),
     ],
 )
 def test_luck_averages_zero_on_decks_that_reshuffle(table, options):
@@ -80,12 +105,20 @@ def test_intervals_cover(keywords, most):
     truth = arena.play(table, rules, games=400_000, seed=10**6).agents[0].adjusted_win_rate.mean
     firsts = [arena.play(table, rules, seed=seed, **keywords).agents[0] for seed in range(300)]
     assert np.mean([one.win_rate.low <= truth <= one.win_rate.high for one in firsts]) >= 0.92
-    assert 0.92 <= np.mean([one.adjusted_win_rate.low <= truth <= one.adjusted_win_rate.high for one in firsts]) <= most
+    assert (
+        0.92
+        <= np.mean(
+            [one.adjusted_win_rate.low <= truth <= one.adjusted_win_rate.high for one in firsts]
+        )
+        <= most
+    )
 
 
 def test_until_decided_seldom_calls_equal_agents_different():
     runs = [
-        arena.play(["greedy", "greedy"], size=1, games=20_000, seed=seed, luck=False, until_decided=True)
+        arena.play(
+            ["greedy", "greedy"], size=1, games=20_000, seed=seed, luck=False, until_decided=True
+        )
         for seed in range(100)
     ]
     assert sum(run.stopped == "decided" for run in runs) <= 5
@@ -94,7 +127,10 @@ def test_until_decided_seldom_calls_equal_agents_different():
 def test_early_stops():
     assert arena.play(["numbers_only", "greedy"], until_decided=True).games <= 1200
     result = arena.play(["numbers_only", "greedy"], precision=0.001)
-    assert result.stopped == "precision" and 0.0005 < result.agents[0].adjusted_win_rate.margin <= 0.001
+    assert (
+        result.stopped == "precision"
+        and 0.0005 < result.agents[0].adjusted_win_rate.margin <= 0.001
+    )
 
 
 def test_no_spread_is_not_certainty():
@@ -108,7 +144,8 @@ def test_no_spread_is_not_certainty():
 
 def test_pairing_narrows_the_interval():
     paired, apart = (
-        arena.play(["numbers_only", "greedy"], games=4800, paired=flag).agents[0] for flag in (None, False)
+        arena.play(["numbers_only", "greedy"], games=4800, paired=flag).agents[0]
+        for flag in (None, False)
     )
     assert paired.win_rate.margin < 0.85 * apart.win_rate.margin
     assert paired.adjusted_win_rate.margin < 0.85 * apart.adjusted_win_rate.margin
@@ -116,14 +153,21 @@ def test_pairing_narrows_the_interval():
 
 def test_seats_rotate_unless_fixed():
     def first_rate(fixed):
-        return arena.play(["greedy", "greedy"], size=[1, 10], games=1000, fixed_seats=fixed).agents[0].win_rate.mean
+        return (
+            arena.play(["greedy", "greedy"], size=[1, 10], games=1000, fixed_seats=fixed)
+            .agents[0]
+            .win_rate.mean
+        )
 
     assert first_rate(True) > 0.99 and abs(first_rate(False) - 0.5) < 0.02
 
 
 @pytest.mark.parametrize("table", [["random", "counter"], ["optimal", odd]])
 def test_the_seed_alone_decides_the_result(table):
-    results = [arena.play(table, size=3, games=10_001, seed=seed, workers=n) for seed, n in ((1, 1), (1, 3), (2, 1))]
+    results = [
+        arena.play(table, size=3, games=10_001, seed=seed, workers=n)
+        for seed, n in ((1, 1), (1, 3), (2, 1))
+    ]
     assert results[0] == results[1]
     assert results[0].agents != results[2].agents and results[0].games == 10_001
 
@@ -141,7 +185,11 @@ def test_the_arena_command(garbage):
 
 def test_the_leaderboard(garbage, tmp_path):
     files = ["--csv", tmp_path / "board.csv", "--chart", tmp_path / "board.png"]
-    data = json.loads(garbage("leaderboard", "random", "greedy", "numbers_only", "--games", "2400", "--json", *files)[1])
+    data = json.loads(
+        garbage(
+            "leaderboard", "random", "greedy", "numbers_only", "--games", "2400", "--json", *files
+        )[1]
+    )
     best, anchor, worst = (agent["rating"] for agent in data["agents"])
     assert [agent["name"] for agent in data["agents"]] == ["numbers_only", "greedy", "random"]
     assert best["low"] > anchor["mean"] == 0 > worst["high"]
@@ -152,7 +200,9 @@ def test_the_leaderboard(garbage, tmp_path):
 
 
 def test_names_stay_text_in_a_leaderboard(tmp_path):
-    board = arena.leaderboard({"=cmd()": "greedy", "$x^$\x1b[2J": "random"}, games=60, size=2, players=3, luck=False)
+    board = arena.leaderboard(
+        {"=cmd()": "greedy", "$x^$\x1b[2J": "random"}, games=60, size=2, players=3, luck=False
+    )
     board.save_csv(tmp_path / "board.csv")
     board.save_chart(tmp_path / "board.svg")
     assert "'=cmd()" in [row[0] for row in csv.reader((tmp_path / "board.csv").open())]

@@ -17,7 +17,9 @@ from test_kernel_game import with_hidden_cards_shuffled
 import garbage_env
 from garbage_env import AgentError, IllegalActionError, InputError, StateError
 
-EVERY_TABLE = pytest.mark.parametrize(("players", "skip_forced"), [(n, skip) for n in (2, 3, 4) for skip in (False, True)])
+EVERY_TABLE = pytest.mark.parametrize(
+    ("players", "skip_forced"), [(n, skip) for n in (2, 3, 4) for skip in (False, True)]
+)
 
 
 def play(env, steps=10**6):
@@ -52,7 +54,9 @@ def test_pettingzoo_renders():
     render_test(garbage_env.env)
 
 
-@pytest.mark.parametrize("imports", ["garbage_env, gymnasium, pettingzoo", "pettingzoo, gymnasium, garbage_env"])
+@pytest.mark.parametrize(
+    "imports", ["garbage_env, gymnasium, pettingzoo", "pettingzoo, gymnasium, garbage_env"]
+)
 def test_registration_in_any_import_order(imports):
     code = f"""import {imports}
 print(gymnasium.make('Garbage-v0').rules.players)
@@ -67,7 +71,9 @@ def test_everyone_is_paid_once(players, skip_forced):
         env.reset(seed=seed)
         paid = [(agent, reward) for _, reward, _, _, _, agent in play(env) if reward]
         winner = f"player_{env.game.winner}"
-        assert sorted(paid) == [(agent, 1 if agent == winner else -1 / (players - 1)) for agent in env.possible_agents]
+        assert sorted(paid) == [
+            (agent, 1 if agent == winner else -1 / (players - 1)) for agent in env.possible_agents
+        ]
 
 
 def test_the_learner_loses_on_another_players_turn():
@@ -239,7 +245,13 @@ def test_each_other_seat_gets_its_own_opponent():
 
         return agent
 
-    env = make(players=3, size=[8, 9, 10], single_round=True, seat=1, opponent=[opponent("a"), opponent("b")])
+    env = make(
+        players=3,
+        size=[8, 9, 10],
+        single_round=True,
+        seat=1,
+        opponent=[opponent("a"), opponent("b")],
+    )
     env.reset(seed=0)
     play(env)
     assert seen == {("a", 8), ("b", 10)}

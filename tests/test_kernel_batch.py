@@ -51,11 +51,21 @@ def trajectory(env, steps, seed=0, careless=False):
 )
 def test_a_batch_equals_single_envs(rules, mode, keywords):
     native = make_vec(4, rules=rules, autoreset_mode=mode, **keywords)
-    looped = make_vec(4, rules=rules, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **keywords)
-    for ours, theirs in zip(trajectory(native, 150, 7, True), trajectory(looped, 150, 7, True), strict=True):
+    looped = make_vec(
+        4,
+        rules=rules,
+        vectorization_mode="sync",
+        vector_kwargs={"autoreset_mode": mode},
+        **keywords,
+    )
+    for ours, theirs in zip(
+        trajectory(native, 150, 7, True), trajectory(looped, 150, 7, True), strict=True
+    ):
         for infos in (ours[-1], theirs[-1]):
             infos["final_obs"] = list(infos.get("final_obs", []))
-            if mode is AutoresetMode.SAME_STEP:  # A loop loses the flag of a game that it deals again.
+            if (
+                mode is AutoresetMode.SAME_STEP
+            ):  # A loop loses the flag of a game that it deals again.
                 infos["illegal"] = infos["illegal"] & ~infos.get("_final_obs", np.False_)
         assert same(ours, theirs)
 
@@ -73,7 +83,10 @@ def test_a_python_opponent_is_called_once_per_batch_and_only_with_choices():
 
 
 def test_threads_change_nothing():
-    one, three = (trajectory(make_vec(5000, workers=workers, opponent="random", size=2), 30) for workers in (1, 3))
+    one, three = (
+        trajectory(make_vec(5000, workers=workers, opponent="random", size=2), 30)
+        for workers in (1, 3)
+    )
     assert same(one, three)
 
 
@@ -93,7 +106,9 @@ def test_a_copied_batch_goes_on_identically():
     assert all(same(trajectory(one, 80, seed=None), expected) for one in copies)
 
 
-@pytest.mark.parametrize("actions", [[0, 0, 12], [0, -1, 0], [0, 0], [0.0, 0, 0], [[0], [0], [0]], [0, 0, 9], None])
+@pytest.mark.parametrize(
+    "actions", [[0, 0, 12], [0, -1, 0], [0, 0], [0.0, 0, 0], [[0], [0], [0]], [0, 0, 9], None]
+)
 def test_one_bad_action_stops_the_whole_step(actions):
     env, untouched = (make_vec(3, on_illegal="raise", seat=0) for _ in range(2))
     with pytest.raises(StateError):
@@ -133,7 +148,9 @@ def test_games_can_be_reset_by_mask():
 
 
 def arena_on_threads():
-    return arena.play(["greedy", "random"], games=9600, luck=False, workers=2).agents[0].win_rate.mean
+    return (
+        arena.play(["greedy", "random"], games=9600, luck=False, workers=2).agents[0].win_rate.mean
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -13,7 +13,18 @@ from hypothesis import strategies as st
 
 from garbage_env import Game, IllegalActionError, InputError, StateError
 
-DOCUMENTED = ("format", "rules", "round", "sizes", "to_move", "phase", "winner", "tableaus", "stock", "discards")
+DOCUMENTED = (
+    "format",
+    "rules",
+    "round",
+    "sizes",
+    "to_move",
+    "phase",
+    "winner",
+    "tableaus",
+    "stock",
+    "discards",
+)
 
 
 def hidden(snapshot):
@@ -36,7 +47,13 @@ def test_copies_go_on_identically_and_independently(rules, seed, steps):
     game = wander(Game(rules, seed), steps)
     before = game.snapshot()
     resumed = Game.from_snapshot(json.loads(json.dumps(before)))
-    copies = [game.clone(), copy.copy(game), copy.deepcopy(game), pickle.loads(pickle.dumps(game)), resumed]
+    copies = [
+        game.clone(),
+        copy.copy(game),
+        copy.deepcopy(game),
+        pickle.loads(pickle.dumps(game)),
+        resumed,
+    ]
     assert np.array_equal(resumed.observe(0), game.observe(0))
     endings = [wander(one, 400, seed).snapshot() for one in copies]
     assert game.snapshot() == before
@@ -55,7 +72,10 @@ def test_resampling_keeps_what_is_public_and_ignores_what_is_hidden(rules, seed,
         for seat in range(rules.players):
             assert np.array_equal(other.observe(seat), game.observe(seat))
     assert twin.resample(5).snapshot() == drawn.snapshot()
-    assert wander(Game.from_snapshot(drawn.snapshot()), 200).snapshot() == wander(drawn, 200).snapshot()
+    assert (
+        wander(Game.from_snapshot(drawn.snapshot()), 200).snapshot()
+        == wander(drawn, 200).snapshot()
+    )
 
 
 def test_resampling_after_a_reshuffle_varies_within_each_pool():

@@ -33,7 +33,11 @@ class KernelShuffles:
 
     def deal(self):
         dealt = self.game.snapshot()
-        return [held["card"] for row in dealt["tableaus"] for held in row] + dealt["discards"] + dealt["stock"]
+        return (
+            [held["card"] for row in dealt["tableaus"] for held in row]
+            + dealt["discards"]
+            + dealt["stock"]
+        )
 
     def reshuffle(self, discards):
         assert Counter(self.new_stock) == Counter(discards)
@@ -45,7 +49,9 @@ class KernelShuffles:
 
 def all_cards(snapshot):
     held = [held["card"] for row in snapshot["tableaus"] for held in row]
-    return Counter(held + snapshot["stock"] + snapshot["discards"] + ["W"] * (snapshot["phase"] == "wild"))
+    return Counter(
+        held + snapshot["stock"] + snapshot["discards"] + ["W"] * (snapshot["phase"] == "wild")
+    )
 
 
 def check_observation(observation, observer, oracle, reshuffled):
@@ -55,7 +61,10 @@ def check_observation(observation, observer, oracle, reshuffled):
         row = oracle.tableaus[(observer + place) % rules.players] if place < rules.players else []
         blank = [0] * (10 - len(row))
         assert seen.face_down[place].tolist() == [not held["up"] for held in row] + blank
-        assert seen.wilds[place].tolist() == [held == {"card": "W", "up": True} for held in row] + blank
+        assert (
+            seen.wilds[place].tolist()
+            == [held == {"card": "W", "up": True} for held in row] + blank
+        )
         assert round(seen.sizes[place] * 10) == len(row)
     assert [CARDS[card] for card in np.flatnonzero(seen.discard)] == oracle.discards[-1:]
     assert np.flatnonzero(seen.to_move).tolist() == [(oracle.to_move - observer) % rules.players]
@@ -83,7 +92,9 @@ def test_kernel_agrees_with_the_oracle(rules, seed, reward):
         oracle.step(action)
         earned += list(env.rewards.values())
         snapshot = game.snapshot()
-        assert {key: snapshot[key] for key in COMPARED} == {key: getattr(oracle, key) for key in COMPARED}
+        assert {key: snapshot[key] for key in COMPARED} == {
+            key: getattr(oracle, key) for key in COMPARED
+        }
         assert (snapshot["stock"], snapshot["discards"]) == (oracle.stock, oracle.discards)
         if not rules.endless_deck:
             assert all_cards(snapshot) == Counter(dict(zip(CARDS, rules.deck, strict=True)))
@@ -91,7 +102,10 @@ def test_kernel_agrees_with_the_oracle(rules, seed, reward):
             observer = chooser.randrange(rules.players)
             check_observation(game.observe(observer), observer, oracle, snapshot["reshuffles"])
     winners = oracle.round_winners if reward == "round" else [oracle.winner]
-    expected = [sum(1 if seat == winner else -1 / (rules.players - 1) for winner in winners) for seat in range(rules.players)]
+    expected = [
+        sum(1 if seat == winner else -1 / (rules.players - 1) for winner in winners)
+        for seat in range(rules.players)
+    ]
     np.testing.assert_allclose(earned, expected, atol=1e-9)
 
 
@@ -99,9 +113,18 @@ def test_shuffles_are_uniform():
     from scipy.stats import chisquare
 
     deals = [garbage_env.Game(seed=seed).snapshot() for seed in range(3000)]
-    for pick in (lambda deal: deal["tableaus"][0][0]["card"], lambda deal: deal["stock"][0], lambda deal: deal["stock"][-1]):
+    for pick in (
+        lambda deal: deal["tableaus"][0][0]["card"],
+        lambda deal: deal["stock"][0],
+        lambda deal: deal["stock"][-1],
+    ):
         counts = Counter(map(pick, deals))
-        assert chisquare([counts[card] for card in CARDS], np.array([8] * 10 + [16, 8]) / 104 * 3000).pvalue > 0.001
+        assert (
+            chisquare(
+                [counts[card] for card in CARDS], np.array([8] * 10 + [16, 8]) / 104 * 3000
+            ).pvalue
+            > 0.001
+        )
 
 
 def test_an_endless_round_may_outlast_the_pile():

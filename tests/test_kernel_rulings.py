@@ -11,7 +11,9 @@ from garbage_env import InputError, Rules
 
 def table(hands, stock, first=0, **options):
     env = garbage_env.env(players=len(hands), size=[len(hand) for hand in hands], **options)
-    env.reset(seed=0, options={"deck": [card for hand in hands for card in hand] + stock, "first": first})
+    env.reset(
+        seed=0, options={"deck": [card for hand in hands for card in hand] + stock, "first": first}
+    )
     return env.game
 
 
@@ -97,7 +99,12 @@ def test_the_reshuffle_keeps_the_top_discard():
 def test_the_next_round(option, starter):
     game = table([["G", "G"], ["G", "G"], [2, "G"]], ["G", 1], first=1, next_starter=option)
     now = after(game, DRAW, DRAW)
-    assert (now["round"], now["sizes"], now["to_move"], now["discards"]) == (2, [2, 2, 1], starter, [])
+    assert (now["round"], now["sizes"], now["to_move"], now["discards"]) == (
+        2,
+        [2, 2, 1],
+        starter,
+        [],
+    )
 
 
 def test_rotation_ignores_the_winner():

@@ -12,7 +12,11 @@ OPTIONS = list(itertools.product(WILD_RULES, ["winner", "after_winner", "rotate"
 
 @pytest.mark.parametrize(
     ("options", "expected"),
-    [({"single_round": True}, 0.509571554), ({"single_round": True, "size": 1}, 0.521126126), ({}, 0.502279664)],
+    [
+        ({"single_round": True}, 0.509571554),
+        ({"single_round": True, "size": 1}, 0.521126126),
+        ({}, 0.502279664),
+    ],
 )
 def test_values_from_an_independent_implementation(options, expected):
     assert solver.solve(**options).seat_wins == pytest.approx((expected, 1 - expected), abs=1e-9)
@@ -58,7 +62,9 @@ def test_brute_force_agrees_on_matches_and_on_every_action(wilds, next_starter, 
             at = marks(now), now["starter"], game.to_move
             for action, value in solution.action_values(game).items():
                 if action < 2:
-                    expected = brute.holding(*at, now["discards"][-1]) if action else brute.fresh(*at)
+                    expected = (
+                        brute.holding(*at, now["discards"][-1]) if action else brute.fresh(*at)
+                    )
                 else:
                     expected = brute.place(*at, action - 2, "W")
                 assert value == pytest.approx(1 - expected if game.to_move else expected, abs=1e-10)
@@ -70,7 +76,12 @@ def test_brute_force_agrees_on_matches_and_on_every_action(wilds, next_starter, 
     [
         {"size": [2, 4]},
         {"size": 3, "wilds_finish": "always", "wilds_bounce": False, "opening_discard": True},
-        {"size": [3, 2], "wilds_finish": "except_last_round", "last_turn": True, "next_starter": "rotate"},
+        {
+            "size": [3, 2],
+            "wilds_finish": "except_last_round",
+            "last_turn": True,
+            "next_starter": "rotate",
+        },
     ],
 )
 def test_simulated_best_play_gets_the_solved_value(options):
@@ -85,7 +96,9 @@ def test_simulated_best_play_gets_the_solved_value(options):
 
 
 @pytest.mark.parametrize("agent", ["greedy", "random", "draw_only"])
-@pytest.mark.parametrize("options", [{}, {"opening_discard": True, "wilds_finish": "always", "wilds_bounce": False}])
+@pytest.mark.parametrize(
+    "options", [{}, {"opening_discard": True, "wilds_finish": "always", "wilds_bounce": False}]
+)
 def test_regret_against_optimal_is_the_lost_win_rate(agent, options):
     rules = Rules(endless_deck=True, size=5, **options)
     mine, best = arena.play([agent, "optimal"], rules, games=6000).agents
@@ -95,7 +108,13 @@ def test_regret_against_optimal_is_the_lost_win_rate(agent, options):
 
 
 def test_lookahead_is_optimal_where_there_is_nothing_to_count():
-    result = arena.play(["lookahead", "random"], games=600, endless_deck=True, wilds_finish="always", wilds_bounce=False)
+    result = arena.play(
+        ["lookahead", "random"],
+        games=600,
+        endless_deck=True,
+        wilds_finish="always",
+        wilds_bounce=False,
+    )
     assert result.agents[0].regret_per_match.mean < 1e-9
 
 

@@ -30,7 +30,9 @@ class Checkpoint(NamedTuple):
 def _check_vacant(folder: Path, settings: Settings, resume: bool) -> None:
     if (folder / SETTINGS).exists():
         if not resume:
-            raise InputError(f"{folder} holds a run; add --resume to go on, or choose another --out")
+            raise InputError(
+                f"{folder} holds a run; add --resume to go on, or choose another --out"
+            )
         if differing := configs.load(folder / SETTINGS).differences(settings):
             raise InputError(
                 f"{folder} was started with other settings ({'; '.join(differing)}); "
@@ -52,7 +54,9 @@ def claim(folder: Path, settings: Settings, resume: bool) -> Iterator[None]:
         try:
             lock.acquire()
         except filelock.Timeout:
-            raise InputError(f"another run is using {folder}; wait, or choose another --out") from None
+            raise InputError(
+                f"another run is using {folder}; wait, or choose another --out"
+            ) from None
     try:
         _check_vacant(folder, settings, resume)
         if not (folder / SETTINGS).exists():
@@ -96,7 +100,9 @@ def load_checkpoint(folder: Path, settings: Settings) -> Checkpoint | None:
             tensors, header = tensor_files.read(file, "checkpoint", CHECKPOINT_FORMAT)
         except InputError as error:
             if file == found[0]:
-                raise InputError(f"no checkpoint in {folder} can be used; {file.name}: {error}") from None
+                raise InputError(
+                    f"no checkpoint in {folder} can be used; {file.name}: {error}"
+                ) from None
             warnings.warn(f"skipping {file}: {error}", stacklevel=2)
             continue
         if differing := configs.from_table(header["settings"]).differences(settings):

@@ -40,7 +40,9 @@ def log_to_tensorboard(folder: Path, rows: Sequence[Row], afresh: bool = False) 
     events = [Event(wall_time=time.time(), file_version="brain.Event:2")] if afresh else []
     for row in rows:
         values = [Summary.Value(tag=key, simple_value=row[key]) for key in row if key != "steps"]
-        events.append(Event(wall_time=time.time(), step=int(row["steps"]), summary=Summary(value=values)))
+        events.append(
+            Event(wall_time=time.time(), step=int(row["steps"]), summary=Summary(value=values))
+        )
     with files.writing(file):
         file.parent.mkdir(exist_ok=True)
         with file.open("wb" if afresh else "ab") as stream:
@@ -48,7 +50,9 @@ def log_to_tensorboard(folder: Path, rows: Sequence[Row], afresh: bool = False) 
                 RecordWriter(stream).write(event.SerializeToString())
 
 
-def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]], opponent: str = "greedy") -> None:
+def chart(
+    file: reading.PathLike, runs: Mapping[str, Sequence[Row]], opponent: str = "greedy"
+) -> None:
     """The learning curves of one or more runs."""
     sheet, (wins, regret) = charts.figure(10, 3.8, columns=2)
     for name, rows in runs.items():
@@ -58,8 +62,9 @@ def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]], opponent: s
         regret.plot(steps, lost, marker=".")
     wins.set_title(f"Luck-adjusted win rate against {opponent}", loc="left")
     regret.set_title("Winning chance given away per match", loc="left")
-    regret.set_yscale("symlog", linthresh=1e-3)
-    regret.set_ylim(bottom=-5e-5)
+    if regret.get_ylim()[1] > 0.02:  # Early blunders would flatten all that follows.
+        regret.set_yscale("symlog", linthresh=0.01, linscale=2)
+    regret.set_ylim(bottom=-2e-4)
     for panel in (wins, regret):
         panel.set_xlabel("steps (millions)")
         panel.xaxis.set_major_formatter(lambda steps, _: f"{steps / 1e6:g}")

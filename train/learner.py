@@ -90,7 +90,9 @@ class Learner:
         self.env._batch.vary(*self.pool.draw(random), self._sizes(random))
         self.model.set_random_seed(int(random.integers(1 << 32)))
         self.model._last_obs = None  # Makes SB3 reset the env.
-        self.model.learn(updates * self.settings.rollout, reset_num_timesteps=False, log_interval=None)
+        self.model.learn(
+            updates * self.settings.rollout, reset_num_timesteps=False, log_interval=None
+        )
         self.pool.add(self.policy(), random)
 
     def policy(self) -> Network:
@@ -128,7 +130,9 @@ class Learner:
 
 def _under(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
     start = f"{prefix}/"
-    return {key.removeprefix(start): value for key, value in tensors.items() if key.startswith(start)}
+    return {
+        key.removeprefix(start): value for key, value in tensors.items() if key.startswith(start)
+    }
 
 
 def _numbered(prefix: str, tensors: Mapping[str, Array]) -> list[dict[str, Array]]:

@@ -101,7 +101,9 @@ def train(
             learner.learn(updates)
             seconds += time.process_time()
             rows += [_measure(learner, seconds)] if measures else []
-            folders.save_checkpoint(folder, folders.Checkpoint(learner.steps, learner.tensors(), rows), settings)
+            folders.save_checkpoint(
+                folder, folders.Checkpoint(learner.steps, learner.tensors(), rows), settings
+            )
             _save_weights(learner, folder)
             bar.update(learner.steps - bar.n)
             if measures:

@@ -29,7 +29,10 @@ def _unpack(folder: Path, packed: Mapping[str, bytes]) -> None:
 
 
 def _train_a_while(
-    settings: Settings, opponents: Sequence[seats.Player], packed: Mapping[str, bytes], seconds: float
+    settings: Settings,
+    opponents: Sequence[seats.Player],
+    packed: Mapping[str, bytes],
+    seconds: float,
 ) -> tuple[bool, dict[str, bytes]]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)

@@ -23,7 +23,9 @@ def _by_folder(settings: Settings, folder: Path) -> dict[Path, Settings]:
     if settings.seeds == 1:
         return {folder: settings}
     seeds = range(settings.seed, settings.seed + settings.seeds)
-    return {folder / f"seed-{seed}": dataclasses.replace(settings, seed=seed, seeds=1) for seed in seeds}
+    return {
+        folder / f"seed-{seed}": dataclasses.replace(settings, seed=seed, seeds=1) for seed in seeds
+    }
 
 
 def _print_row(row: history.Row, prefix: str = "") -> None:
@@ -52,7 +54,10 @@ def _summarise(runs: dict[Path, Settings], folder: Path) -> dict[str, Any]:
     against = {}
     for opponent in reports[0]:
         scores = [report[opponent]["adjusted_win_rate"]["mean"] for report in reports]
-        against[opponent] = {"by_seed": scores, "interquartile_mean": interquartile_mean(scores)._asdict()}
+        against[opponent] = {
+            "by_seed": scores,
+            "interquartile_mean": interquartile_mean(scores)._asdict(),
+        }
     summary = {"format": 1, "seeds": [one.seed for one in runs.values()], "against": against}
     files.write(folder / folders.RESULTS, json.dumps(summary, indent=2))
     history.chart(folder / history.CHART, {run.name: history.read_csv(run) for run in runs})
@@ -69,7 +74,12 @@ def train(settings: Settings, folder: Path, resume: bool, ray: str | None = None
         for run, its_settings in ({folder: settings} | runs).items():
             claims.enter_context(folders.claim(run, its_settings, resume))
         if ray is not None:
-            remote.train(ray, runs, opponents, lambda run: _print_row(history.read_csv(run)[-1], f"{run.name}: "))
+            remote.train(
+                ray,
+                runs,
+                opponents,
+                lambda run: _print_row(history.read_csv(run)[-1], f"{run.name}: "),
+            )
         for run, its_settings in runs.items() if ray is None else ():
             print(f"Training seed {its_settings.seed} into {run}", file=sys.stderr)
             ppo.train(its_settings, run, opponents, _print_row)
@@ -81,9 +91,17 @@ def train(settings: Settings, folder: Path, resume: bool, ray: str | None = None
 def table(report: dict[str, Any]) -> str:
     against = report["against"].items()
     if "seeds" in report:
-        header = ["against", "interquartile mean (95%)", *(f"seed {seed}" for seed in report["seeds"])]
+        header = [
+            "against",
+            "interquartile mean (95%)",
+            *(f"seed {seed}" for seed in report["seeds"]),
+        ]
         rows = [
-            [name, Estimate(**one["interquartile_mean"]).percent(), *map("{:.2%}".format, one["by_seed"])]
+            [
+                name,
+                Estimate(**one["interquartile_mean"]).percent(),
+                *map("{:.2%}".format, one["by_seed"]),
+            ]
             for name, one in against
         ]
         return f"Luck-adjusted win rates over whole matches.\n\n{tabular.table(header, rows)}"
@@ -106,7 +124,12 @@ def compare(named: Sequence[str], chart: reading.PathLike) -> str:
             curves[str(run)] = history.read_csv(run)
     history.chart(chart, curves)
     rows = [
-        [name, f"{last['steps']:,.0f}", f"{last['adjusted_win_rate']:.2%}", f"{last['regret_per_match']:.3%}"]
+        [
+            name,
+            f"{last['steps']:,.0f}",
+            f"{last['adjusted_win_rate']:.2%}",
+            f"{last['regret_per_match']:.3%}",
+        ]
         for name, (*_, last) in curves.items()
     ]
     return tabular.table(["run", "steps", f"against {ppo.YARDSTICK}", "regret"], rows)

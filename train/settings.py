@@ -75,7 +75,9 @@ class Settings:
         return -(-self.steps // self.rollout)
 
     def to_dict(self) -> dict[str, Any]:
-        data = {key: list(one) if isinstance(one, tuple) else one for key, one in vars(self).items()}
+        data = {
+            key: list(one) if isinstance(one, tuple) else one for key, one in vars(self).items()
+        }
         return {"format": FORMAT, **data, "rules": self.rules.to_dict()}
 
     def differences(self, other: "Settings") -> list[str]:
@@ -109,7 +111,9 @@ _BY_TYPE: dict[Any, reading.Parser] = {
     tuple[int, ...]: reading.wholes,
     tuple[str, ...]: reading.texts,
 }
-_PARSERS = {one.name: _BY_TYPE[one.type] for one in dataclasses.fields(Settings) if one.name != "rules"}
+_PARSERS = {
+    one.name: _BY_TYPE[one.type] for one in dataclasses.fields(Settings) if one.name != "rules"
+}
 _PARSERS["format"] = reading.whole
 
 
@@ -123,14 +127,18 @@ def _parse(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     own = reading.named(table, "a config")
     checks.version("config", reading.whole("format", own.get("format", FORMAT)), FORMAT)
     listed = own.pop("rules", {})
-    pairs = list(reading.named({"preset": listed} if isinstance(listed, str) else listed, "rules").items())
+    pairs = list(
+        reading.named({"preset": listed} if isinstance(listed, str) else listed, "rules").items()
+    )
     for key in list(own):
         if key.startswith("rules.") or key in rules.PARSERS:
             pairs.append((key.removeprefix("rules."), own.pop(key)))
         elif key not in _PARSERS:
             raise unknown("config key", key, [*_PARSERS, *rules.PARSERS])
     own.pop("format", None)
-    return reading.values(own, _PARSERS, "config key"), rules.typed_options(reading.without_repeats(pairs))
+    return reading.values(own, _PARSERS, "config key"), rules.typed_options(
+        reading.without_repeats(pairs)
+    )
 
 
 def _read(config: reading.PathLike) -> tuple[dict[str, Any], dict[str, Any]]:

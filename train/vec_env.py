@@ -88,7 +88,9 @@ class GarbageVecEnv(VecEnv):
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> Any:
         if method_name == "action_masks":
-            return self.action_masks()[slice(None) if indices is None else self._get_indices(indices)]
+            return self.action_masks()[
+                slice(None) if indices is None else self._get_indices(indices)
+            ]
         if method_name == "render":
             return self._batch.render(self.render_mode, list(self._get_indices(indices)))
         raise AttributeError(f"the games of a GarbageVecEnv have no method {method_name!r}")

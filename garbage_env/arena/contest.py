@@ -101,7 +101,9 @@ def play(
     with contextlib.ExitStack() as stack:
         blocks = stack.enter_context(contextlib.closing(runners.run(job, spans, workers, ray)))
         writer = None if record is None else stack.enter_context(records.Writer(record))
-        bar = stack.enter_context(progress_bars.bar(None if stops_early else games, "match", progress))
+        bar = stack.enter_context(
+            progress_bars.bar(None if stops_early else games, "match", progress)
+        )
         for block in blocks:
             tally.add(block)
             bar.update(block.wins.shape[1])

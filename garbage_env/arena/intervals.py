@@ -72,7 +72,9 @@ class Moments:
             self._origin = self._origin if self.groups else float(means.mean())
             offsets = means - self._origin
             squares = offsets * offsets
-            self._sums += [power.sum() for power in (offsets, squares, squares * offsets, squares**2)]
+            self._sums += [
+                power.sum() for power in (offsets, squares, squares * offsets, squares**2)
+            ]
             self.groups += groups
 
     @property
@@ -94,7 +96,9 @@ class Moments:
         if second > _NO_SPREAD:
             kurtosis = max(fourth / second**2, 1.0)
             informative = self.groups / kurtosis
-            freedom = min(self.groups - 1, 2 * self.groups / max(kurtosis - 1, 1e-9))  # Satterthwaite
+            freedom = min(
+                self.groups - 1, 2 * self.groups / max(kurtosis - 1, 1e-9)
+            )  # Satterthwaite
             margin = -float(stdtrit(freedom, tail)) * math.sqrt(second / (self.groups - 1))
         # Something too rare to have shown up may still move the mean this far (the rule of three).
         reach = max(self.mean, 1 - self.mean)

@@ -44,20 +44,29 @@ class Leaderboard:
             "rules": self.rules.to_dict(),
             "games_per_pairing": self.games,
             "anchor": self.anchor,
-            "agents": [{"name": name, "rating": one._asdict()} for name, one in self.ratings.items()],
-            "pairings": [one._asdict() | {"win_rate": one.win_rate._asdict()} for one in self.pairings],
+            "agents": [
+                {"name": name, "rating": one._asdict()} for name, one in self.ratings.items()
+            ],
+            "pairings": [
+                one._asdict() | {"win_rate": one.win_rate._asdict()} for one in self.pairings
+            ],
         }
 
     def _rows(self, rating_cells: Any, rate_cell: Any) -> list[list[Any]]:
         rates = self._rates()
         return [
             [name, *rating_cells(rating)]
-            + ["" if name == other else rate_cell(rates[name, other].mean) for other in self.ratings]
+            + [
+                "" if name == other else rate_cell(rates[name, other].mean)
+                for other in self.ratings
+            ]
             for name, rating in self.ratings.items()
         ]
 
     def __str__(self) -> str:
-        rows = self._rows(lambda one: ["{:+.1f} ({:+.1f} to {:+.1f})".format(*one)], "{:.2%}".format)
+        rows = self._rows(
+            lambda one: ["{:+.1f} ({:+.1f} to {:+.1f})".format(*one)], "{:.2%}".format
+        )
         numbered = [[str(rank), *row] for rank, row in enumerate(rows, 1)]
         header = ["#", "agent", "rating (95%)", *(f"vs #{row[0]}" for row in numbered)]
         return (
@@ -74,13 +83,17 @@ class Leaderboard:
         charts.ratings(file, self.ratings, f"Elo points above {self.anchor}, with 95% intervals")
 
 
-def _fit(names: list[str], anchor: str, pairings: list[Pairing], players: int) -> dict[str, Estimate]:
+def _fit(
+    names: list[str], anchor: str, pairings: list[Pairing], players: int
+) -> dict[str, Estimate]:
     """Weighted least squares on log-odds, with the pairings' independent errors carried through.
 
     The model is Luce's: an agent's chance is its share of the table's strength.
     """
     rated = [name for name in names if name != anchor]
-    design = np.array([[(name == one) - (name == other) for name in rated] for one, other, _ in pairings])
+    design = np.array(
+        [[(name == one) - (name == other) for name in rated] for one, other, _ in pairings]
+    )
     margins = np.array([pairing.win_rate.margin for pairing in pairings])
     edge = np.clip(margins / 2, 1e-9, 0.25)  # A clean sweep has no finite log-odds.
     rates = np.clip([pairing.win_rate.mean for pairing in pairings], edge, 1 - edge)
@@ -97,7 +110,10 @@ def _fit(names: list[str], anchor: str, pairings: list[Pairing], players: int) -
 
 def _entrants(agents: Any, rules: Rules) -> dict[str, seats.Player]:
     if isinstance(agents, Mapping):
-        players = [seats.Player(str(name), seats.player(spec, rules).agent) for name, spec in agents.items()]
+        players = [
+            seats.Player(str(name), seats.player(spec, rules).agent)
+            for name, spec in agents.items()
+        ]
     else:
         listed = checks.sequence("agents", agents, limits.LEADERBOARD_AGENTS)
         players = [seats.player(spec, rules) for spec in listed]
@@ -137,7 +153,9 @@ def leaderboard(
     with progress_bars.bar(len(pairs), "pairing", progress) as bar:
         for (one, other), own_seed in zip(pairs, seeds.tolist(), strict=True):
             seated = [players[one], *[players[other]] * (table.players - 1)]
-            result = play(seated, table, games=games, seed=own_seed, luck=luck, workers=workers, ray=ray)
+            result = play(
+                seated, table, games=games, seed=own_seed, luck=luck, workers=workers, ray=ray
+            )
             pairings.append(Pairing(one, other, result.agents[0].best_estimate))
             if table.players == 2:
                 mirrored.append(Pairing(other, one, result.agents[1].best_estimate))

@@ -83,7 +83,9 @@ class Result:
             for agent in self.agents
         ]
         regret = f"regret per match ({'exact' if self.regret_is_exact else 'estimate'})"
-        lines.append(tabular.table(["agent", "win rate", "luck-adjusted", regret][: len(rows[0])], rows))
+        lines.append(
+            tabular.table(["agent", "win rate", "luck-adjusted", regret][: len(rows[0])], rows)
+        )
         mistakes = [
             [agent.name, kind, f"{times:.3g}", f"{each:.3%}", f"{cost:.3%}"]
             for agent in self.agents
@@ -121,7 +123,9 @@ class Tally:
     def agent(self, index: int) -> AgentResult:
         name, wins = self.job.players[index].name, self.wins[index]
         tail = intervals.tail_at_any_time(wins.groups) if self.any_time else intervals.ALPHA / 2
-        raw = intervals.wilson(wins.mean, wins.effective_trials() if self.job.paired else self.games, tail)
+        raw = intervals.wilson(
+            wins.mean, wins.effective_trials() if self.job.paired else self.games, tail
+        )
         if not self.job.graded:
             return AgentResult(name, raw)
         mistakes = [

@@ -33,7 +33,9 @@ def _in_order(
             cancel(unwanted)
 
 
-def run(job: Job, spans: Iterable[Span], workers: int, ray: str | None) -> Generator[Block, None, None]:
+def run(
+    job: Job, spans: Iterable[Span], workers: int, ray: str | None
+) -> Generator[Block, None, None]:
     if ray is not None:
         joined = cluster.join(ray)
         shared = joined.share(job)

@@ -32,7 +32,9 @@ WRONG_INPUT = 2
 
 
 def _parser() -> Parser:
-    parser = Parser(prog="garbage", description="The card game Garbage, for reinforcement learning.")
+    parser = Parser(
+        prog="garbage", description="The card game Garbage, for reinforcement learning."
+    )
     parser.add_argument("--version", action="version", version=f"garbage-env {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", dest="command", required=True)
     for name, summary in COMMANDS.items():

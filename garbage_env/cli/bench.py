@@ -6,8 +6,12 @@ from garbage_env.cli import arguments
 
 def add_arguments(parser: arguments.Parser) -> None:
     parser.add_value("--rounds", reading.whole, "rounds of timing (5)", default=5)
-    parser.add_value("--seconds", reading.number, "for each interface in a round (0.3)", default=0.3)
-    parser.add_value("--workers", reading.whole, "threads for the batch and the arena (1)", default=1)
+    parser.add_value(
+        "--seconds", reading.number, "for each interface in a round (0.3)", default=0.3
+    )
+    parser.add_value(
+        "--workers", reading.whole, "threads for the batch and the arena (1)", default=1
+    )
     arguments.add_json(parser)
     arguments.add_rules(parser)
 
@@ -29,7 +33,9 @@ def run(parsed: argparse.Namespace) -> None:
         "arena_with_luck": bench.matches(True, 4800 * workers, workers, table),
     }
     # Threads save waiting, not CPU time.
-    clock, per = (time.process_time, "CPU second") if workers == 1 else (time.perf_counter, "second")
+    clock, per = (
+        (time.process_time, "CPU second") if workers == 1 else (time.perf_counter, "second")
+    )
     rates = bench.measure(workloads, rounds, seconds, clock)
     units = {name: f"{'matches' if 'arena' in name else 'steps'} per {per}" for name in rates}
     rows = [[name, *map("{:,.0f}".format, rate), units[name]] for name, rate in rates.items()]

@@ -6,7 +6,9 @@ from garbage_env.errors import InputError, printable
 
 
 def add_arguments(parser: arguments.Parser) -> None:
-    parser.add_argument("zip", metavar="MODEL.zip", help="a PPO, MaskablePPO or A2C with an MlpPolicy")
+    parser.add_argument(
+        "zip", metavar="MODEL.zip", help="a PPO, MaskablePPO or A2C with an MlpPolicy"
+    )
     parser.add_argument("weights", metavar="WEIGHTS.safetensors", help="the file to make")
 
 

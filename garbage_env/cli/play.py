@@ -8,12 +8,17 @@ from garbage_env.cli import arguments
 
 def add_arguments(parser: arguments.Parser) -> None:
     parser.add_argument(
-        "opponents", nargs="*", metavar="AGENT", help=f"one per other seat (greedy): {arguments.AGENT_HELP}"
+        "opponents",
+        nargs="*",
+        metavar="AGENT",
+        help=f"one per other seat (greedy): {arguments.AGENT_HELP}",
     )
     parser.add_value("--seat", reading.whole, "your seat; seat 0 starts (0)", default=0)
     parser.add_value("--seed", reading.whole, "fix the deals")
     parser.add_switch("--auto", "play forced moves for me")
-    parser.add_value("--pause", reading.number, "after each card (0.15 on a terminal)", metavar="SECONDS")
+    parser.add_value(
+        "--pause", reading.number, "after each card (0.15 on a terminal)", metavar="SECONDS"
+    )
     parser.add_argument("--record", metavar="FILE", help="add the finished match to this file")
     arguments.add_rules(parser)
 
@@ -24,10 +29,14 @@ def run(parsed: argparse.Namespace) -> None:
     from garbage_env.play import terminal
     from garbage_env.play.session import Session
 
-    table = rules.resolve(arguments.rule_options(parsed, len(parsed.opponents) + 1 if parsed.opponents else None))
+    table = rules.resolve(
+        arguments.rule_options(parsed, len(parsed.opponents) + 1 if parsed.opponents else None)
+    )
     specs = parsed.opponents or ["greedy"] * (table.players - 1)
     players: list[seats.Player | None] = [
-        seats.Player(spec, agents.make(spec, table, None if parsed.seed is None else parsed.seed + place))
+        seats.Player(
+            spec, agents.make(spec, table, None if parsed.seed is None else parsed.seed + place)
+        )
         for place, spec in enumerate(specs)
     ]
     players.insert(checks.integer("--seat", parsed.seat, 0, len(players)), None)

@@ -35,7 +35,9 @@ def run(parsed: argparse.Namespace) -> None:
         if parsed.gif or parsed.round is not None:
             raise InputError("--check shows nothing; leave out --gif and --round")
         count = sum(1 for _ in _matches(parsed.file, parsed.match))
-        print(f"{printable(parsed.file)}: {count:,} {'match' if count == 1 else 'matches'}, all valid")
+        print(
+            f"{printable(parsed.file)}: {count:,} {'match' if count == 1 else 'matches'}, all valid"
+        )
         return
     from garbage_env import checks, files
     from garbage_env.play import review

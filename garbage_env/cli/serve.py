@@ -9,12 +9,19 @@ from garbage_env.errors import InputError
 
 def add_arguments(parser: arguments.Parser) -> None:
     parser.add_argument(
-        "agents", nargs="*", metavar="AGENT", help="your own agents, offered beside the built-in ones"
+        "agents",
+        nargs="*",
+        metavar="AGENT",
+        help="your own agents, offered beside the built-in ones",
     )
     parser.add_value("--port", reading.whole, "0 picks a free one (8000)", default=8000)
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
     parser.add_argument(
-        "--allow-host", action="append", default=[], metavar="NAME", help="accept this Host header too"
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="accept this Host header too",
     )
     arguments.add_rules(parser)
 

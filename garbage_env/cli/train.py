@@ -10,14 +10,21 @@ from garbage_env.errors import InputError, printable
 
 def add_arguments(parser: arguments.Parser) -> None:
     parser.add_argument(
-        "config", nargs="?", metavar="CONFIG", help="a shipped config's name or a TOML file (default)"
+        "config",
+        nargs="?",
+        metavar="CONFIG",
+        help="a shipped config's name or a TOML file (default)",
     )
     parser.add_argument("--out", metavar="DIR", help="the run's folder (runs/CONFIG-TIME)")
     parser.add_value("--steps", reading.whole, "learner steps, rounded up to whole updates")
     parser.add_value("--seed", reading.whole, "the same seed gives the same weights")
     parser.add_value("--seeds", reading.whole, "train this many seeds, from --seed upwards")
     parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="override a setting (repeatable)"
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="override a setting (repeatable)",
     )
     parser.add_switch("--resume", "go on with the run in --out")
     parser.add_argument("--ray", metavar="ADDRESS", help="train on this Ray cluster")
@@ -56,5 +63,7 @@ def run(parsed: argparse.Namespace) -> None:
         with arguments.stdout_kept_clean():
             report = runs.train(chosen, folder, parsed.resume, parsed.ray)
     except KeyboardInterrupt:
-        raise KeyboardInterrupt(f"interrupted; go on with: garbage train --out {quoted} --resume") from None
+        raise KeyboardInterrupt(
+            f"interrupted; go on with: garbage train --out {quoted} --resume"
+        ) from None
     arguments.report(parsed, report, [runs.table(report), "", f"Saved in {quoted}"])

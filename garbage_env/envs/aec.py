@@ -143,7 +143,9 @@ class GarbageAECEnv(AECEnv):
     def step(self, action: int | None) -> None:
         if self._plain:
             action = checks.action(action, ACTIONS)
-            allowed, seat, legal, rewards_wait = quick_step.call(self._games, self._piles, action, True)
+            allowed, seat, legal, rewards_wait = quick_step.call(
+                self._games, self._piles, action, True
+            )
             if allowed:
                 self._finish_step(seat, legal, rewards_wait)
                 return

@@ -42,7 +42,9 @@ class Setup:
         self.rules = resolve(rules, **options)
         self.reward = checks.choice("reward", reward, ("match", "round"))
         self.skip_forced = checks.boolean("skip_forced", skip_forced)
-        self.on_illegal = checks.choice("on_illegal", on_illegal, ("forfeit", "first_legal", "raise"))
+        self.on_illegal = checks.choice(
+            "on_illegal", on_illegal, ("forfeit", "first_legal", "raise")
+        )
         if render_mode is not None:
             checks.choice("render_mode", render_mode, RENDER_MODES)
         self.render_mode = render_mode
@@ -79,7 +81,9 @@ class Setup:
             raise InputError(f"reset options must be a mapping, not {show(options)}")
         deck, first, snapshot = ((options or {}).get(key) for key in ("deck", "first", "snapshot"))
         if snapshot is None:
-            first = checks.integer("first", 0 if first is None else first, 0, self.rules.players - 1)
+            first = checks.integer(
+                "first", 0 if first is None else first, 0, self.rules.players - 1
+            )
             stacked = 0
             if deck is not None:
                 piles[:], stacked = state.stacked_pile(self.rules, deck)

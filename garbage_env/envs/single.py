@@ -114,7 +114,9 @@ class GarbageEnv(gymnasium.Env):
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self._legal:
-            raise StateError("the match is over; call reset()" if self._seat >= 0 else "call reset() first")
+            raise StateError(
+                "the match is over; call reset()" if self._seat >= 0 else "call reset() first"
+            )
         action = checks.action(action, ACTIONS)
         illegal = not self._legal >> action & 1
         if illegal:

@@ -75,15 +75,24 @@ class GarbageVectorEnv(VectorEnv):
         }
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
         seeds = None if seed is None else seeds_from(seed, self.num_envs)
         chosen = options.get("reset_mask") if isinstance(options, dict) else None
-        if chosen is not None and (np.shape(chosen), np.asarray(chosen).dtype) != ((self.num_envs,), bool):
+        if chosen is not None and (np.shape(chosen), np.asarray(chosen).dtype) != (
+            (self.num_envs,),
+            bool,
+        ):
             raise InputError(f"reset_mask must be {self.num_envs} booleans")
         if self.np_random is not self._seeded_from and not isinstance(seeds, range):
             fresh = self.np_random.integers(1 << 63, size=self.num_envs).tolist()
-            seeds = [new if old is None else old for old, new in zip(seeds or [None] * self.num_envs, fresh, strict=True)]
+            seeds = [
+                new if old is None else old
+                for old, new in zip(seeds or [None] * self.num_envs, fresh, strict=True)
+            ]
         step = self._batch.reset(seeds, options, chosen)
         super().reset(seed=seeds.start if isinstance(seeds, range) else None)
         self._seeded_from = self.np_random

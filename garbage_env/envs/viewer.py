@@ -42,5 +42,7 @@ class Viewer:
         if self._before is not None and min(self._asked, default=0) >= 0:
             replayed = self._before.clone()
             for action in account.actions(replayed, iter(self._asked)):
-                events += [account.event(replayed, move) for move in account.moves(replayed, action)]
+                events += [
+                    account.event(replayed, move) for move in account.moves(replayed, action)
+                ]
         return frame(self.mode, account.view(game), events)

@@ -31,8 +31,12 @@ def _bit_writer(lanes: int) -> Any:
             wanted = ir.Constant(ir.VectorType(ir.IntType(32), lanes), list(range(lanes)))
             flags = builder.shuffle_vector(flags, flags, wanted)
             vector = ir.VectorType(context.get_data_type(out.dtype), lanes)
-            row = builder.select(flags, ir.Constant(vector, [1] * lanes), ir.Constant(vector, [0] * lanes))
-            builder.store(row, _pointer(context, builder, out, values[0], values[1], lanes), align=1)
+            row = builder.select(
+                flags, ir.Constant(vector, [1] * lanes), ir.Constant(vector, [0] * lanes)
+            )
+            builder.store(
+                row, _pointer(context, builder, out, values[0], values[1], lanes), align=1
+            )
 
         return (types.void(out, types.intp, types.intp), emit) if out.layout == "C" else None
 
@@ -51,7 +55,9 @@ def write_shares(_: Any, out: Any, at: Any, counts: Any, totals: Any) -> Any:
         floats = ir.VectorType(ir.FloatType(), CARD_KINDS)
 
         def load(index: int) -> Any:
-            source = _pointer(context, builder, signature.args[index], values[index], None, CARD_KINDS)
+            source = _pointer(
+                context, builder, signature.args[index], values[index], None, CARD_KINDS
+            )
             return builder.sitofp(builder.load(source, align=1), floats)
 
         parts, wholes, ones = load(2), load(3), ir.Constant(floats, [1] * CARD_KINDS)

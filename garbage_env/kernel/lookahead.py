@@ -41,7 +41,9 @@ def _next_card_value(guide: Guide, game: Record, drawing: bool) -> float:
     """The chance node: each card that can come next, weighed by its real count."""
     total, cards = 0.0, 0
     for card in range(CARD_KINDS):
-        count = _in_next_draw(game, card) if drawing else game.pools[deck.face_down_pool(game), card]
+        count = (
+            _in_next_draw(game, card) if drawing else game.pools[deck.face_down_pool(game), card]
+        )
         total += count * values.holding(guide, game, card, game.to_move)
         cards += count
     plain = values.holding(guide, game, NO_CARD, game.to_move)

@@ -11,7 +11,6 @@ import numpy as np
 from garbage_env.kernel import deck, lanes, turns
 from garbage_env.kernel.jit import inner
 from garbage_env.kernel.layout import (
-    ACTIONS,
     CARD_KINDS,
     FACE_DOWN_POOL,
     GARBAGE,
@@ -95,7 +94,9 @@ def _write_tableaus(game: Record, observer: int, out: Array) -> None:
 @inner
 def _write_unseen(game: Record, out: Array) -> None:
     lanes.write_shares(out, AT.stock_pool, game.pools[STOCK_POOL], game.rules.deck)
-    lanes.write_shares(out, AT.face_down_pool, game.pools[deck.face_down_pool(game)], game.rules.deck)
+    lanes.write_shares(
+        out, AT.face_down_pool, game.pools[deck.face_down_pool(game)], game.rules.deck
+    )
     cards = game.rules.cards
     out[AT.stock_size] = 1 if game.rules.endless_deck else (cards - game.stock_at) / cards
     out[AT.reshuffled] = game.reshuffles > 0

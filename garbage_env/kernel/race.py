@@ -69,7 +69,12 @@ def _load(game: Record, work: Record) -> None:
 @inner_sums
 def _run(curves: Array, work: Record) -> None:
     """Each runner's chance of being the first to finish, within the horizon."""
-    a, b, c, d = curves[work.curves[0]], curves[work.curves[1]], curves[work.curves[2]], curves[work.curves[3]]
+    a, b, c, d = (
+        curves[work.curves[0]],
+        curves[work.curves[1]],
+        curves[work.curves[2]],
+        curves[work.curves[3]],
+    )
     before = after_a = after_b = after_c = after_d = np.float32(0)
     for turn in range(len(a) - 1):
         before += a[turn] * b[turn] * c[turn] * d[turn]

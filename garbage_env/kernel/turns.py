@@ -57,7 +57,9 @@ def update_accepts(game: Record, seat: int) -> None:
     if face_down:
         game.accepts[seat] = face_down | bouncing | WILD_BIT
     else:
-        game.accepts[seat] = bouncing * needs_real_numbers(game.rules.wilds_finish, game.sizes[seat])
+        game.accepts[seat] = bouncing * needs_real_numbers(
+            game.rules.wilds_finish, game.sizes[seat]
+        )
 
 
 @inner

@@ -179,7 +179,9 @@ def review(upload: bytes, number: Any) -> dict[str, Any]:
         raise InputError(f"there is no match {wanted}; the record has {total}")
     match = streams.parse(found[1], found[0], "the record")
     if len(match.actions) > REVIEWED_STEPS:
-        raise InputError(f"that match is over the limit of {REVIEWED_STEPS:,} steps; use garbage replay")
+        raise InputError(
+            f"that match is over the limit of {REVIEWED_STEPS:,} steps; use garbage replay"
+        )
     replay, names = Replay(match), coaching.distinct([name[:60] for name in match.agents])
     coach = coaching.Coach(replay.game)
     opening = {"view": _view(account.view(replay.game), names), "chances": coach.chances}

@@ -15,7 +15,9 @@ _MOST_FRAMES = 3000
 _PROMPT = "Enter: next card, (m)istake, (r)ound, (e)nd, (q)uit> "
 
 
-def _events(replay: Replay, coach: coaching.Coach, only_round: int | None) -> Iterator[tuple[Event, str]]:
+def _events(
+    replay: Replay, coach: coaching.Coach, only_round: int | None
+) -> Iterator[tuple[Event, str]]:
     """Each event, with the mistake that set it off, if any."""
     for step in coaching.review(replay, coach):
         for index, event in enumerate(step.events):
@@ -53,7 +55,9 @@ def save_gif(match: Match, file: reading.PathLike, only_round: int | None = None
         events = _events(replay, coaching.Coach(replay.game), only_round)
         for count, (event, mistake) in enumerate(events):
             if count == _MOST_FRAMES:
-                raise InputError(f"that is over the limit of {_MOST_FRAMES:,} frames; pick a --round")
+                raise InputError(
+                    f"that is over the limit of {_MOST_FRAMES:,} frames; pick a --round"
+                )
             wait = 2000 if mistake or event.kind == "finish" else 600
             yield picture.image(event.view, event, names, mistake), wait
 

@@ -69,7 +69,9 @@ async def _body(request: Request, limit: int) -> bytes:
 
 
 async def _json(request: Request) -> Any:
-    return reading.parse_json((await _body(request, matches.REQUEST_BYTES)).decode(errors="replace"))
+    return reading.parse_json(
+        (await _body(request, matches.REQUEST_BYTES)).decode(errors="replace")
+    )
 
 
 async def _answer(work: Callable[..., Any], *arguments: Any) -> Response:
@@ -113,7 +115,9 @@ def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
         Route("/api/reviews", review, methods=["POST"]),
         Mount("/", page),
     ]
-    return Starlette(routes=routes, middleware=[_guard(hosts)], exception_handlers={GarbageError: _refuse})
+    return Starlette(
+        routes=routes, middleware=[_guard(hosts)], exception_handlers={GarbageError: _refuse}
+    )
 
 
 def listen(host: str, port: int) -> socket.socket:

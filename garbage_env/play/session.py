@@ -11,12 +11,16 @@ from garbage_env.rules import Rules
 
 
 class Session:
-    def __init__(self, rules: Rules, players: Sequence[Player | None], seed: int | None = None) -> None:
+    def __init__(
+        self, rules: Rules, players: Sequence[Player | None], seed: int | None = None
+    ) -> None:
         """`players` has None on the human's seat."""
         self.players, self.game = players, Game(rules, seed)
         self.human = players.index(None) if None in players else None
         self.names = distinct([player.name if player else YOU for player in players])
-        self.recorder = Recorder(self.game, [player.name if player else "human" for player in players])
+        self.recorder = Recorder(
+            self.game, [player.name if player else "human" for player in players]
+        )
         self.coach = Coach(self.game)
 
     @property

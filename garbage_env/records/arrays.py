@@ -1,25 +1,16 @@
 """Records as arrays, for imitation and offline RL."""
 
-import hashlib
-import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from garbage_env import account, cards, checks, files, reading, state
-from garbage_env.account import Move
-from garbage_env.cards import CARDS, MASKS, Card
-from garbage_env.errors import InputError, StateError
-from garbage_env.game import Game
+from garbage_env import checks, reading
+from garbage_env.errors import InputError
 from garbage_env.kernel import single
 from garbage_env.kernel.layout import ACTIONS, Array
-from garbage_env.kernel.moves import NOTHING_NEW, OPENING_DISCARD
 from garbage_env.observations import SIZE
-from garbage_env.rules import Rules, resolve
-
 from garbage_env.records.matches import Match, Replay
 from garbage_env.records.streams import read
 
@@ -64,7 +55,9 @@ def load_arrays(
     """A file, or some matches, as arrays for imitation and offline RL. Keywords are the envs'."""
     pays_rounds = checks.choice("reward", reward, ("match", "round")) == "round"
     matches = read(source) if isinstance(source, str | os.PathLike) else source
-    parts = [_transitions(one, number, pays_rounds, skip_forced) for number, one in enumerate(matches)]
+    parts = [
+        _transitions(one, number, pays_rounds, skip_forced) for number, one in enumerate(matches)
+    ]
     if not parts:
         raise InputError("there are no matches to load")
     return Transitions(*map(np.concatenate, zip(*parts, strict=True)))

@@ -2,22 +2,18 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-import numpy as np
-
-from garbage_env import account, cards, checks, files, reading, state
+from garbage_env import account, cards, checks, reading, state
 from garbage_env.account import Move
-from garbage_env.cards import CARDS, MASKS, Card
+from garbage_env.cards import CARDS, Card
 from garbage_env.errors import InputError, StateError
 from garbage_env.game import Game
 from garbage_env.kernel import single
-from garbage_env.kernel.layout import ACTIONS, Array
+from garbage_env.kernel.layout import ACTIONS
 from garbage_env.kernel.moves import NOTHING_NEW, OPENING_DISCARD
-from garbage_env.observations import SIZE
 from garbage_env.rules import Rules, resolve
 
 FORMAT = 1
@@ -96,7 +92,9 @@ class Replay:
             try:
                 legal = self.game._legal()
                 if not legal >> action & 1:
-                    raise InputError(cards.illegal_message(action, legal) if legal else "the match is over")
+                    raise InputError(
+                        cards.illegal_message(action, legal) if legal else "the match is over"
+                    )
                 moves = account.moves(self.game, action, self._script)
                 yield action, moves
                 for _ in moves:

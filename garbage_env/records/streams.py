@@ -1,25 +1,11 @@
 """Files of matches, written and read a line at a time."""
 
-import hashlib
-import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable, Iterator
+from typing import Self
 
-import numpy as np
-
-from garbage_env import account, cards, checks, files, reading, state
-from garbage_env.account import Move
-from garbage_env.cards import CARDS, MASKS, Card
-from garbage_env.errors import InputError, StateError
-from garbage_env.game import Game
-from garbage_env.kernel import single
-from garbage_env.kernel.layout import ACTIONS, Array
-from garbage_env.kernel.moves import NOTHING_NEW, OPENING_DISCARD
-from garbage_env.observations import SIZE
-from garbage_env.rules import Rules, resolve
-
+from garbage_env import files, reading
+from garbage_env.errors import InputError
 from garbage_env.records.matches import Match
 
 

@@ -30,7 +30,10 @@ def _font(size: int) -> Any:
 def _star(draw: ImageDraw.ImageDraw, x: float, y: float, radius: float) -> None:
     reach = [radius, radius * 0.45] * 5
     angles = [point * math.pi / 5 for point in range(10)]
-    corners = [(x + far * math.sin(turn), y - far * math.cos(turn)) for far, turn in zip(reach, angles, strict=True)]
+    corners = [
+        (x + far * math.sin(turn), y - far * math.cos(turn))
+        for far, turn in zip(reach, angles, strict=True)
+    ]
     draw.polygon(corners, GOLD)
 
 
@@ -74,7 +77,16 @@ class _Canvas:
         self.image = Image.new("RGB", (WIDTH, height), FELT)
         self.draw = ImageDraw.Draw(self.image)
 
-    def write(self, x: float, y: float, words: str, size: int, room: int, colour: str = PAPER, anchor: str = "lm") -> None:
+    def write(
+        self,
+        x: float,
+        y: float,
+        words: str,
+        size: int,
+        room: int,
+        colour: str = PAPER,
+        anchor: str = "lm",
+    ) -> None:
         words = " ".join(words[:200].split())
         while _font(size).getlength(words) > room:
             words = words[:-4] + "..."
@@ -82,14 +94,18 @@ class _Canvas:
 
     def card(self, x: int, y: int, sprite: Image.Image, marked: bool = False) -> None:
         if marked:
-            self.draw.rounded_rectangle((x - 3, y - 3, x + CARD_WIDTH + 2, y + CARD_HEIGHT + 2), 9, GOLD)
+            self.draw.rounded_rectangle(
+                (x - 3, y - 3, x + CARD_WIDTH + 2, y + CARD_HEIGHT + 2), 9, GOLD
+            )
         self.image.paste(sprite, (x, y), sprite)
 
     def piles(self, view: View, names: Sequence[str]) -> None:
         self.write(24, 46, f"Round {view.round}", 18, 340, PALE)
         self.write(24, 78, text.headline(view, names), 26, 340)
         piles = {
-            "Endless" if view.stock is None else f"Stock {view.stock}": _sprite(None, view.stock != 0),
+            "Endless" if view.stock is None else f"Stock {view.stock}": _sprite(
+                None, view.stock != 0
+            ),
             "Discard": _sprite(view.discard, False),
             "In hand": _sprite(view.hand, False),
         }
@@ -140,7 +156,9 @@ def gif(frames: Iterable[tuple[Image.Image, int]]) -> bytes:
     # One palette for all frames lets the encoder store only what changes.
     every_card = View(((1, "W", "G", None, 5) * 2,) * 2, "G", "W", 1, 1, 0, False, None)
     palette = image(every_card, note="A gold note").quantize(128, Image.Quantize.FASTOCTREE)
-    reduced = [(frame.quantize(palette=palette, dither=Image.Dither.NONE), wait) for frame, wait in frames]
+    reduced = [
+        (frame.quantize(palette=palette, dither=Image.Dither.NONE), wait) for frame, wait in frames
+    ]
     (first, *rest), waits = zip(*reduced, strict=True)
     content = io.BytesIO()
     first.save(content, "GIF", save_all=True, append_images=rest, duration=list(waits), loop=0)

@@ -55,7 +55,9 @@ def table(view: View, names: Sequence[str] | None = None) -> str:
     stock = "endless" if view.stock is None else view.stock
     piles = f"Stock {stock}   Discard {_face(view.discard, '')}   In hand {_face(view.hand, '')}"
     lines = [f"Round {view.round}: {headline(view, names)}", piles]
-    for seat, (name, tableau) in enumerate(zip(seat_names(view, names), view.tableaus, strict=True)):
+    for seat, (name, tableau) in enumerate(
+        zip(seat_names(view, names), view.tableaus, strict=True)
+    ):
         lines += ["", f"{'>' if seat == view.to_move else ' '} {name} (size {len(tableau)})"]
         for first in range(0, len(tableau), ROW):
             row = tableau[first : first + ROW]

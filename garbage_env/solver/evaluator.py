@@ -47,10 +47,15 @@ class Evaluator:
 
     def action_values(self, game: Game) -> dict[int, float]:
         """The mover's chance after each legal action."""
-        return {action: float(by_seat[game.to_move]) for action, by_seat in self.chances_by_action(game).items()}
+        return {
+            action: float(by_seat[game.to_move])
+            for action, by_seat in self.chances_by_action(game).items()
+        }
 
     def win_chances(self, game: Game) -> list[float]:
         """Each seat's chance."""
         if game.is_over:
             return [float(seat == game.winner) for seat in range(self.rules.players)]
-        return max(self.chances_by_action(game).values(), key=lambda by_seat: by_seat[game.to_move]).tolist()
+        return max(
+            self.chances_by_action(game).values(), key=lambda by_seat: by_seat[game.to_move]
+        ).tolist()

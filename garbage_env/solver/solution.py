@@ -59,7 +59,10 @@ class Solution(Evaluator):
             wilds.append(gains[(at.face_down > 0) & wild_comes, pairs.WILD_KIND])
         sentences = [_advice("A needed number on the discards", np.concatenate(numbers))]
         if self.rules.wilds:
-            sentences += [_advice("A wild on the discards", np.concatenate(wilds)), self._slot_advice()]
+            sentences += [
+                _advice("A wild on the discards", np.concatenate(wilds)),
+                self._slot_advice(),
+            ]
         return sentences
 
     def _slot_advice(self) -> str:

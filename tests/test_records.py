@@ -1,0 +1,162 @@
+import json
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from helpers import GARBAGE, SAMPLES, last_legal, rule_sets
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+import garbage_env
+from garbage_env import Game, InputError, account, arena, records
+from garbage_env.records.matches import Replay
+
+SAMPLE = SAMPLES / "record-1.jsonl"
+
+
+@settings(max_examples=50)
+@given(rule_sets(), st.integers(0, 99), st.sampled_from(["match", "round"]), st.booleans())
+def test_a_record_gives_back_what_the_env_gave(rules, seed, reward, skip_forced):
+    recorder = records.Recorder(Game(rules, seed))
+    while not recorder.game.is_over:
+        recorder.step(last_legal(recorder.game.action_mask()))
+    match = records.Match.from_line(recorder.match().to_line())
+    assert match == recorder.match()
+    data = records.load_arrays([match], reward=reward, skip_forced=skip_forced)
+    env = garbage_env.env(rules, reward=reward, skip_forced=skip_forced)
+    env.reset(seed=seed)
+    if env.game.is_over:
+        assert not len(data.actions)
+        return
+    row, last_rows, rewards = 0, {}, np.zeros(len(data.actions))
+    earned_before_acting = dict.fromkeys(env.agents, 0)
+    for agent in env.agent_iter():
+        seen, earned, ended, _, _ = env.last()
+        if agent in last_rows:
+            rewards[last_rows[agent]] += earned + earned_before_acting.pop(agent, 0)
+        else:
+            earned_before_acting[agent] = earned
+        if not ended:
+            assert np.array_equal(data.observations[row], seen["observation"])
+            assert np.array_equal(data.masks[row], seen["action_mask"])
+            assert f"player_{data.seats[row]}" == agent
+            last_rows[agent], row = row, row + 1
+        env.step(None if ended else data.actions[row - 1])
+    np.testing.assert_allclose(data.rewards, rewards, atol=1e-6)
+    assert sorted(last_rows.values()) == np.flatnonzero(data.dones).tolist()
+
+
+def test_the_arena_records_the_matches_that_it_counted(tmp_path):
+    table = ["random", "optimal"]
+    result = arena.play(table, games=40, record=tmp_path / "games.jsonl")
+    assert result == arena.play(table, games=40)
+    matches = list(records.read(tmp_path / "games.jsonl"))
+    assert (
+        np.mean([match.agents[match.winner] == "random" for match in matches])
+        == result.agents[0].win_rate.mean
+    )
+    assert np.mean([len(match.actions) for match in matches]) == result.steps_per_match
+
+
+def test_a_replay_does_not_lean_on_the_generator():
+    match, endings = next(records.read(SAMPLE)), []
+    for seed in range(3):
+        replay = Replay(match)
+        replay.game._games[:], replay.game._piles[:] = (
+            (other := replay.game.resample(seed))._games,
+            other._piles,
+        )
+        assert sum(1 for _ in replay.steps()) == len(match.actions)
+        endings.append(account.view(replay.game))
+    assert endings[0] == endings[1] == endings[2]
+
+
+def test_stored_records_of_format_1_open_whole():
+    assert [match.to_line() for match in records.read(SAMPLE)] == SAMPLE.read_text().splitlines()
+
+
+def edited(key, change):
+    def edit(line):
+        data = json.loads(line)
+        return json.dumps(data | {key: change(data[key])})
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda line: line[:-30], "cut short"),
+        (edited("format", lambda _: 2), "newer"),
+        (edited("winner", lambda seat: 1 - seat), "wins, not"),
+        (edited("actions", lambda actions: [11, *actions]), "step 1: action 11"),
+        (edited("actions", lambda actions: actions[:-1]), "do not end"),
+        (edited("cards", lambda cards: cards[:-1]), "run out"),
+        (edited("cards", lambda cards: [*cards, 1]), "do not end"),
+        (edited("agents", lambda _: ["me", "you"]), "edited"),
+    ],
+)
+def test_check_names_the_bad_line(refused, tmp_path, edit, cause):
+    line = SAMPLE.read_text().splitlines()[0]
+    (tmp_path / "bad.jsonl").write_text(f"{line}\n\n{edit(line)}\n{line}\n")
+    said = refused("replay", tmp_path / "bad.jsonl", "--check")
+    assert "line 3" in said and cause in said
+
+
+def test_a_card_that_the_deck_has_run_out_of_is_caught():
+    match = records.Match(
+        garbage_env.Rules(size=1, copies=3), ("a", "b"), 0, (0,) * 5, (5, 5, 5, 5, 1, 2), 0
+    )
+    with pytest.raises(InputError, match="step 4: card 5 turns up where none is left"):
+        records.Match.from_line(match.to_line())
+
+
+def test_a_killed_writer_leaves_its_finished_matches(tmp_path):
+    file = tmp_path / "games.jsonl"
+    run = subprocess.Popen(
+        [
+            *GARBAGE,
+            "arena",
+            "greedy",
+            "random",
+            "--games=1e8",
+            "--no-luck",
+            "--rule=size=1",
+            "--record",
+            file,
+        ]
+    )
+    while not (file.exists() and file.stat().st_size > 5000):
+        assert run.poll() is None
+        time.sleep(0.01)
+    run.send_signal(signal.SIGKILL)
+    run.wait()
+    lines = file.read_text().split("\n")[:-1]
+    stream = records.read(file)
+    assert [next(stream).to_line() for _ in lines] == lines
+
+
+def test_a_writer_adds_to_a_record_and_leaves_other_files_alone(tmp_path):
+    match, file = next(records.read(SAMPLE)), tmp_path / "games.jsonl"
+    file.write_text(match.to_line())
+    with records.Writer(file) as writer:
+        writer.write(match)
+    assert list(records.read(file)) == [match, match]
+    file.write_text("my thesis")
+    with pytest.raises(InputError, match="another file"):
+        records.Writer(file)
+    assert file.read_text() == "my thesis"
+
+
+def test_replay_marks_mistakes_and_makes_a_gif(garbage, refused, tmp_path):
+    code, out, _ = garbage("replay", SAMPLE, "--match", "1")
+    assert code == 0 and "Mistake: leaves a needed number" in out and "points" in out
+    assert garbage("replay", SAMPLE, "--gif", tmp_path / "round.gif", "--round", "1")[0] == 0
+    assert Image.open(tmp_path / "round.gif").n_frames > 5
+    assert "no round 99" in refused(
+        "replay", SAMPLE, "--gif", tmp_path / "none.gif", "--round", "99"
+    )
+    assert "no match 9" in refused("replay", SAMPLE, "--match", "9")

@@ -1,0 +1,167 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from helpers import SAMPLES, last_legal
+from starlette.testclient import TestClient
+
+from garbage_env import Rules, agents, records
+from garbage_env.agents.seats import Player
+from garbage_env.play import lobby, server
+
+FAILURES = []
+
+
+def moody(observations, masks):
+    if FAILURES:
+        raise FAILURES.pop()
+    return last_legal(masks)
+
+
+@pytest.fixture
+def games():
+    return lobby.Lobby(
+        {"greedy": Player("greedy", agents.make("greedy")), "moody": Player("moody", moody)}, {}
+    )
+
+
+@pytest.fixture
+def client(games):
+    with TestClient(server.app(games), "http://127.0.0.1:8000") as opened:
+        yield opened
+
+
+def start(client, seats=("human", "greedy"), **rules):
+    return client.post("/api/matches", json={"seats": seats, "rules": rules}).json()
+
+
+def move(client, key, state):
+    action = state["actions"][-1]["action"] if state["actions"] else None
+    return client.post(
+        f"/api/matches/{key}/moves", json={"version": state["version"], "action": action}
+    )
+
+
+def test_fifty_matches_do_not_disturb_one_another(client):
+    def play(size):
+        state = start(client, size=size)
+        key, told = state["id"], []
+        while not state["view"]["over"]:
+            state = move(client, key, state).json()
+            told += [
+                event["card"]
+                for step in state["steps"]
+                for event in step["events"]
+                if event["kind"] == "draw"
+            ]
+        match = records.Match.from_line(client.get(f"/api/matches/{key}/record").text)
+        revealed = iter(match.cards)
+        return (
+            match.rules == Rules(size=size)
+            and match.winner == state["view"]["winner"]
+            and all(card in revealed for card in told)
+        )
+
+    with ThreadPoolExecutor(50) as pool:
+        assert all(pool.map(play, [1, 2] * 25))
+
+
+def test_nothing_hidden_reaches_the_page(client, games):
+    state = start(client)
+    key = state["id"]
+    for _ in range(6):
+        state = move(client, key, state).json()
+    game = games._matches[key].session.game
+    shown, snapshot = client.get(f"/api/matches/{key}").text, game.snapshot()
+    other = game.resample(1)
+    game._games[:], game._piles[:] = other._games, other._piles
+    assert game.snapshot()["stock"] != snapshot["stock"]
+    assert client.get(f"/api/matches/{key}").text == shown
+    assert client.get(f"/api/matches/{key}/record").status_code == 400
+
+
+def test_a_move_cannot_be_played_twice(client):
+    state = start(client)
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda _: move(client, state["id"], state), range(4)))
+    assert sorted(answer.status_code for answer in answers) == [200, 409, 409, 409]
+
+
+@pytest.mark.parametrize("action", [1, 12, None, "0", True, 0.0])
+def test_a_bad_move_changes_nothing(client, action):
+    state = start(client)
+    path = f"/api/matches/{state.pop('id')}"
+    assert client.post(f"{path}/moves", json={"version": 0, "action": action}).status_code == 400
+    assert client.get(path).json() == state
+
+
+def test_a_failing_agent_is_reported_and_can_be_asked_again(client):
+    state = start(client, ["moody", "moody"])
+    key = state["id"]
+    FAILURES.append(KeyError("tired"))
+    while "error" not in state:
+        state = move(client, key, state).json()
+    assert "'moody' raised KeyError" in state["error"]
+    assert move(client, key, state).json()["version"] > state["version"]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "other.example"},
+        {"Host": "localhost.other.example:8000"},
+        {"Origin": "http://other.example"},
+        {"Origin": "http://127.0.0.1:9"},
+        {"Origin": "null"},
+    ],
+)
+def test_foreign_hosts_and_origins_are_refused(client, headers):
+    assert client.get("/", headers=headers).status_code == 403
+    assert (
+        client.post(
+            "/api/matches", headers=headers, json={"seats": ["human", "greedy"]}
+        ).status_code
+        == 403
+    )
+    assert client.get("/", headers={"Origin": "http://127.0.0.1:8000"}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "request_body",
+    [
+        {"seats": ["human", "os:getcwd"]},
+        {"seats": ["human", str(SAMPLES / "run-1")]},
+        {"seats": ["human", "human"]},
+        {"seats": ["human"]},
+        {"seats": ["human", "greedy"], "preset": "rules.toml"},
+        {"seats": ["human", "greedy"], "seed": 1},
+        {"seats": ["human", "greedy"], "rules": {"size": 11}},
+        {"seats": ["human", "greedy"], "rules": {"name": 1, "cls": 2}},
+        [],
+    ],
+)
+def test_the_page_picks_only_what_is_offered(client, request_body):
+    assert client.post("/api/matches", json=request_body).status_code == 400
+
+
+def test_limits(client, monkeypatch):
+    assert client.post("/api/matches", content=b" " * 5000).status_code == 413
+    assert client.post("/api/reviews", content=b" " * (lobby.UPLOAD_BYTES + 1)).status_code == 413
+    monkeypatch.setattr(lobby, "OPEN_MATCHES", 2)
+    first, second = start(client), start(client)
+    assert "limit of 2" in start(client)["error"]
+    monkeypatch.setattr(lobby, "IDLE_SECONDS", -1)
+    assert "id" in start(client)
+    assert [client.get(f"/api/matches/{one['id']}").status_code for one in (first, second)] == [
+        404,
+        200,
+    ]
+
+
+def test_reviews(client):
+    text = (SAMPLES / "record-1.jsonl").read_text()
+    story = client.post("/api/reviews?match=2", content=text.encode("utf-16")).json()
+    assert story["matches"] == 3 and len(story["steps"]) == len(
+        json.loads(text.splitlines()[1])["actions"]
+    )
+    assert "line 1" in client.post("/api/reviews", content=text[:200]).json()["error"]

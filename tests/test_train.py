@@ -1,0 +1,302 @@
+import csv
+import errno
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import zipfile
+
+import numpy as np
+import pytest
+import torch
+from helpers import ENV_ID, GARBAGE, ROOT, SAMPLES, last_legal, make, make_vec
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from garbage_env import Rules, agents, arena, files
+from garbage_env.agents import seats, shipped_weights, tensor_files
+from garbage_env.train import GarbageVecEnv, export_weights, folders, runs, settings
+from garbage_env.train.learner import Learner
+
+TINY = ["--steps", "1536"] + [
+    f"--set={setting}"
+    for setting in [
+        "num_envs=16",
+        "n_steps=8",
+        "batch_size=64",
+        "checkpoint_every=2",
+        "evaluations=2",
+        "eval_games=12",
+        "final_games=12",
+        "self_play=0.5",
+        "pool_size=2",
+    ]
+]
+
+
+def learned(folder):
+    return (folder / "policy.safetensors").read_bytes()
+
+
+def curve(folder):
+    return [row | {"cpu_seconds": 0} for row in csv.DictReader((folder / "progress.csv").open())]
+
+
+@pytest.fixture(scope="module")
+def whole_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "whole"
+    subprocess.run(
+        [sys.executable, "-m", "train.ppo", *TINY, "--out", folder], cwd=ROOT, check=True
+    )
+    return folder
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.parametrize("skip_forced", [False, True])
+def test_sb3s_own_check(players, skip_forced):
+    check_env(make(players=players, skip_forced=skip_forced))
+
+
+def test_the_vec_env_equals_sb3s_loop():
+    keywords = {
+        "size": 2,
+        "players": 3,
+        "opponent": "random",
+        "reward": "round",
+        "skip_forced": True,
+    }
+    native, looped = (
+        GarbageVecEnv(5, **keywords),
+        make_vec_env(ENV_ID, 5, seed=3, env_kwargs=keywords),
+    )
+    native.seed(3)
+    assert np.array_equal(native.reset(), looped.reset())
+    endings = 0
+    for _ in range(100):
+        masks = native.env_method("action_masks")
+        assert np.array_equal(masks, looped.env_method("action_masks"))
+        (*ours, infos), (*theirs, their_infos) = (
+            native.step(last_legal(masks)),
+            looped.step(last_legal(masks)),
+        )
+        assert all(map(np.array_equal, ours, theirs))
+        for row in np.flatnonzero(ours[2]):
+            endings += 1
+            assert np.array_equal(
+                infos[row]["terminal_observation"], their_infos[row]["terminal_observation"]
+            )
+            assert [infos[row]["episode"][key] for key in "rl"] == [
+                their_infos[row]["episode"][key] for key in "rl"
+            ]
+    assert endings > 10
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_forked_sb3_workers_after_threads():
+    arena.play(["greedy", "random"], games=9600, luck=False, workers=2)
+    seen = []
+    for env in (SubprocVecEnv([make] * 2, start_method="fork"), DummyVecEnv([make] * 2)):
+        env.seed(1)
+        env.reset()
+        seen.append(env.step(np.zeros(2, int))[0])
+        env.close()
+    assert np.array_equal(*seen)
+
+
+def test_a_short_default_run_learns(garbage, tmp_path):
+    code, out, _ = garbage("train", "--steps", "400000", "--out", tmp_path, "--json")
+    against = json.loads(out)["against"]
+    assert code == 0 and list(against) == list(agents.BASELINES)
+    assert against["random"]["adjusted_win_rate"]["low"] > 0.76
+
+
+def test_what_a_run_saves(whole_run):
+    assert [int(row["steps"]) for row in curve(whole_run)] == [128, 256, 384, 512, 768, 1536]
+    assert (whole_run / "progress.png").read_bytes().startswith(b"\x89PNG")
+    board = EventAccumulator(str(whole_run / "tensorboard")).Reload()
+    assert len(board.Scalars("adjusted_win_rate")) == len(board.Scalars("regret_per_match")) == 6
+    assert settings.load(whole_run / "settings.toml").pool_size == 2
+
+
+def sample_positions(players=2):
+    env = make_vec(500, skip_forced=True, players=players)
+    seen, info = env.reset(seed=0)
+    for _ in range(8):
+        seen, *_, info = env.step(last_legal(info["action_mask"]))
+    return seen, info["action_mask"]
+
+
+@pytest.mark.parametrize(("architecture", "players"), [("slots", 2), ("slots", 4), ("mlp", 2)])
+def test_numpy_picks_what_torch_picks(architecture, players):
+    learner = Learner(
+        settings.Settings(architecture=architecture, rules=Rules(players=players)), []
+    )
+    for tensor in learner.model.policy.parameters():
+        torch.nn.init.normal_(tensor, std=0.3)
+    seen, masks = sample_positions(players)
+    expected, _ = learner.model.predict(seen, action_masks=masks, deterministic=True)
+    assert np.array_equal(learner.policy()(seen, masks), expected)
+    assert len(set(expected)) > 4
+
+
+@pytest.mark.parametrize("activation", [torch.nn.Tanh, torch.nn.ReLU])
+def test_a_users_own_model_converts(garbage, refused, tmp_path, activation):
+    model = MaskablePPO(
+        "MlpPolicy", GarbageVecEnv(2), seed=0, policy_kwargs={"activation_fn": activation}
+    )
+    model.save(tmp_path / "model.zip")
+    assert "garbage convert" in refused("arena", tmp_path / "model.zip", "greedy")
+    assert garbage("convert", tmp_path / "model.zip", tmp_path / "zip.safetensors")[0] == 0
+    export_weights(model, tmp_path / "live.safetensors")
+    seen, masks = sample_positions()
+    expected, _ = model.predict(seen, action_masks=masks, deterministic=True)
+    for name in ("zip", "live"):
+        assert np.array_equal(agents.make(tmp_path / f"{name}.safetensors")(seen, masks), expected)
+
+
+class Touches:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def test_conversion_runs_no_code_and_refuses_other_games(refused, tmp_path):
+    torch.save(Touches(tmp_path / "touched"), tmp_path / "policy.pth")
+    with zipfile.ZipFile(tmp_path / "bad.zip", "w") as archive:
+        archive.writestr("data", "{}")
+        archive.write(tmp_path / "policy.pth", "policy.pth")
+    assert "cannot convert" in refused("convert", tmp_path / "bad.zip", tmp_path / "out")
+    assert not (tmp_path / "touched").exists()
+    PPO("MlpPolicy", "CartPole-v1").save(tmp_path / "pole.zip")
+    assert "this game" in refused("convert", tmp_path / "pole.zip", tmp_path / "out")
+
+
+def test_past_selves_and_baselines_both_play_and_rewards_are_the_learners():
+    chosen = settings.Settings(
+        self_play=0.5, num_envs=200, n_steps=16, rules=Rules(players=3, size=2)
+    )
+    learner = Learner(chosen, [seats.player("draw_only", chosen.rules)])
+    learner.learn(1)
+    players, picks = learner.pool.draw(np.random.default_rng(0))
+    assert [player.name for player in players] == [
+        "draw_only",
+        "past self",
+    ] and 0.4 < picks.mean() < 0.6
+    learner.learn(1)
+    batch, paid = learner.env._batch, []
+    for _ in range(20):
+        step = batch.step(last_legal(batch.masks()))
+        won = batch.games["winner"] == batch.games["table"]["learner"]
+        assert np.array_equal(step.rewards, step.ended * np.where(won, 1, -0.5))
+        paid += step.rewards[step.ended].tolist()
+    assert set(paid) == {1, -0.5}
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_resumes_to_the_same_weights(garbage, refused, whole_run, tmp_path, stop):
+    run = subprocess.Popen(
+        [*GARBAGE, "train", *TINY, "--out", tmp_path], stderr=subprocess.PIPE, text=True
+    )
+    while not (tmp_path / "progress.csv").exists():
+        assert run.poll() is None
+        time.sleep(0.002)
+    run.send_signal(signal.SIGSTOP)
+    assert "another run" in refused("train", "--out", tmp_path, "--resume")
+    run.send_signal(stop)
+    run.send_signal(signal.SIGCONT)
+    said = run.communicate()[1]
+    assert "Traceback" not in said and ("--resume" in said) == (stop == signal.SIGINT)
+    assert not (tmp_path / "results.json").exists()
+    assert garbage("train", "--out", tmp_path, "--resume")[0] == 0
+    assert (learned(tmp_path), curve(tmp_path)) == (learned(whole_run), curve(whole_run))
+
+
+@pytest.mark.parametrize("writes", [1, 7, 12, 20])
+def test_a_full_disk_loses_nothing(garbage, whole_run, tmp_path, monkeypatch, writes):
+    allowed = iter(range(writes))
+
+    def fills_up(descriptor):
+        if next(allowed, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(files.os, "fsync", fills_up)
+        code, _, said = garbage("train", *TINY, "--out", tmp_path)
+    assert code == 2 and "No space left" in said
+    assert garbage("train", *TINY, "--out", tmp_path, "--resume")[0] == 0
+    assert learned(tmp_path) == learned(whole_run)
+
+
+def test_a_damaged_checkpoint_falls_back(garbage, whole_run, tmp_path):
+    folder = shutil.copytree(whole_run, tmp_path / "run")
+    *older, last = sorted((folder / "checkpoints").iterdir())
+    last.write_bytes(last.read_bytes()[:-4] + b"oops")
+    (folder / "policy.safetensors").unlink()
+    code, _, said = garbage("train", "--out", folder, "--resume")
+    assert code == 0 and last.name in said and learned(folder) == learned(whole_run)
+    for file in (*older, last):
+        file.write_bytes(b"")
+    assert "no checkpoint" in garbage("train", "--out", folder, "--resume")[2]
+
+
+def test_a_run_is_not_overwritten_or_resumed_differently(refused, whole_run):
+    before = learned(whole_run)
+    assert "--resume" in refused("train", *TINY, "--out", whole_run)
+    assert "ent_coef: 0.02, not 0.5" in refused(
+        "train", "--out", whole_run, "--resume", "--set", "ent_coef=.5"
+    )
+    assert "wilds: 8, not 4" in refused(
+        "train", "--out", whole_run, "--resume", "--rule", "wilds=4"
+    )
+    assert learned(whole_run) == before
+
+
+def test_several_seeds_and_their_comparison(garbage, whole_run, tmp_path):
+    code, out, _ = garbage("train", *TINY, "--seeds", "2", "--out", tmp_path)
+    assert code == 0 and "interquartile mean" in out
+    assert learned(tmp_path / "seed-0") == learned(whole_run) != learned(tmp_path / "seed-1")
+    code, out, _ = garbage("compare", tmp_path, whole_run, "--chart", tmp_path / "both.png")
+    assert code == 0 and "seed-1" in out and (tmp_path / "both.png").exists()
+
+
+def test_the_interquartile_mean_ignores_outliers():
+    mean, low, high = runs.interquartile_mean([0, 4, 5, 6, 7, 8, 9, 100])
+    assert low < mean == 6.5 < high
+
+
+def test_a_stored_run_of_format_1_resumes(garbage, tmp_path):
+    folder = shutil.copytree(SAMPLES / "run-1", tmp_path / "run")
+    chosen = settings.load(folder / "settings.toml")
+    saved = folders.load_checkpoint(folder, chosen)
+    learner = Learner(chosen, [])
+    learner.restore(saved.tensors, saved.steps)
+    assert 0 < learner.steps < chosen.steps and learner.pool.selves
+    restored = learner.tensors()
+    assert restored.keys() == saved.tensors.keys()
+    assert all(np.array_equal(restored[key], saved.tensors[key]) for key in restored)
+    assert garbage("train", "--out", folder, "--resume")[0] == 0
+    assert int(curve(folder)[-1]["steps"]) >= chosen.steps
+
+
+@pytest.mark.parametrize("name", shipped_weights.SHIPPED)
+def test_shipped_weights_come_with_the_settings_that_made_them(name):
+    shipped = ROOT / "agents" / "shipped"
+    chosen = settings.load(shipped / f"{name}.toml")
+    notes = tensor_files.read(shipped / f"{name}.safetensors", "weights", 1)[1]["notes"]
+    assert settings.from_table(notes["settings"]) == chosen
+    assert chosen.rules == shipped_weights.SHIPPED[name] and notes["steps"] >= chosen.steps
+
+
+def test_every_shipped_config_loads():
+    loaded = {file.stem: settings.load(file.stem) for file in (ROOT / "configs").glob("*.toml")}
+    assert loaded["default"] == settings.Settings()
+    assert len(set(loaded.values())) == len(loaded) >= 4
