@@ -20,8 +20,8 @@ class BuiltIn:
     name: str
 
     def __call__(self, observations: Any, masks: Any) -> Any:
-        seen = np.require(observations, np.float32, "CAW")
-        offered = np.require(masks, np.int8, "CAW")
+        seen = np.require(observations, np.float32, ("C", "A", "W"))
+        offered = np.require(masks, np.int8, ("C", "A", "W"))
         batch = seen.shape[:-1]
         if (
             len(batch) > 1

@@ -16,7 +16,7 @@ from garbage_env.agents.base import BuiltIn
 from garbage_env.kernel.layout import ACTIONS, FIRST_SLOT, PLACING_WILD, SLOTS, Array
 
 ARCHITECTURES = ("slots", "mlp")
-ACTIVATIONS = {"tanh": np.tanh, "relu": lambda values: np.maximum(values, 0)}
+ACTIVATIONS: dict[str, Any] = {"tanh": np.tanh, "relu": lambda values: np.maximum(values, 0)}
 _SUM_SCALE = 0.25  # Brings a count of slots near the range of the other inputs.
 
 
@@ -92,7 +92,9 @@ class Network(BuiltIn):
             values = values @ weight.T + bias
         if planes is None:
             return values
-        return np.concatenate([values, self.tensors["slot.weight"][0] @ planes], axis=1)
+        return np.concatenate(
+            [values, (planes * self.tensors["slot.weight"].T).sum(axis=1)], axis=1
+        )
 
     def choose(self, observations: Array, masks: Array) -> Array:
         scores = np.nan_to_num(self.scores(observations))

@@ -110,7 +110,7 @@ def controllers(players: Sequence[Player]) -> list[int]:
 def answer(players: Sequence[Player], asked: Array, observations: Array, masks: Array) -> Array:
     """Actions for waiting games, from one call to each agent. `asked` holds their controllers."""
     actions = np.empty(len(asked), np.int64)
-    for controller in np.flatnonzero(np.bincount(asked)):
+    for controller in np.flatnonzero(np.bincount(asked)).tolist():
         rows = np.flatnonzero(asked == controller)
         chosen = slice(None) if len(rows) == len(asked) else rows
         actions[chosen] = players[controller - ASK_AGENT].ask(observations[chosen], masks[chosen])

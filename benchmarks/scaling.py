@@ -15,7 +15,7 @@ PEAK = "print([line.split()[1] for line in open('/proc/self/status') if 'VmHWM' 
 MAKE_VEC = "import gymnasium as g; e = g.make_vec('garbage_env:Garbage-v0', {}); e.reset(seed=0)"
 FIRST_STEPS = {
     "AEC": "import garbage_env; e = garbage_env.env(); e.reset(); e.last(); e.step(0)",
-    "Gymnasium": "import gymnasium as g; e = g.make('garbage_env:Garbage-v0'); e.reset(); e.step(0)",
+    "Gymnasium": "import gymnasium as g;e = g.make('garbage_env:Garbage-v0');e.reset();e.step(0)",
     "vector": MAKE_VEC.format(1024) + "; e.step([0] * 1024)",
 }
 

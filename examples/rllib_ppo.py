@@ -19,7 +19,7 @@ BATCH = 4096
 
 
 def keep_ray_on_this_machine(home: Path) -> None:
-    """Without the file, a Ray head asks cloud metadata addresses. Call this before importing Ray."""
+    """Without the file, a Ray head asks cloud metadata addresses. Call it before Ray loads."""
     (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
     os.environ.update(
         HOME=str(home), RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"

@@ -45,9 +45,7 @@ def main(matches: int) -> None:
             )
         wins += game.winner == seat
     low, high = binomtest(wins, matches).proportion_ci()
-    print(
-        f"search wins {wins / matches:.2%} ({low:.2%} to {high:.2%}) of single rounds against random"
-    )
+    print(f"search wins {wins / matches:.2%} ({low:.2%} to {high:.2%}) of rounds against random")
 
 
 if __name__ == "__main__":

@@ -82,9 +82,7 @@ def main(steps: int) -> None:
     for _ in range(0, steps, ENVS * HORIZON):
         rollout, now = collect(envs, net, now)
         update(net, optimiser, rollout)
-    print(
-        f"Rounds won less rounds lost, per match against greedy: {np.mean(counted.return_queue):+.2f}"
-    )
+    print(f"Rounds won less lost, per match against greedy: {np.mean(counted.return_queue):+.2f}")
 
     def ppo(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return net(torch.as_tensor(observations), torch.as_tensor(masks))[0].mode.numpy()

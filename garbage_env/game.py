@@ -93,7 +93,7 @@ class Game:
     __copy__ = clone
 
     def resample(self, seed: int | None = None) -> Self:
-        """A copy with the hidden cards and later shuffles drawn anew, true to all that is public."""
+        """A copy with hidden cards and later shuffles drawn anew, true to all that is public."""
         game = self.clone()
         game._games["table"]["seed"] = state.seed_key(seed)
         single.resample(game._games, game._piles)

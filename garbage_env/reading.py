@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from garbage_env import limits
+from garbage_env.bare_values import quote_bare_values
 from garbage_env.errors import InputError, show, unknown
 
 PathLike = str | os.PathLike[str]
@@ -23,7 +24,6 @@ Parser = Callable[[str, Any], Any]  # (key, value as typed) -> value
 _TRUE, _FALSE = {"true", "yes", "on", "1"}, {"false", "no", "off", "0"}
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _NUMBER = re.compile(rf"[+-]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:e[+-]?[0-9]{{1,3}})?")
-_ASSIGNMENT = re.compile(r"""(\s*[\w."' -]+=\s*)([^\s"'\[{#][^#]*?)(\s*(?:#.*)?)""")
 _QUOTES = "\"'\u2018\u2019\u201c\u201d"
 
 
@@ -120,19 +120,8 @@ def parse_json(text: str) -> Any:
 
 
 def _load_toml(text: str) -> dict[str, Any]:
-    """TOML, with bare values (`yes`, `True`, `0,001`) passed on as text for their key to judge."""
-    lines = text.replace("\u00a0", " ").split("\n")
-    for index, line in enumerate(lines):
-        if (
-            len(line) > 10_000
-            or line.partition("=")[0].partition("#")[0].count(".") > limits.NESTING
-        ):
-            raise InputError(f"line {index + 1} is too long or too deeply nested")
-        if found := _ASSIGNMENT.fullmatch(" ".join(line.split())):
-            if not any(bracket in found[2] for bracket in "]}"):
-                lines[index] = found[1] + json.dumps(found[2], ensure_ascii=False)
     try:
-        return tomllib.loads("\n".join(lines))
+        return tomllib.loads(quote_bare_values(text))
     except tomllib.TOMLDecodeError as error:
         at = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(at[1]) - 1] if at else text.rstrip().rpartition("\n")[2]

@@ -65,7 +65,7 @@ def wander(game, steps, seed=0):
 
 
 def until_reshuffled(game):
-    while not game.snapshot()["reshuffles"]:
+    while not (game.snapshot()["reshuffles"] or game.is_over):
         game.step(game.legal_actions()[0])
     return game
 

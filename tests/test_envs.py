@@ -259,7 +259,7 @@ def test_each_other_seat_gets_its_own_opponent():
 
 def test_a_failing_opponent_leaves_the_game_as_it_was():
     env = make(seat=0, opponent=lambda observations, masks: 1 / 0)
-    env.reset(options={"deck": ["G"] * 16 + [1, 2, 3, 4, 9]})
+    env.reset(options={"deck": [1] * 8 + [2] * 8 + [3] * 4 + [4]})
     before = env.snapshot()
     with pytest.raises(AgentError, match="ZeroDivisionError"):
         env.step(DRAW)

@@ -98,7 +98,7 @@ def test_the_coach_splits_the_result_into_luck_and_skill():
         )
         session.play_agent()
     careless, careful = session.coach.split(0), session.coach.split(1)
-    assert sum(careless.values()) == pytest.approx(session.game.winner == 0)
+    assert sum(careless.values()) == pytest.approx(float(session.game.winner == 0))
     assert careless["own_choices"] == pytest.approx(-sum(costs), abs=1e-4) and sum(costs) > 0.01
     assert careful["own_choices"] == pytest.approx(0, abs=1e-12)
     assert careful["others_choices"] == pytest.approx(-careless["own_choices"])

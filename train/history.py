@@ -10,6 +10,7 @@ from garbage_env.errors import InputError
 
 Row = dict[str, float]
 
+YARDSTICK = "greedy"  # The opponent in every measurement.
 CSV, CHART, TENSORBOARD = "progress.csv", "progress.png", "tensorboard"
 _CHARTED = ("steps", "adjusted_win_rate", "adjusted_low", "adjusted_high", "regret_per_match")
 
@@ -50,9 +51,7 @@ def log_to_tensorboard(folder: Path, rows: Sequence[Row], afresh: bool = False) 
                 RecordWriter(stream).write(event.SerializeToString())
 
 
-def chart(
-    file: reading.PathLike, runs: Mapping[str, Sequence[Row]], opponent: str = "greedy"
-) -> None:
+def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]]) -> None:
     """The learning curves of one or more runs."""
     sheet, (wins, regret) = charts.figure(10, 3.8, columns=2)
     for name, rows in runs.items():
@@ -60,7 +59,7 @@ def chart(
         (line,) = wins.plot(steps, rate, marker=".", label=charts.label(name))
         wins.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
         regret.plot(steps, lost, marker=".")
-    wins.set_title(f"Luck-adjusted win rate against {opponent}", loc="left")
+    wins.set_title(f"Luck-adjusted win rate against {YARDSTICK}", loc="left")
     regret.set_title("Winning chance given away per match", loc="left")
     if regret.get_ylim()[1] > 0.02:  # Early blunders would flatten all that follows.
         regret.set_yscale("symlog", linthresh=0.01, linscale=2)

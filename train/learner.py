@@ -90,9 +90,7 @@ class Learner:
         self.env._batch.vary(*self.pool.draw(random), self._sizes(random))
         self.model.set_random_seed(int(random.integers(1 << 32)))
         self.model._last_obs = None  # Makes SB3 reset the env.
-        self.model.learn(
-            updates * self.settings.rollout, reset_num_timesteps=False, log_interval=None
-        )
+        self.model.learn(updates * self.settings.rollout, reset_num_timesteps=False)
         self.pool.add(self.policy(), random)
 
     def policy(self) -> Network:
@@ -122,7 +120,9 @@ class Learner:
         moments = dict(enumerate(map(_as_torch, _numbered("optimiser", tensors))))
         policy.optimizer.load_state_dict({**policy.optimizer.state_dict(), "state": moments})
         self.pool.selves = [
-            Network("past self", policy.architecture, "relu", policy.seats, past)
+            Network(
+                "past self", self.settings.architecture, "relu", self.settings.rules.players, past
+            )
             for past in _numbered("pool", tensors)
         ]
         self.model.num_timesteps = steps

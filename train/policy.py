@@ -97,6 +97,11 @@ class GarbagePolicy(MaskableActorCriticPolicy):
         entropy = -(log_chances.exp() * log_chances).sum(dim=1)
         return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
 
+    def _predict(
+        self, observation: Any, deterministic: bool = False, action_masks: Any = None
+    ) -> Tensor:
+        return self(observation, deterministic, action_masks)[0]
+
     def predict_values(self, obs: Any) -> Tensor:
         return _through(self.critic, self._inputs(obs)[0])
 

@@ -13,13 +13,12 @@ from garbage_env import arena, files, progress_bars
 from garbage_env.agents import BASELINES, seats, weights
 from garbage_env.agents.network import Network
 from garbage_env.train import folders, history
-from garbage_env.train.history import Row
+from garbage_env.train.history import YARDSTICK, Row
 from garbage_env.train.settings import Settings
 
 if TYPE_CHECKING:
     from garbage_env.train.learner import Learner
 
-YARDSTICK = "greedy"
 _EARLY_UPDATES = 4  # Each of these is saved and measured: most of the learning is in them.
 _CHART_SECONDS = 20
 # The learner's deals come from its own seed. These are the seeds of the measurements.
@@ -27,7 +26,7 @@ _PROGRESS_SEED, _FINAL_SEED = 2**63 + 1, 2**63 + 2
 
 
 def _against(policy: Network, opponent: str, settings: Settings, games: int, seed: int) -> Any:
-    table = [policy, *[opponent] * (settings.rules.players - 1)]
+    table: list[Any] = [policy, *[opponent] * (settings.rules.players - 1)]
     return arena.play(table, settings.rules, games=games, seed=seed).agents[0]
 
 
@@ -78,7 +77,7 @@ def train(
     on_measured: Callable[[Row], None] | None = None,
     pause_after: float = math.inf,
 ) -> bool:
-    """Start or go on with the run in a claimed folder. False if it paused, after that many seconds."""
+    """Start or go on with the run in a claimed folder. False if it paused after some seconds."""
     import torch
 
     from garbage_env.train.learner import Learner

@@ -31,7 +31,7 @@ def _by_folder(settings: Settings, folder: Path) -> dict[Path, Settings]:
 def _print_row(row: history.Row, prefix: str = "") -> None:
     rate = Estimate(row["adjusted_win_rate"], row["adjusted_low"], row["adjusted_high"])
     print(
-        f"{prefix}{row['steps']:>11,.0f} steps: wins {rate.percent()} against {ppo.YARDSTICK}, "
+        f"{prefix}{row['steps']:>11,.0f} steps: wins {rate.percent()} against {history.YARDSTICK}, "
         f"regret {row['regret_per_match']:.3%}",
         file=sys.stderr,
     )
@@ -132,4 +132,4 @@ def compare(named: Sequence[str], chart: reading.PathLike) -> str:
         ]
         for name, (*_, last) in curves.items()
     ]
-    return tabular.table(["run", "steps", f"against {ppo.YARDSTICK}", "regret"], rows)
+    return tabular.table(["run", "steps", f"against {history.YARDSTICK}", "regret"], rows)

@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from garbage_env.agents import AgentLike
 from garbage_env.envs.batch import Batch
-from garbage_env.envs.setup import RENDER_FPS, Setup, observation_space
+from garbage_env.envs.setup import Setup, observation_space
 from garbage_env.errors import InputError
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
@@ -45,7 +45,6 @@ class GarbageVecEnv(VecEnv):
         self._batch = Batch(setup, num_envs, workers)
         self.rules, self.render_mode = setup.rules, render_mode
         super().__init__(self._batch.count, observation_space(), gymnasium.spaces.Discrete(ACTIONS))
-        self.metadata["render_fps"] = RENDER_FPS
         self._actions: Any = None
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._began = time.time()
@@ -89,7 +88,7 @@ class GarbageVecEnv(VecEnv):
     ) -> Any:
         if method_name == "action_masks":
             return self.action_masks()[
-                slice(None) if indices is None else self._get_indices(indices)
+                slice(None) if indices is None else list(self._get_indices(indices))
             ]
         if method_name == "render":
             return self._batch.render(self.render_mode, list(self._get_indices(indices)))

@@ -57,7 +57,7 @@ class GarbageAECEnv(AECEnv):
         }
         self.action_spaces = {agent: spaces.Discrete(ACTIONS) for agent in self.possible_agents}
         self.state_space = observation_space()
-        self.agents = []
+        self.agents: list[str] = []
         self._games, self._piles = self._setup.allocate(1)
         self._games["table"]["seed"] = state.seed_key(None)
         self._viewer = Viewer(render_mode) if render_mode else None
@@ -128,7 +128,7 @@ class GarbageAECEnv(AECEnv):
         ended, cut_short = self.terminations[agent], self.truncations[agent]
         return seen, self._cumulative_rewards[agent], ended, cut_short, self.infos[agent]
 
-    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         self._require_reset()
         return self._turns(max_iter)
 

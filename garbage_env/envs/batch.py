@@ -156,7 +156,7 @@ class Batch:
         return step
 
     def step_and_deal(self, actions: Any) -> tuple[Step, Array, Array]:
-        """Step, and deal the games that end at once. Also gives their rows and last observations."""
+        """Step, and at once deal the games that end. Also gives their rows and last views."""
         self._require_reset()
         step = self._blank_step()
         actions = self._checked(actions, step.illegal)

@@ -2,7 +2,6 @@
 
 import math
 import weakref
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,7 @@ class Recycler:
     def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
         self._shape, self._dtype = shape, np.dtype(dtype)
         self._bytes = math.prod(shape) * self._dtype.itemsize
-        self._lent: list[tuple[Array, Callable[[], Array | None]]] = []
+        self._lent: list[tuple[Array, Any]] = []  # Memory, and a weak reference to its array.
 
     def empty(self) -> Array:
         if self._bytes < _WORTH_RECYCLING:

@@ -75,11 +75,12 @@ class Shortcut:
     """
 
     def __init__(self, function: Any) -> None:
-        def first_call(*arguments: Any) -> Any:
-            self.call = function.compile(tuple(map(numba.typeof, arguments)))
-            return self.call(*arguments)
+        self._function = function
+        self.call: Callable[..., Any] = self._first_call
 
-        self.call: Callable[..., Any] = first_call
+    def _first_call(self, *arguments: Any) -> Any:
+        self.call = self._function.compile(tuple(map(numba.typeof, arguments)))
+        return self.call(*arguments)
 
 
 class _CompileNotice(event.Listener):

@@ -30,6 +30,7 @@ class Coach:
     def __init__(self, game: Game) -> None:
         self._game, self._evaluator = game, Evaluator(game.rules)
         self.exact = is_exact(game.rules)
+        self.hedge = "" if self.exact else "about "
         self.first_chances = self.chances = self._evaluator.win_chances(game)
         # What the choices of each seat (rows) did to the chance of each seat (columns).
         self._effects = np.zeros((game.rules.players,) * 2)
@@ -49,13 +50,13 @@ class Coach:
             self._effects[seat] += effect
             if -effect[seat] >= _NOTICEABLE:
                 kind = MISTAKES[grading.mistake_kind(game._games.view(np.recarray)[0], action)]
-                mistake = f"Mistake: {kind} (costs {'' if self.exact else 'about '}{points(-effect[seat])})."
+                mistake = f"Mistake: {kind} (costs {self.hedge}{points(-effect[seat])})."
         events = [account.event(game, move) for move in moves]
         self.chances = self._evaluator.win_chances(game)
         return Step(seat, events, mistake, self.chances)
 
     def split(self, seat: int) -> dict[str, float]:
-        """How a seat's chance got from its `start` to where it is. The four parts add up to that."""
+        """A seat's present chance as four parts: where it started, and what moved it."""
         start, own = self.first_chances[seat], float(self._effects[seat, seat])
         others = float(self._effects[:, seat].sum()) - own
         luck = self.chances[seat] - start - own - others

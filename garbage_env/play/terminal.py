@@ -51,9 +51,7 @@ class Table:
 
     def _hint(self) -> None:
         coach, seat = self._session.coach, self._session.game.to_move
-        say(
-            f"Your chance of winning the match is {'' if coach.exact else 'about '}{coach.chances[seat]:.1%}."
-        )
+        say(f"Your chance of winning the match is {coach.hedge}{coach.chances[seat]:.1%}.")
         for action, cost in coach.costs().items():
             say(f"  {cards.action_name(action)}: {f'costs {points(cost)}' if cost else 'best'}")
 

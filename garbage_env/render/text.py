@@ -30,7 +30,8 @@ def sentence(event: Event, names: Sequence[str] | None = None) -> str:
         case "take":
             return f"{_does(who, 'take')} {card} from the discards."
         case "place":
-            return f"{_does(who, 'put')} {card} in slot {event.slot}; up comes {_spoken(event.view.hand)}."
+            found = _spoken(event.view.hand)
+            return f"{_does(who, 'put')} {card} in slot {event.slot}; up comes {found}."
         case "finish":
             return f"{_does(who, 'finish')}{': the match is won' if event.view.over else ''}!"
         case "deal":

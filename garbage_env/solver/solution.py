@@ -27,7 +27,7 @@ class Solution(Evaluator):
         first = before_round[(rules.sizes[0], rules.sizes[1]), 0]
         self.seat_wins = (first, 1 - first)
 
-    def _possible(self, face_down: Array, numbers: Array, size: int) -> Array:
+    def _possible(self, face_down: Any, numbers: Any, size: int) -> Array:
         """Where these counts can be those of a tableau that has not finished."""
         possible = (numbers >= 1) & (numbers <= size)
         if not self.rules.wilds_bounce:

@@ -32,7 +32,7 @@ export function showCosts(actions) {
 }
 
 export function showMistake(name, mistake) {
-  byId("mistake").textContent = mistake ? `${name}. ${mistake}` : "";
+  byId("mistake").textContent = mistake ? mistake.replace("Mistake", () => `Mistake (${name})`) : "";
 }
 
 export function setLog(lines) {
@@ -55,7 +55,7 @@ export function showResult(names, view, splits, you) {
   const line = (label, value) => element("p", "", element("span", "", label), element("b", "", value));
   byId("result-title").textContent = `${view.headline}!`;
   byId("splits").replaceChildren(
-    element("h3", "", `Luck or skill? ${names[seat]}:`),
+    element("h3", "", seat === you ? "Was it luck or skill?" : `Luck or skill, for ${names[seat]}?`),
     line("Chance at the start", percent(split.start)),
     line("Luck of the cards", signedPoints(split.luck)),
     line("Own choices", signedPoints(split.own_choices)),

@@ -1,0 +1,80 @@
+# Each target builds the venv that it needs. Pass arguments as in: make train ARGS="--seed 1"
+PYTHON ?= python3
+PINNED := -c requirements/pinned.txt
+TORCH := $(shell grep '^torch==' requirements/pinned.txt)
+PYTEST := -m pytest -n 2 --dist loadfile
+TEST_TOOLS := pytest pytest-xdist hypothesis pexpect httpx
+WITHOUT_TORCH := tests/test_kernel_*.py tests/test_envs.py tests/test_agents.py tests/test_solver.py \
+	tests/test_records.py tests/test_server.py tests/test_input.py tests/test_memory.py
+
+# On Linux the plain torch is a CUDA build of several GB, so a CPU build is tried first.
+define venv_with_torch
+	$(PYTHON) -m venv $(1)
+	$(1)/bin/pip install -q $(PINNED) $(TORCH)+cpu 2>/dev/null \
+		|| $(1)/bin/pip install -q $(TORCH) --index-url https://download.pytorch.org/whl/cpu \
+		|| $(1)/bin/pip install -q $(TORCH)
+endef
+
+.PHONY: train test lint bounds wheel examples rllib bench skill soak oldest newest
+
+train: .venv/has-train
+	.venv/bin/garbage train $(ARGS)
+
+test: .venv/has-dev
+	.venv/bin/python $(PYTEST) $(ARGS)
+
+lint: .venv/has-dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+bounds: .venv/has-dev
+	NUMBA_BOUNDSCHECK=1 .venv/bin/python $(PYTEST) -q tests/test_kernel_*.py tests/test_solver.py
+
+wheel: .venv/has-dev
+	PYTHON=$(PYTHON) bash .ci/check-wheel
+
+examples: .venv/has-dev rllib
+	mkdir -p runs && cd runs && for example in $(filter-out %/rllib_ppo.py,$(wildcard examples/*.py)); \
+		do ../.venv/bin/python ../$$example || exit 1; done
+
+rllib: .venv-rllib/ready
+	.venv-rllib/bin/python examples/rllib_ppo.py $(ARGS)
+
+bench: .venv-bench/ready
+	.venv-bench/bin/python benchmarks/compare.py
+	.venv-bench/bin/python benchmarks/scaling.py
+
+skill soak: .venv/has-train
+	.venv/bin/python benchmarks/$@.py
+
+oldest:
+	$(PYTHON) -m venv --clear .venv-oldest
+	$(PYTHON) requirements/oldest.py > .venv-oldest/pins.txt
+	.venv-oldest/bin/pip install -q -c .venv-oldest/pins.txt -e ".[all]" $(TEST_TOOLS)
+	.venv-oldest/bin/python $(PYTEST) -q $(WITHOUT_TORCH) tests/test_train.py tests/test_ray.py
+
+newest:
+	$(PYTHON) -m venv --clear .venv-newest
+	.venv-newest/bin/pip install -q -e . $(TEST_TOOLS)
+	.venv-newest/bin/python $(PYTEST) -q $(WITHOUT_TORCH)
+
+.venv/has-train: pyproject.toml requirements/pinned.txt
+	$(call venv_with_torch,.venv)
+	.venv/bin/pip install -q $(PINNED) -e ".[train]"
+	touch $@
+
+.venv/has-dev: .venv/has-train
+	.venv/bin/pip install -q $(PINNED) -e ".[dev]"
+	touch $@
+
+.venv-rllib/ready: pyproject.toml
+	$(call venv_with_torch,.venv-rllib)
+	.venv-rllib/bin/pip install -q -e . "ray[rllib]==2.61.0"
+	touch $@
+
+.venv-bench/ready: pyproject.toml requirements/pinned.txt requirements/peers.txt
+	$(call venv_with_torch,.venv-bench)
+	.venv-bench/bin/pip install -q $(PINNED) -e ".[train]" -r requirements/peers.txt
+	touch $@
