@@ -105,6 +105,6 @@ def join(address: str) -> Cluster:
     if not ray.is_initialized():
         try:
             ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, RuntimeError, ValueError, ImportError) as error:
+        except (OSError, RuntimeError, ValueError, ImportError, ray.exceptions.RayError) as error:
             raise InputError(f"cannot join the Ray cluster at {address}: {error}") from error
     return Cluster(ray)

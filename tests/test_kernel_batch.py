@@ -134,6 +134,16 @@ def test_a_failing_opponent_leaves_the_batch_as_it_was():
     assert same(trajectory(env, 5, seed=None), trajectory(untouched, 5, seed=None))
 
 
+def test_the_action_after_an_ending_is_ignored():
+    env, ended, endings = make_vec(6, size=1, on_illegal="raise"), np.zeros(6, bool), 0
+    env.reset(seed=0)
+    for _ in range(30):
+        _, rewards, now_ended, _, _ = env.step(np.where(ended, 99, last_legal(env.action_masks())))
+        assert not (rewards[ended].any() or now_ended[ended].any())
+        ended, endings = now_ended, endings + ended.sum()
+    assert endings > 5
+
+
 def test_games_can_be_reset_by_mask():
     env = make_vec(6, size=1, autoreset_mode=AutoresetMode.DISABLED)
     seen, _ = env.reset(seed=0)

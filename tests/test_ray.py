@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -41,7 +42,10 @@ def head(tmp_path_factory):
     (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
     variables = os.environ | {
         "HOME": str(home),
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "",  # Else `ray start` reports that statistics are off.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }
     with socket.create_server(("127.0.0.1", 0)) as free:

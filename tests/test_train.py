@@ -194,7 +194,7 @@ def test_past_selves_and_baselines_both_play_and_rewards_are_the_learners():
     learner.learn(1)
     batch, paid = learner.env._batch, []
     for _ in range(20):
-        step = batch.step(last_legal(batch.masks()))
+        step, _ = batch.step(last_legal(batch.masks()), deals_at_once=False)
         won = batch.games["winner"] == batch.games["table"]["learner"]
         assert np.array_equal(step.rewards, step.ended * np.where(won, 1, -0.5))
         paid += step.rewards[step.ended].tolist()

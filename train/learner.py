@@ -31,7 +31,7 @@ class _TrainingEnv(GarbageVecEnv):
     """Leaves out the infos, which PPO needs only for truncation. They cost more than the games."""
 
     def step_wait(self) -> Any:
-        step = self._batch.step_and_deal(self._actions)[0]
+        step, _ = self._batch.step(self._actions, deals_at_once=True)
         return step.observations, step.rewards.astype(np.float32), step.ended, [{}] * self.num_envs
 
     def env_method(self, *arguments: Any, **keywords: Any) -> Any:

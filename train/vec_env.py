@@ -67,7 +67,8 @@ class GarbageVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        step, ended, final = self._batch.step_and_deal(self._actions)
+        step, final = self._batch.step(self._actions, deals_at_once=True)
+        ended = np.flatnonzero(step.ended)
         self._returns += step.rewards
         self._lengths += 1
         infos: list[dict[str, Any]] = [{"illegal": flag} for flag in step.illegal.tolist()]

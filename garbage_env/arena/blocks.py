@@ -3,6 +3,7 @@
 A match's deal depends on the seed and its number alone, so blocks can run anywhere, in any order.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from garbage_env.game import Game
 from garbage_env.kernel import grading, matches, single
 from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, Array
 from garbage_env.observations import SIZE
-from garbage_env.records.matches import transcribe
+from garbage_env.records.matches import Match, transcribe
 from garbage_env.rules import Rules
 from garbage_env.solver.guides import guide_for
 
@@ -48,7 +49,7 @@ class Block(NamedTuple):
     turns: int
     rounds: int
     steps: int
-    records: list[str]
+    chosen: list[list[int]]  # For a record: the actions that Python chose in each match.
 
 
 def _deal(job: Job, numbers: Array) -> tuple[Array, Array, Array]:
@@ -92,15 +93,13 @@ def _play_out(job: Job, games: Array, piles: Array, grades: Array, workers: int)
             chosen[row].append(int(actions[row]))
 
 
-def _transcribe(job: Job, numbers: Array, chosen: list[list[int]]) -> list[str]:
-    """Play the matches once more, card by card, so that unrecorded runs pay nothing for records."""
-    games, piles, seat_of = _deal(job, numbers)
-    lines = []
-    for row, asked in enumerate(chosen):
+def recorded_matches(job: Job, start: int, block: Block) -> Iterator[Match]:
+    """Play a block once more, card by card, so that unrecorded runs pay nothing for records."""
+    games, piles, seat_of = _deal(job, start + np.arange(len(block.chosen)))
+    for row, asked in enumerate(block.chosen):
         names = [job.players[agent].name for agent in seat_of[:, row].argsort()]
         game = Game._over(job.rules, games[row : row + 1], piles[row : row + 1])
-        lines.append(transcribe(game, asked, names).to_line())
-    return lines
+        yield transcribe(game, asked, names)
 
 
 def play_block(job: Job, start: int, count: int, workers: int = 1) -> Block:
@@ -121,5 +120,5 @@ def play_block(job: Job, start: int, count: int, workers: int = 1) -> Block:
         turns=int(games["turns"].sum()),
         rounds=int(games["round"].sum()),
         steps=int(games["steps"].sum()),
-        records=_transcribe(job, numbers, chosen) if job.recorded else [],
+        chosen=chosen,
     )

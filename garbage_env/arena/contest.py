@@ -7,7 +7,7 @@ from typing import Any
 from garbage_env import checks, limits, progress_bars, reading, records, state
 from garbage_env.agents import AgentLike, seats
 from garbage_env.arena import runners
-from garbage_env.arena.blocks import Job
+from garbage_env.arena.blocks import Job, recorded_matches
 from garbage_env.arena.results import Result, Tally
 from garbage_env.errors import InputError
 from garbage_env.rules import Rules, RulesLike, resolve
@@ -105,10 +105,12 @@ def play(
             progress_bars.bar(None if stops_early else games, "match", progress)
         )
         for block in blocks:
-            tally.add(block)
-            bar.update(block.wins.shape[1])
             if writer:
-                writer.write_lines(block.records)
+                for match in recorded_matches(job, tally.games, block):
+                    writer.write(match)
+                    bar.update()
+            tally.add(block)
+            bar.update(tally.games - bar.n)
             if stopped := _reason_to_stop(tally, precision, until_decided):
                 break
     return tally.result(stopped or "games")

@@ -19,6 +19,7 @@ from garbage_env.kernel.layout import ACTIONS, DRAW, FORFEIT, NO_ACTION, NOBODY,
 from garbage_env.observations import SIZE
 
 _GAMES_WORTH_A_THREAD = 2048  # Waking a thread costs about half as much as stepping these.
+_NO_OBSERVATIONS = np.empty((0, SIZE), np.float32)
 
 
 class Step(NamedTuple):
@@ -135,7 +136,7 @@ class Batch:
         actions = given.astype(np.int64)
         found = kernel.check(actions, self._legal, illegal)
         if found < 0:
-            row = np.flatnonzero((actions < 0) | (actions >= ACTIONS))[0]
+            row = (((actions < 0) | (actions >= ACTIONS)) & ~self.waits_for_deal()).argmax()
             raise IllegalActionError(
                 f"an action must be from 0 to {ACTIONS - 1}, not {given[row]} (env {row})"
             )
@@ -146,26 +147,21 @@ class Batch:
             actions[illegal] = FORFEIT if instead == FORFEIT else first_legal
         return actions
 
-    def step(self, actions: Any) -> Step:
-        """Step every game. One that ended on the step before ignores its action and deals anew."""
-        self._require_reset()
-        step = self._blank_step()
-        actions = self._checked(actions, step.illegal)
-        with self._all_or_nothing() if self._calls_python else contextlib.nullcontext():
-            self._advance(self._rows, actions, step)
-        return step
+    def step(self, actions: Any, deals_at_once: bool) -> tuple[Step, Array]:
+        """Step every game. One that ends is dealt again now, or else by its next step.
 
-    def step_and_deal(self, actions: Any) -> tuple[Step, Array, Array]:
-        """Step, and at once deal the games that end. Also gives their rows and last views."""
+        The second result has the last observations of the games that were dealt now.
+        """
         self._require_reset()
         step = self._blank_step()
         actions = self._checked(actions, step.illegal)
         with self._all_or_nothing() if self._calls_python else contextlib.nullcontext():
             self._advance(self._rows, actions, step)
-            ended = np.flatnonzero(step.ended)
-            final = step.observations[ended]
-            self._advance(ended, actions, step)
-        return step, ended, final
+            if not deals_at_once:
+                return step, _NO_OBSERVATIONS
+            final = step.observations[step.ended]
+            self._advance(np.flatnonzero(step.ended), actions, step)
+        return step, final
 
     def masks(self) -> Array:
         self._require_reset()

@@ -101,22 +101,19 @@ class GarbageVectorEnv(VectorEnv):
         return step.observations, self._infos(step.masks, step.illegal, self._everywhere)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            step, ended, final = self._batch.step_and_deal(actions)
-            infos = self._final_infos(step, ended, final) if len(ended) else {}
-            infos |= self._infos(step.masks, step.illegal, self._everywhere)
-        else:
-            if self.autoreset_mode is AutoresetMode.DISABLED and self._batch.waits_for_deal().any():
-                raise StateError('a match is over; call reset(options={"reset_mask": ...})')
-            step = self._batch.step(actions)
-            infos = self._infos(step.masks, step.illegal, self._everywhere)
+        if self.autoreset_mode is AutoresetMode.DISABLED and self._batch.waits_for_deal().any():
+            raise StateError('a match is over; call reset(options={"reset_mask": ...})')
+        step, final = self._batch.step(actions, self.autoreset_mode is AutoresetMode.SAME_STEP)
+        infos = self._infos(step.masks, step.illegal, self._everywhere)
+        if len(final):
+            infos |= self._final_infos(step, final)
         if self.render_mode == "human":
             self.render()
         return step.observations, step.rewards, step.ended, np.zeros(self.num_envs, bool), infos
 
-    def _final_infos(self, step: Step, ended: Array, final: Array) -> dict[str, Any]:
+    def _final_infos(self, step: Step, final: Array) -> dict[str, Any]:
         observations = np.full(self.num_envs, None, object)
-        for row, observation in zip(ended.tolist(), final, strict=True):
+        for row, observation in zip(np.flatnonzero(step.ended), final, strict=True):
             observations[row] = observation
         masks = MASKS.take(step.ended * (1 << DRAW), axis=0)
         return {

@@ -20,6 +20,8 @@ def check(actions: Array, legal: Array, illegal: Array) -> int:
     """Mark the illegal actions. Returns how many there are, or -1 if any is out of range."""
     found = 0
     for row in range(len(actions)):
+        if legal[row] == ANY_ACTION:  # The match has ended, and this action will be ignored.
+            continue
         if not 0 <= actions[row] < ACTIONS:
             return -1
         illegal[row] = (legal[row] >> actions[row]) & 1 == 0

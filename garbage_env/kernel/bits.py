@@ -3,14 +3,14 @@
 import numpy as np
 
 from garbage_env.kernel.jit import inner
-from garbage_env.kernel.layout import ACTIONS
+from garbage_env.kernel.layout import ACTIONS, wide
 
 _COUNTS = np.array([mask.bit_count() for mask in range(1 << ACTIONS)], np.int8)
 
 
 @inner
 def count(mask: int) -> int:
-    return _COUNTS[mask] + 0  # The sum widens the result to a machine integer.
+    return wide(_COUNTS[mask])
 
 
 @inner

@@ -14,6 +14,7 @@ from garbage_env.kernel.layout import (
     Array,
     Record,
     unsigned,
+    wide,
 )
 
 
@@ -31,8 +32,8 @@ def lay_out(game: Record, pile: Array, pool: int) -> None:
 
 @inner
 def set_shuffle_key(game: Record) -> None:
-    round_key = streams.branch(game.match_key, game.round + 0)
-    game.shuffle_key = streams.branch(round_key, game.reshuffles + 0)
+    round_key = streams.branch(game.match_key, wide(game.round))
+    game.shuffle_key = streams.branch(round_key, wide(game.reshuffles))
 
 
 @inner
@@ -51,13 +52,13 @@ def next_card(game: Record, pile: Array) -> int:
     at = game.stock_at
     game.stock_at = at + 1
     if at < game.shuffled_to:
-        return pile[at] + 0
+        return wide(pile[at])
     if game.rules.endless_deck:
         return _sample_endless(game, at)
     other = at + streams.below(game.shuffle_key, at, game.rules.cards - at)
     card = pile[other]
     pile[other] = pile[at]
-    return card + 0
+    return wide(card)
 
 
 @inner
@@ -111,7 +112,7 @@ def take_discard(game: Record, pile: Array) -> int:
 
 @inner
 def deal_face_down(game: Record, pile: Array, seat: int) -> None:
-    slots = game.face_down[seat] + 0
+    slots = wide(game.face_down[seat])
     while slots:
         game.tableaus[seat, bits.lowest(slots)] = next_card(game, pile)
         slots &= slots - 1

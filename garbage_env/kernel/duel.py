@@ -6,7 +6,7 @@ import numpy as np
 
 from garbage_env.kernel import bits, pairs
 from garbage_env.kernel.jit import inner
-from garbage_env.kernel.layout import CARD_KINDS, NO_CARD, Array, Record
+from garbage_env.kernel.layout import CARD_KINDS, NO_CARD, Array, Record, wide
 
 # Where a round's table starts, and how its entries turn into chances of winning the match.
 ROUND = np.dtype([("first_row", np.int64), ("offset", np.float64), ("scale", np.float64)])
@@ -27,17 +27,19 @@ def _round(guide: DuelGuide, game: Record) -> Record:
 def _row(game: Record) -> int:
     mover, other = game.to_move, 1 - game.to_move
     at = pairs.from_sets(
-        game.accepts[mover] + 0,
-        game.accepts[other] + 0,
-        bits.count(game.face_down[mover] + 0),
-        bits.count(game.face_down[other] + 0),
+        wide(game.accepts[mover]),
+        wide(game.accepts[other]),
+        bits.count(wide(game.face_down[mover])),
+        bits.count(wide(game.face_down[other])),
     )
     return pairs.row_of(at)
 
 
 @inner
 def _column(game: Record, card: int) -> int:
-    return pairs.kind_of(card, game.accepts[game.to_move] + 0, game.accepts[1 - game.to_move] + 0)
+    return pairs.kind_of(
+        card, wide(game.accepts[game.to_move]), wide(game.accepts[1 - game.to_move])
+    )
 
 
 @inner

@@ -16,6 +16,8 @@ Array: TypeAlias = NDArray[Any]
 # An unsigned index has no wrap-around, so a loop over one can become a plain block write. Without
 # it LLVM spends minutes on vector code that is slower.
 unsigned = np.uint64
+# Numba compiles a function once for each width of integer passed to it. Widening makes that once.
+wide: Any = np.int64
 
 MAX_PLAYERS = 4
 SLOTS = 10

@@ -14,6 +14,7 @@ from garbage_env.kernel.layout import (
     WILD,
     Array,
     Record,
+    wide,
 )
 from garbage_env.kernel.values import Guide
 
@@ -26,11 +27,11 @@ _LASTS = 3
 def _in_next_draw(game: Record, card: int) -> int:
     """Copies of a card that the next draw is made from, after the reshuffle if one is due."""
     if not deck.stock_is_empty(game):
-        return game.pools[STOCK_POOL, card] + 0
+        return wide(game.pools[STOCK_POOL, card])
     count = game.rules.deck[card] - game.pools[deck.face_down_pool(game), card] - (card == game.top)
     for seat in range(game.rules.players):
         if card == WILD:
-            count -= bits.count(game.wilds[seat] + 0)
+            count -= bits.count(wide(game.wilds[seat]))
         elif card < game.sizes[seat]:
             count -= ~(game.face_down[seat] | game.wilds[seat]) >> card & 1
     return count
@@ -58,7 +59,7 @@ def _counted_value(guide: Guide, game: Record, action: int) -> float:
         return values.holding(guide, game, game.top, mover)
     kept = game.face_down[mover], game.wilds[mover], game.accepts[mover]
     card = game.top if action == TAKE else WILD
-    slots = 1 << action - FIRST_SLOT if action >= FIRST_SLOT else game.face_down[mover] + 0
+    slots = 1 << action - FIRST_SLOT if action >= FIRST_SLOT else wide(game.face_down[mover])
     places_wild = action != DRAW and not (card != WILD and (slots >> card) & 1)
     if game.rules.wilds_bounce or not places_wild:  # Then one slot stands for all.
         slots &= -slots

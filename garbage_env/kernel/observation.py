@@ -24,6 +24,7 @@ from garbage_env.kernel.layout import (
     WILD,
     Array,
     Record,
+    wide,
 )
 
 # Weights are stamped with this. Raise it when a field changes its place or meaning.
@@ -113,9 +114,9 @@ def write(game: Record, observer: int, out: Array) -> None:
         out[AT.discard + game.top] = 1
     out[AT.phase + game.phase] = 1
     out[AT.to_move + _from_observer(game, observer, game.to_move)] = 1
-    out[AT.starter + _from_observer(game, observer, game.starter + 0)] = 1
+    out[AT.starter + _from_observer(game, observer, wide(game.starter))] = 1
     if game.finisher != NOBODY:
-        out[AT.finisher + _from_observer(game, observer, game.finisher + 0)] = 1
+        out[AT.finisher + _from_observer(game, observer, wide(game.finisher))] = 1
 
 
 @inner
@@ -173,7 +174,7 @@ def read(observation: Array, game: Record) -> None:
     for seat in range(rules.players):
         _read_tableau(observation, game, seat)
     for card in range(CARD_KINDS):
-        copies = rules.deck[card] + 0
+        copies = wide(rules.deck[card])
         game.pools[STOCK_POOL, card] = _count(observation[AT.stock_pool + card], copies)
         game.pools[FACE_DOWN_POOL, card] = _count(observation[AT.face_down_pool + card], copies)
     game.stock_at = rules.cards - _count(observation[AT.stock_size], rules.cards)

@@ -22,6 +22,7 @@ from garbage_env.kernel.layout import (
     WILD_BIT,
     Array,
     Record,
+    wide,
 )
 
 MOVES_FIRST, MOVES_SECOND = range(2)
@@ -59,7 +60,7 @@ def _sizes_index(game: Record) -> int:
 def _load(game: Record, work: Record) -> None:
     for seat in range(game.rules.players):
         work.accepts[seat] = game.accepts[seat]
-        work.face_down[seat] = bits.count(game.face_down[seat] + 0)
+        work.face_down[seat] = bits.count(wide(game.face_down[seat]))
         work.needs_numbers[seat] = turns.needs_real_numbers(
             game.rules.wilds_finish, game.sizes[seat]
         )
@@ -68,7 +69,7 @@ def _load(game: Record, work: Record) -> None:
 
 @inner_sums
 def _run(curves: Array, work: Record) -> None:
-    """Each runner's chance of being the first to finish, within the horizon."""
+    """Each runner's chance to finish first: how far their turns lower the chance that none has."""
     a, b, c, d = (
         curves[work.curves[0]],
         curves[work.curves[1]],
@@ -124,7 +125,7 @@ def _add_holding(guide: RaceGuide, game: Record, card: int, weight: float) -> No
     """Add the round's chances where the mover holds `card`, or for NO_CARD is about to."""
     work, players, seat = guide.work[0], game.rules.players, game.to_move
     if game.finisher != NOBODY or work.accepts[seat] == 0:
-        work.round_wins[seat if game.finisher == NOBODY else game.finisher + 0] += weight
+        work.round_wins[seat if game.finisher == NOBODY else wide(game.finisher)] += weight
         return
     plays = card != NO_CARD and (work.accepts[seat] >> card) & 1 == 1
     if card != NO_CARD and not plays:

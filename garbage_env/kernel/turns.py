@@ -29,6 +29,7 @@ from garbage_env.kernel.layout import (
     WILD_BIT,
     Array,
     Record,
+    wide,
 )
 
 
@@ -158,7 +159,7 @@ def _end_turn(game: Record) -> None:
 def _settle_round(game: Record) -> None:
     rules = game.rules
     if game.table.pays_rounds:
-        _pay(game, game.finisher + 0)
+        _pay(game, wide(game.finisher))
     for seat in range(rules.players):
         game.sizes[seat] -= game.accepts[seat] == 0
     game.starter = next_starter(rules.next_starter, rules.players, game.starter, game.finisher)

@@ -1,7 +1,7 @@
 """Files of matches, written and read a line at a time."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Self
 
 from garbage_env import files, reading
@@ -28,14 +28,10 @@ class Writer:
             return b"" if existing.read() == b"\n" else b"\n"
 
     def write(self, match: Match) -> None:
-        self.write_lines([match.to_line()])
-
-    def write_lines(self, lines: Iterable[str]) -> None:
-        for line in lines:
-            data, self._pending = self._pending + line.encode() + b"\n", b""
-            with files.writing(self._name):
-                while data:
-                    data = data[self._stream.write(data) :]
+        data, self._pending = self._pending + match.to_line().encode() + b"\n", b""
+        with files.writing(self._name):
+            while data:
+                data = data[self._stream.write(data) :]
 
     def close(self) -> None:
         self._stream.close()
