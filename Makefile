@@ -57,7 +57,7 @@ oldest:
 
 newest:
 	$(PYTHON) -m venv --clear .venv-newest
-	.venv-newest/bin/pip install -q -e . $(TEST_TOOLS)
+	.venv-newest/bin/pip install -q --only-binary :all: -e . $(TEST_TOOLS)
 	.venv-newest/bin/python $(PYTEST) -q $(WITHOUT_TORCH)
 
 .venv/has-train: pyproject.toml requirements/pinned.txt

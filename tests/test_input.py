@@ -118,7 +118,6 @@ def test_what_is_unclear_is_refused_by_name(tmp_path, text, cause):
         ("leaderboard --chart board.docx", "chart format"),
         ("train selfplay", "did you mean 'self-play'"),
         ("train --set gama=1", "did you mean 'gamma'"),
-        ("train --set opponents=gredy", "did you mean 'greedy'"),
         ("train --steps 5 --set steps=6", "twice"),
         ("train --resume", "--out"),
         ("compare nowhere", "run's folder"),

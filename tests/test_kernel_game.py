@@ -80,7 +80,7 @@ def test_resampling_keeps_what_is_public_and_ignores_what_is_hidden(rules, seed,
 
 def test_resampling_after_a_reshuffle_varies_within_each_pool():
     games = (until_reshuffled(Game(seed=seed, **TINY_DECK)) for seed in range(100))
-    game = next(game for game in games if len(hidden(game.snapshot())) > 3)
+    game = next(game for game in games if len(set(map(str, hidden(game.snapshot())))) > 3)
     true = game.snapshot()
     drawn = [game.resample(seed).snapshot() for seed in range(20)]
     assert len({tuple(one["stock"]) for one in drawn}) > 10

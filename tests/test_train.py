@@ -260,6 +260,13 @@ def test_a_run_is_not_overwritten_or_resumed_differently(refused, whole_run):
     assert learned(whole_run) == before
 
 
+def test_an_unknown_opponent_leaves_no_folder(refused, tmp_path):
+    assert "did you mean 'greedy'" in refused(
+        "train", "--set", "opponents=gredy", "--out", tmp_path / "run"
+    )
+    assert not list(tmp_path.iterdir())
+
+
 def test_several_seeds_and_their_comparison(garbage, whole_run, tmp_path):
     code, out, _ = garbage("train", *TINY, "--seeds", "2", "--out", tmp_path)
     assert code == 0 and "interquartile mean" in out
