@@ -21,15 +21,15 @@ FIRST_STEPS = {
 
 
 def python(*arguments: str, **variables: str) -> tuple[float, str]:
-    began = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, *arguments],
-        env=os.environ | variables,
-        check=True,
-        capture_output=True,
-        text=True,
-    )
-    return time.perf_counter() - began, done.stdout
+    """Seconds from the process's start to its first line of output, and that line."""
+    began, command = time.perf_counter(), [sys.executable, "-u", *arguments]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, env=os.environ | variables, text=True, **pipes) as process:
+        line, seconds = process.stdout.readline(), time.perf_counter() - began
+        process.stdout.read()
+    if process.returncode:
+        raise SystemExit(f"{command} failed")
+    return seconds, line
 
 
 def peak_megabytes(code: str) -> float:
@@ -38,15 +38,14 @@ def peak_megabytes(code: str) -> float:
 
 def threads() -> str:
     makers = {
-        "arena": lambda workers: bench.matches(False, 96_000, workers),
+        "arena": lambda workers: bench.matches(False, 48_000, workers),
         "arena with luck adjustment": lambda workers: bench.matches(True, 48_000, workers),
-        "vector env, 1,024 games": lambda workers: bench.vector(1024, workers),
         "vector env, 16,384 games": lambda workers: bench.vector(16_384, workers),
         "vector env, 100,000 games": lambda workers: bench.vector(100_000, workers),
     }
     rows = []
     for name, make in makers.items():
-        one, two = bench.measure({"1": make(1), "2": make(2)}, 7, 0.5, time.perf_counter).values()
+        one, two = bench.measure({"1": make(1), "2": make(2)}, 15, 0.25, time.perf_counter).values()
         rows.append(
             [name, f"{one.median:,.0f}", f"{two.median:,.0f}", f"{two.median / one.median:.2f}x"]
         )
@@ -83,8 +82,10 @@ def start_up() -> str:
         with tempfile.TemporaryDirectory() as cache:
             return python(*arguments, NUMBA_CACHE_DIR=cache)[0]
 
-    commands = {f"{name}: first step": ("-c", code) for name, code in FIRST_STEPS.items()}
-    commands["`garbage arena greedy random`, whole"] = (
+    commands = {
+        f"{name}: first step": ("-c", f"{code}; print()") for name, code in FIRST_STEPS.items()
+    }
+    commands["`garbage arena greedy random`: result"] = (
         "-m",
         "garbage_env",
         "arena",

@@ -41,8 +41,8 @@ def unknown(kind: str, name: Any, known: Iterable[str]) -> InputError:
 
     known = list(known)
     nearest = difflib.get_close_matches(str(name)[:100].lower(), known, n=1, cutoff=0.5)
-    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
-    return InputError(f"unknown {kind} {show(name)}; {hint}Choose from: {', '.join(known)}")
+    hint = f"did you mean {nearest[0]!r}? Choose" if nearest else "choose"
+    return InputError(f"unknown {kind} {show(name)}; {hint} from: {', '.join(known)}")
 
 
 def printable(text: str) -> str:

@@ -1,14 +1,18 @@
 """Runs kernel calls, which release the GIL, on several cores."""
 
+import contextlib
 import functools
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from garbage_env.kernel.layout import Array
 
 Result = TypeVar("Result")
+
+_PARTS_PER_THREAD = 4  # So that a thread that wakes late or runs slowly holds nobody up.
 
 
 @functools.cache
@@ -21,15 +25,31 @@ if hasattr(os, "register_at_fork"):  # A forked child inherits the pools but not
 
 
 def split(work: Callable[[Array], Result], rows: Array, workers: int) -> list[Result]:
-    """Call `work` on consecutive parts of `rows`, one part to a thread."""
-    parts = min(workers, len(rows))
-    if parts < 2:
+    """Call `work` on parts of `rows`, on several threads. The results are in no set order.
+
+    A thread has the same share each time, which is then in its core's cache. When it is done it
+    helps the others, from the far end of theirs.
+    """
+    if workers < 2:
         return [work(rows)]
-    size = -(-len(rows) // parts)
-    others = [
-        pool(workers).submit(work, rows[at : at + size]) for at in range(size, len(rows), size)
-    ]
+    size = -(-len(rows) // (workers * _PARTS_PER_THREAD))
+    starts = range(0, len(rows), size)
+    shares = [deque(starts[at * _PARTS_PER_THREAD :][:_PARTS_PER_THREAD]) for at in range(workers)]
+
+    def run(own: deque[int]) -> list[Result]:
+        results = []
+        for take in (own.popleft, *(share.pop for share in shares)):
+            results += [work(rows[start : start + size]) for start in _until_empty(take)]
+        return results
+
+    others = [pool(workers).submit(run, share) for share in shares[1:]]
     try:
-        return [work(rows[:size]), *(other.result() for other in others)]
+        return run(shares[0]) + [result for other in others for result in other.result()]
     finally:
         wait(others)
+
+
+def _until_empty(take: Callable[[], int]) -> Iterator[int]:
+    with contextlib.suppress(IndexError):
+        while True:
+            yield take()
