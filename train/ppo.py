@@ -1,5 +1,6 @@
 """One training run, from top to bottom. `python -m train.ppo` is `garbage train`."""
 
+import gc
 import json
 import math
 import runpy
@@ -113,6 +114,7 @@ def train(
                     on_measured(rows[-1])
                 if time.monotonic() - charted > _CHART_SECONDS:
                     history.chart(folder / history.CHART, {folder.name: rows})
+                    gc.collect()  # A figure is 3 MB of cycles, which would pile up in a long run.
                     charted = time.monotonic()
             if time.monotonic() - began > pause_after:
                 return False
