@@ -6,7 +6,7 @@ import { byId, pace, showProblem, wait } from "./dom.js";
 import * as table from "./table.js";
 
 // The second click of a double click must not land on the next turn.
-const DOUBLE_CLICK_MILLISECONDS = 250;
+const DOUBLE_CLICK_MILLISECONDS = 500;
 
 export class LiveMatch {
   open = true;
