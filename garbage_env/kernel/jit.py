@@ -1,5 +1,6 @@
 """The kernel's decorators: `inner` for compiled helpers, `entry` for what Python calls."""
 
+import contextlib
 import hashlib
 import sys
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from typing import Any, TypeVar
 import numba
 from numba.core import event
 from numba.extending import overload, register_jitable
+
+from garbage_env.kernel.cache import ForgivingCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -61,11 +64,10 @@ def entry(function: Function) -> Function:
     # Numba's cache watches only the file that defines a function. With the hash in the name, a
     # change to any callee or constant in the kernel misses the cache too.
     function.__qualname__ += f"_{_SOURCE_HASH}"
-    options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # No folder is writable.
-        return numba.njit(**options)(function)
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError, OSError):  # No folder is writable.
+        compiled._cache = ForgivingCache(function)  # `cache=True` sets Numba's own class here.
+    return compiled
 
 
 class Shortcut:
@@ -89,7 +91,9 @@ class _CompileNotice(event.Listener):
     told = False
 
     def on_start(self, started: Any) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith(__package__)
+        # Listeners hear of all Numba code in the process, and some has no function or module.
+        function = getattr((started.data or {}).get("dispatcher"), "py_func", None)
+        ours = str(getattr(function, "__module__", "")).startswith(__package__)
         if ours and not self.told and sys.stderr is not None and sys.stderr.isatty():
             self.told = True
             print("garbage-env: compiling the game for its first use...", file=sys.stderr)
