@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -24,11 +25,14 @@ if hasattr(os, "register_at_fork"):  # A forked child inherits the pools but not
     os.register_at_fork(after_in_child=pool.cache_clear)
 
 
-def split(work: Callable[[Array], Result], rows: Array, workers: int) -> list[Result]:
+def split(
+    work: Callable[[Array], Result], rows: Array, workers: int, stop: threading.Event | None = None
+) -> list[Result]:
     """Call `work` on parts of `rows`, on several threads. The results are in no set order.
 
     A thread has the same share each time, which is then in its core's cache. When it is done it
-    helps the others, from the far end of theirs.
+    helps the others, from the far end of theirs. An error or Ctrl-C sets `stop`, for long work to
+    watch.
     """
     if workers < 2:
         return [work(rows)]
@@ -45,6 +49,10 @@ def split(work: Callable[[Array], Result], rows: Array, workers: int) -> list[Re
     others = [pool(workers).submit(run, share) for share in shares[1:]]
     try:
         return run(shares[0]) + [result for other in others for result in other.result()]
+    except BaseException:
+        if stop is not None:
+            stop.set()
+        raise
     finally:
         wait(others)
 

@@ -3,7 +3,9 @@
 A match's deal depends on the seed and its number alone, so blocks can run anywhere, in any order.
 """
 
+import threading
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -65,19 +67,25 @@ def _deal(job: Job, numbers: Array) -> tuple[Array, Array, Array]:
     return games, piles, (np.arange(count)[:, None] + shifts) % count
 
 
-def _play_out(job: Job, games: Array, piles: Array, grades: Array, workers: int) -> list[list[int]]:
+def _play_out(
+    job: Job, games: Array, piles: Array, grades: Array, workers: int, stop: threading.Event
+) -> list[list[int]]:
     """Play all the matches. For a record, returns the actions that Python chose in each."""
     rows, actions = np.arange(len(games)), np.full(len(games), NO_ACTION)
     chosen: list[list[int]] = [[] for _ in rows] if job.recorded else []
 
     def advance(part: Array) -> None:
-        if job.graded:
-            matches.advance_graded(guide_for(job.rules), grades, games, piles, part, actions)
-        else:
-            matches.advance(games, piles, part, actions)
+        guide = guide_for(job.rules) if job.graded else None
+        while len(part):
+            if stop.is_set():
+                raise CancelledError
+            if guide is None:
+                part = part[matches.advance(games, piles, part, actions) :]
+            else:
+                part = part[matches.advance_graded(guide, grades, games, piles, part, actions) :]
 
     while True:
-        threads.split(advance, rows, min(workers, len(rows) // _MATCHES_WORTH_A_THREAD))
+        threads.split(advance, rows, min(workers, len(rows) // _MATCHES_WORTH_A_THREAD), stop)
         if all(player.is_compiled for player in job.players):
             return chosen
         asked = np.empty(len(rows), np.int8)
@@ -102,13 +110,16 @@ def recorded_matches(job: Job, start: int, block: Block) -> Iterator[Match]:
         yield transcribe(game, asked, names)
 
 
-def play_block(job: Job, start: int, count: int, workers: int = 1) -> Block:
+def play_block(
+    job: Job, start: int, count: int, workers: int = 1, stop: threading.Event | None = None
+) -> Block:
+    """Play `count` matches from number `start`. Once `stop` is set, raise `CancelledError`."""
     numbers = np.arange(start, start + count)
     games, piles, seat_of = _deal(job, numbers)
     grades = np.zeros(count if job.graded else 0, grading.GRADE)
     if job.graded and job.rules.opening_discard:
         grading.add_first_luck(guide_for(job.rules), games, grades)
-    chosen = _play_out(job, games, piles, grades, workers)
+    chosen = _play_out(job, games, piles, grades, workers, stop or threading.Event())
     by_agent = np.arange(len(grades)), seat_of[:, : len(grades)]
     costs = grades["regret"][by_agent]
     return Block(

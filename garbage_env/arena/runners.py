@@ -1,12 +1,12 @@
 """Runs blocks here, on threads or on a Ray cluster. Results always come in order."""
 
 import collections
+import threading
 from collections.abc import Callable, Generator, Iterable
 from typing import TypeVar
 
 from garbage_env import cluster, threads
 from garbage_env.arena.blocks import Block, Job, play_block
-from garbage_env.solver.guides import guide_for
 
 Pending = TypeVar("Pending")
 Span = tuple[int, int]  # A block's first match, and how many it has.
@@ -49,12 +49,20 @@ def run(
     if workers == 1 or not all(player.is_built_in for player in job.players):
         # A user's agent may keep state, so it is called from one thread, in a fixed order.
         return (play_block(job, *span, workers) for span in spans)
-    if job.graded:
-        guide_for(job.rules)  # Built once here, not once in each thread.
-    return _in_order(
-        spans,
-        lambda span: threads.pool(workers).submit(play_block, job, *span),
-        lambda future: future.result(),
-        lambda future: future.cancel(),
-        2 * workers,
-    )
+    return _on_threads(job, spans, workers)
+
+
+def _on_threads(job: Job, spans: Iterable[Span], workers: int) -> Generator[Block, None, None]:
+    # Compile and build the tables here: once, and where Ctrl-C can reach it.
+    play_block(job, 0, job.group)
+    stop = threading.Event()
+    try:
+        yield from _in_order(
+            spans,
+            lambda span: threads.pool(workers).submit(play_block, job, *span, stop=stop),
+            lambda future: future.result(),
+            lambda future: future.cancel(),
+            2 * workers,
+        )
+    finally:
+        stop.set()

@@ -6,13 +6,13 @@ Those modules import the library inside `run`, so that `--help` answers at once.
 import importlib
 import io
 import os
-import signal
 import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from garbage_env import __version__
+from garbage_env.cli import interrupts
 from garbage_env.cli.arguments import Parser
 from garbage_env.errors import GarbageError, printable
 
@@ -53,21 +53,51 @@ def _show_warning(message: object, *where: Any, **more: Any) -> None:
     _say(f"warning: {message}")
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
-        sys.stdout.reconfigure(errors="backslashreplace")
+def _run(arguments: Sequence[str] | None) -> None:
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), interrupts.prompt():
             warnings.showwarning = _show_warning
             parsed = _parser().parse_args(arguments)
             parsed.run(parsed)
+    finally:
+        _flush_output()
+
+
+def _flush_output() -> None:
+    """Fail here, where it can be told in one line, and not again as Python exits."""
+    try:
+        if sys.stdout is not None:
             sys.stdout.flush()
-    except GarbageError as error:
-        _say(error)
-        return WRONG_INPUT
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """Torch, threads and the loader of libraries each have their own way to say it."""
+    signs = ("can't allocate memory", "can't start new thread", "failed to map segment")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line on `arguments` (by default the process's). Returns the exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        _run(arguments)
     except KeyboardInterrupt as interrupt:
         _say(str(interrupt) or "interrupted")
-        return 128 + signal.SIGINT
+        return interrupts.EXIT_CODE
     except BrokenPipeError:  # The reader, such as `head`, has what it wants.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass
+    except Exception as error:
+        if isinstance(error, GarbageError):
+            _say(error)
+        elif _is_out_of_memory(error):
+            _say(f"out of memory; ask for less at once, or free some ({str(error) or 'no detail'})")
+        elif isinstance(error, OSError):
+            _say(f"{error.filename or 'input or output failed'}: {error.strerror or error}")
+        else:
+            raise
+        return WRONG_INPUT
     return 0

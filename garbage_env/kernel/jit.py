@@ -85,21 +85,43 @@ class Shortcut:
         return self.call(*arguments)
 
 
-class _CompileNotice(event.Listener):
-    """Explains the pause of a first run, once, to someone who is watching."""
+class _CompileWatch(event.Listener):
+    """Explains the pause of a first run to someone who is watching, and keeps their Ctrl-C.
 
-    told = False
+    LLVM calls back into Python, and an interrupt that arrives there is printed and dropped.
+    """
+
+    def __init__(self) -> None:
+        self._told = self._interrupted = False
+        self._hooks: list[Callable[[Any], object]] = []  # What each nested compilation replaced.
+
+    @staticmethod
+    def _is_ours(heard: Any) -> bool:
+        # Listeners hear of all Numba code in the process, and some has no function or module.
+        function = getattr((heard.data or {}).get("dispatcher"), "py_func", None)
+        return str(getattr(function, "__module__", "")).startswith(__package__)
+
+    def _keep_interrupt(self, dropped: Any) -> None:
+        if dropped.exc_type is KeyboardInterrupt:
+            self._interrupted = True
+        else:
+            self._hooks[0](dropped)
 
     def on_start(self, started: Any) -> None:
-        # Listeners hear of all Numba code in the process, and some has no function or module.
-        function = getattr((started.data or {}).get("dispatcher"), "py_func", None)
-        ours = str(getattr(function, "__module__", "")).startswith(__package__)
-        if ours and not self.told and sys.stderr is not None and sys.stderr.isatty():
-            self.told = True
+        if not self._is_ours(started):
+            return
+        self._hooks.append(sys.unraisablehook)
+        sys.unraisablehook = self._keep_interrupt
+        if not self._told and sys.stderr is not None and sys.stderr.isatty():
+            self._told = True
             print("garbage-env: compiling the game for its first use...", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
-        pass
+        if self._is_ours(ended):
+            sys.unraisablehook = self._hooks.pop()
+            if self._interrupted:
+                self._interrupted = False
+                raise KeyboardInterrupt
 
 
-event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _CompileWatch())

@@ -5,6 +5,9 @@ from garbage_env.kernel.jit import entry, inner
 from garbage_env.kernel.layout import NO_ACTION, NOBODY, OVER, Array, Record
 from garbage_env.kernel.values import Guide
 
+# Python sees Ctrl-C only between calls, and under some rules a match has 50,000 steps.
+_STEPS_A_CALL = 200_000
+
 
 @inner
 def _play_graded(guide: Guide, game: Record, pile: Array, action: int, grade: Record) -> None:
@@ -16,17 +19,31 @@ def _play_graded(guide: Guide, game: Record, pile: Array, action: int, grade: Re
 
 
 @entry
-def advance(games: Array, piles: Array, rows: Array, actions: Array) -> None:
-    for row in rows:
+def advance(games: Array, piles: Array, rows: Array, actions: Array) -> int:
+    """Play the first of `rows`, as many as make a short call. Returns how many that was."""
+    steps = 0
+    for index, row in enumerate(rows):
+        steps -= games[row].steps
         table.play_on(games[row], piles[row], actions[row], True)
+        steps += games[row].steps
+        if steps > _STEPS_A_CALL:
+            return index + 1
+    return len(rows)
 
 
 @entry
 def advance_graded(
     guide: Guide, grades: Array, games: Array, piles: Array, rows: Array, actions: Array
-) -> None:
-    for row in rows:
+) -> int:
+    """`advance`, adding each match's luck and regret to `grades`."""
+    steps = 0
+    for index, row in enumerate(rows):
+        steps -= games[row].steps
         _play_graded(guide, games[row], piles[row], actions[row], grades[row])
+        steps += games[row].steps
+        if steps > _STEPS_A_CALL:
+            return index + 1
+    return len(rows)
 
 
 @entry
