@@ -7,7 +7,7 @@ from garbage_env import limits
 
 _TOKEN = re.compile(
     r"""
-    "{3}[\s\S]*?(?:"{3,5}|\Z) | '{3}[\s\S]*?(?:'{3,5}|\Z)  # Multi-line strings.
+    "{3}(?:\\[\s\S]?|[^\\])*?(?:"{3,5}|\Z) | '{3}[\s\S]*?(?:'{3,5}|\Z)  # Multi-line strings.
     | "(?:\\.|[^"\\\n])*"? | '[^'\n]*'?
     | \#.* | [\s\S]
     """,
@@ -19,9 +19,8 @@ _TO_LINE_END, _TO_NEXT_ITEM = re.compile(r"[^#\n]+"), re.compile(r"[^#\n,\]}]+")
 def quote_bare_values(text: str) -> str:
     """Put each unquoted value (`yes`, `1e6`, `0,001`) in quotes, for its key's parser to judge."""
     parts, open_brackets, at, wants_value, dots = [], list[str](), 0, False, 0
-    text = text.replace("\u00a0", " ")
     while found := _TOKEN.match(text, at):
-        token = found[0]
+        token = " " if found[0] == "\u00a0" else found[0]  # Pasted from a page, outside a string.
         if wants_value and token[0] not in "\"'#[]{}, \t\n":
             found = (_TO_NEXT_ITEM if open_brackets else _TO_LINE_END).match(text, at) or found
             token = json.dumps(found[0].strip(), ensure_ascii=False)

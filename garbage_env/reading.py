@@ -4,6 +4,8 @@ It accepts every spelling that has one meaning, and refuses by name what has two
 """
 
 import codecs
+import contextlib
+import errno
 import io
 import json
 import os
@@ -23,14 +25,25 @@ Parser = Callable[[str, Any], Any]  # (key, value as typed) -> value
 
 _TRUE, _FALSE = {"true", "yes", "on", "1"}, {"false", "no", "off", "0"}
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
-_NUMBER = re.compile(rf"[+-]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:e[+-]?[0-9]{{1,3}})?")
+_NUMBER = re.compile(
+    rf"[+-]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:e[+-]?[0_]*[0-9](?:_?[0-9]){{0,2}})?"
+)
+_OTHER_BASE = re.compile(r"0x[0-9a-f](?:_?[0-9a-f])*|0o[0-7](?:_?[0-7])*|0b[01](?:_?[01])*")
 _QUOTES = "\"'\u2018\u2019\u201c\u201d"
 
 
 def path(typed: PathLike) -> Path:
-    if "\0" in os.fspath(typed):
+    if not isinstance(typed, str | os.PathLike) or "\0" in os.fspath(typed):
         raise InputError(f"{show(typed)} is not a path")
-    return Path(os.path.expanduser(typed))  # noqa: PTH111 (Path's version raises without a home)
+    file = Path(os.path.expanduser(typed))  # noqa: PTH111 (Path's version raises without a home)
+    try:
+        file.lstat()
+    except OSError as error:  # Any other trouble is for whoever opens the file to tell.
+        if error.errno == errno.ENAMETOOLONG:
+            raise InputError(f"the name {show(os.fspath(typed))} is too long for a file") from None
+    except UnicodeEncodeError:
+        raise InputError(f"{show(typed)} is not a path") from None
+    return file
 
 
 def looks_like_file(typed: PathLike) -> bool:
@@ -120,8 +133,12 @@ def parse_json(text: str) -> Any:
 
 
 def _load_toml(text: str) -> dict[str, Any]:
+    lenient = quote_bare_values(text)  # First, since it also refuses nesting that would hang.
+    with contextlib.suppress(ValueError):
+        # Decimals stay as typed, so that 100.000 can still be refused as ambiguous.
+        return tomllib.loads(text, parse_float=str)
     try:
-        return tomllib.loads(quote_bare_values(text))
+        return tomllib.loads(lenient)
     except tomllib.TOMLDecodeError as error:
         at = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(at[1]) - 1] if at else text.rstrip().rpartition("\n")[2]
@@ -152,7 +169,8 @@ def _read(file: PathLike, parse: Callable[[str], Any]) -> Any:
 
 
 def _bare(typed: Any) -> str:
-    return str(typed).strip().strip(_QUOTES).strip()
+    text = show(typed) if isinstance(typed, int | list | dict) else str(typed)
+    return text.strip().strip(_QUOTES).strip()
 
 
 def name(typed: Any) -> str:
@@ -187,12 +205,14 @@ def values(table: Mapping[str, Any], parsers: Mapping[str, Parser], kind: str) -
 
 
 def _decimal(key: str, typed: Any) -> Decimal:
-    text = _bare(show(typed) if isinstance(typed, int) else typed).lower()
+    text = _bare(typed).lower()
     if re.fullmatch(r"[+-]?[0-9.]+(,[0-9.]+)+", text):
         raise InputError(
             f"{key}: {show(text)} is ambiguous; write decimals with a point (0.001) "
             "and thousands with nothing or underscores (1_000)"
         )
+    if len(text) <= 100 and _OTHER_BASE.fullmatch(text):
+        return Decimal(int(text, 0))
     if len(text) > 100 or not _NUMBER.fullmatch(text):
         raise InputError(f"{key} must be a number, not {show(typed)}")
     return Decimal(text)
@@ -223,26 +243,37 @@ def word(key: str, typed: Any) -> str:
 
 
 def text(key: str, typed: Any) -> str:
+    """Text as it is, but for quotes around it that the shell or a word processor left."""
     if not isinstance(typed, str):
-        raise InputError(f"{key} must be text, not {show(typed)}")
-    return _bare(typed)
+        raise InputError(f"{key} must be text, not {show(typed)}; put it in quotes")
+    quoted = len(typed) > 1 and typed[0] in _QUOTES and typed[-1] in _QUOTES
+    return typed[1:-1] if quoted else typed
 
 
-def _items(typed: Any) -> list[Any]:
+def _items(key: str, typed: Any) -> list[Any]:
     if isinstance(typed, list | tuple):
         return list(typed)
-    inside = _bare(typed).strip("[]()").strip().removesuffix(",")
-    return inside.split(",") if inside else []
+    if not isinstance(typed, str):
+        return [typed]
+    inside = typed.strip()
+    if not set(inside[1:-1]) & set(_QUOTES):
+        inside = text(key, inside).strip()
+    if inside[:1] + inside[-1:] in ("[]", "()"):
+        inside = inside[1:-1].strip()
+    return [item.strip() for item in inside.removesuffix(",").split(",")] if inside else []
 
 
 def wholes(key: str, typed: Any) -> tuple[int, ...]:
-    return tuple(whole(key, item) for item in _items(typed))
+    items = _items(key, typed)
+    if any(re.fullmatch("0[0-9]{2}", _bare(item)) for item in items[1:]):
+        raise InputError(f"{key}: {show(typed)} is ambiguous; write thousands as 1000 or 1_000")
+    return tuple(whole(key, item) for item in items)
 
 
 def texts(key: str, typed: Any) -> tuple[str, ...]:
-    return tuple(text(key, item) for item in _items(typed))
+    return tuple(text(key, item) for item in _items(key, typed))
 
 
 def whole_or_list(key: str, typed: Any) -> int | tuple[int, ...]:
-    listed = isinstance(typed, list | tuple) or "," in str(typed) or "[" in str(typed)
+    listed = isinstance(typed, list | tuple) or "," in _bare(typed) or "[" in _bare(typed)
     return wholes(key, typed) if listed else whole(key, typed)

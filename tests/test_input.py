@@ -73,6 +73,9 @@ def test_the_command_line_reads_the_same_way(garbage):
         ("learning_rate = 0,001", "learning_rate.*ambiguous"),
         ("steps = 1,000", "steps.*ambiguous"),
         ("steps = 100.000", "steps.*ambiguous"),
+        ("hidden = [1,024]", "hidden.*ambiguous"),
+        ("steps = 0x" + "f" * 5000, "steps must be a number"),
+        ("steps = 2026-01-01", "steps must be a number"),
         ("steps = 1.5", "whole number"),
         ("steps = true", "steps must be a number"),
         ("gamma = nan", "gamma"),
@@ -132,3 +135,47 @@ def test_wrong_commands_get_one_line_and_leave_nothing(
     monkeypatch.chdir(tmp_path)
     assert cause in refused(*command.split())
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("sloppy", ["", "last_turn = no\n"])
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("steps = 0x10", {"steps": 16}),
+        ("hidden = [0o10, 0b11, 0xA_0]", {"hidden": (8, 3, 160)}),
+        ("steps = 1e0_3\ngamma = 5e-0001", {"steps": 1000, "gamma": 0.5}),
+        ('opponents = ["my\u00a0bot.py:bot"]', {"opponents": ("my\u00a0bot.py:bot",)}),
+        ('steps\u00a0=\u00a05\nopponents = "a\u00a0b"', {"steps": 5, "opponents": ("a\u00a0b",)}),
+        ('opponents = "runs/mine (1)"', {"opponents": ("runs/mine (1)",)}),
+        ("opponents = [\"runs/Ross'\", 'a, b ']", {"opponents": ("runs/Ross'", "a, b ")}),
+        ('opponents = ["""a\\"""=b"""]', {"opponents": ('a"""=b',)}),
+    ],
+)
+def test_valid_toml_means_what_it_says_also_beside_a_sloppy_line(tmp_path, sloppy, text, meant):
+    (tmp_path / "mine.toml").write_text(sloppy + text, "utf-8")
+    assert settings.load(tmp_path / "mine.toml") == settings.Settings(**meant)
+
+
+@pytest.mark.parametrize("typed", ["a,b", " a , b, ", "[a, b]", "'a', 'b'", '["a", "b"]', "'a, b'"])
+def test_a_typed_list(typed):
+    assert settings.load(overrides={"opponents": typed}).opponents == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "leaderboard --csv {}",
+        "leaderboard --chart {}.png",
+        "arena greedy random --record {}",
+        "arena greedy {}",
+        "solve --rules {}",
+        "train --out {}",
+        "train --out {} --resume",
+        "compare {}",
+        "convert model.zip {}",
+        "replay {}",
+    ],
+)
+def test_a_name_too_long_for_a_file(refused, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    assert "too long" in refused(*command.format("n" * 300).split())
