@@ -1,7 +1,10 @@
-import numpy as np
-from helpers import make_vec
+import tracemalloc
 
-from garbage_env import Rules, state
+import numpy as np
+import pytest
+from helpers import SAMPLES, make_vec
+
+from garbage_env import InputError, Rules, limits, records, state
 from garbage_env.envs.memory import Recycler
 
 
@@ -32,3 +35,19 @@ def test_a_slice_of_a_large_batch_stays_the_callers():
 def test_a_game_takes_under_a_kilobyte():
     for rules in (Rules(players=4), Rules(endless_deck=True)):
         assert sum(array.nbytes for array in state.allocate(rules, 1)) < 1000
+
+
+def test_loading_arrays_takes_little_more_than_its_result(monkeypatch):
+    matches = list(records.read(SAMPLES / "record-1.jsonl")) * 10
+    records.load_arrays(matches[:1])
+    tracemalloc.start()
+    try:
+        data = records.load_arrays(matches)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert sum(column.nbytes for column in data) == 649 * len(data.actions) > peak / 1.3
+    assert data.actions.tolist() == [action for match in matches for action in match.actions]
+    monkeypatch.setattr(limits, "ARRAY_ROWS", len(data.actions) - 1)
+    with pytest.raises(InputError, match="match 30 passes the limit"):
+        records.load_arrays(matches)

@@ -1,12 +1,12 @@
 """Records as arrays, for imitation and offline RL."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from garbage_env import checks, reading
+from garbage_env import checks, limits, reading
 from garbage_env.errors import InputError
 from garbage_env.kernel import single
 from garbage_env.kernel.layout import ACTIONS, Array
@@ -49,15 +49,37 @@ def _transitions(match: Match, number: int, pays_rounds: bool, skip_forced: bool
     return Transitions(*(column[kept] for column in (*columns, np.full(size, number))))
 
 
+def _resize(columns: Sequence[Array], rows: int) -> None:
+    # In place: joining parts at the end would hold every row twice.
+    for column in columns:
+        column.resize((rows, *column.shape[1:]), refcheck=False)
+
+
 def load_arrays(
     source: reading.PathLike | Iterable[Match], *, reward: str = "match", skip_forced: bool = False
 ) -> Transitions:
-    """A file, or some matches, as arrays for imitation and offline RL. Keywords are the envs'."""
+    """A file, or some matches, as arrays for imitation and offline RL. Keywords are the envs'.
+
+    A row takes 649 bytes. More than 50 million rows are refused: load such a record in parts.
+    """
     pays_rounds = checks.choice("reward", reward, ("match", "round")) == "round"
+    skip_forced = checks.boolean("skip_forced", skip_forced)
     matches = read(source) if isinstance(source, str | os.PathLike) else source
-    parts = [
-        _transitions(one, number, pays_rounds, skip_forced) for number, one in enumerate(matches)
-    ]
-    if not parts:
+    columns, rows = list[Array](), 0
+    for number, match in enumerate(matches):
+        part = _transitions(match, number, pays_rounds, skip_forced)
+        columns = columns or [column[:0].copy() for column in part]
+        start, rows = rows, rows + len(part.actions)
+        if rows > limits.ARRAY_ROWS:
+            raise InputError(
+                f"match {number + 1:,} passes the limit of {limits.ARRAY_ROWS:,} rows; "
+                "load the matches in parts, from records.read"
+            )
+        if rows > len(columns[0]):
+            _resize(columns, rows + rows // 16)
+        for column, values in zip(columns, part, strict=True):
+            column[start:rows] = values
+    if not columns:
         raise InputError("there are no matches to load")
-    return Transitions(*map(np.concatenate, zip(*parts, strict=True)))
+    _resize(columns, rows)
+    return Transitions(*columns)
