@@ -4,6 +4,7 @@ Names load on first use, so that the command line starts without NumPy or Numba.
 """
 
 import importlib
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +47,11 @@ _LAZY = {
     "views": ("observations", "views"),
 }
 _SUBMODULES = ("agents", "arena", "records", "solver", "train")
+
+# A checkout made without symlinks, as on Windows, has text files in place of the links to agents/,
+# configs/ and train/. The folders themselves lie beside this package.
+if Path(__file__).with_name("agents").is_file():
+    __path__.append(str(Path(__file__).parent.parent))
 
 
 def __getattr__(name: str) -> Any:

@@ -1,8 +1,9 @@
 import json
+import mimetypes
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import SAMPLES, last_legal
+from helpers import ROOT, SAMPLES, last_legal
 from starlette.testclient import TestClient
 
 from garbage_env import Rules, agents, records
@@ -165,3 +166,18 @@ def test_reviews(client):
         json.loads(text.splitlines()[1])["actions"]
     )
     assert "line 1" in client.post("/api/reviews", content=text[:200]).json()["error"]
+
+
+def test_the_page_is_served_as_what_it_is_whatever_the_system_says(client, monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css", ".svg", ".html"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    kinds = {
+        ".js": "text/javascript",
+        ".css": "text/css",
+        ".svg": "image/svg",
+        ".html": "text/html",
+    }
+    for file in (ROOT / "garbage_env" / "play" / "page").iterdir():
+        assert client.get(f"/{file.name}").headers["content-type"].startswith(kinds[file.suffix])

@@ -4,6 +4,7 @@ import json
 import socket
 from collections.abc import Awaitable, Callable, Collection
 from importlib import resources
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -29,6 +30,12 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
+_PAGE_TYPES = {
+    ".html": "text/html; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
 Handler = Callable[[Request], Awaitable[Response]]
 
 
@@ -36,6 +43,15 @@ class _Json(JSONResponse):
     def render(self, content: Any) -> bytes:
         # Escapes keep a lone surrogate in someone's name from breaking the encoder.
         return json.dumps(content, separators=(",", ":")).encode()
+
+
+class _Page(StaticFiles):
+    """The system's table of file types is not to be trusted: Windows often calls scripts text."""
+
+    def file_response(self, full_path: Any, *arguments: Any, **keywords: Any) -> Response:
+        response = super().file_response(full_path, *arguments, **keywords)
+        response.headers["content-type"] = _PAGE_TYPES[Path(full_path).suffix]
+        return response
 
 
 def _guard(hosts: Collection[str]) -> Middleware:
@@ -105,7 +121,7 @@ def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
         upload = await _body(request, matches.UPLOAD_BYTES)
         return await _answer(matches.review, upload, request.query_params.get("match", "1"))
 
-    page = StaticFiles(directory=str(resources.files("garbage_env.play") / "page"), html=True)
+    page = _Page(directory=str(resources.files("garbage_env.play") / "page"), html=True)
     routes = [
         Route("/api/options", options),
         Route("/api/matches", start, methods=["POST"]),
