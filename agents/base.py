@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from garbage_env import checks, state
 from garbage_env import observations as layout
-from garbage_env import state
 from garbage_env.errors import InputError
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import Rules
@@ -20,8 +20,12 @@ class BuiltIn:
     name: str
 
     def __call__(self, observations: Any, masks: Any) -> Any:
-        seen = np.require(observations, np.float32, ("C", "A", "W"))
-        offered = np.require(masks, np.int8, ("C", "A", "W"))
+        seen, offered = checks.array(observations, np.float32), checks.array(masks, np.int8)
+        if seen is None or offered is None:
+            raise InputError(
+                f"{self.name} takes NumPy arrays; for a tensor, use .detach().cpu().float().numpy()"
+            )
+        seen, offered = (np.require(one, None, ("C", "A", "W")) for one in (seen, offered))
         batch = seen.shape[:-1]
         if (
             len(batch) > 1

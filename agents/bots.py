@@ -16,7 +16,7 @@ CONTROLLERS = {
 }
 
 
-class Bot(BuiltIn):
+class Bot(BuiltIn, state.OwnsArrays):
     def __init__(self, name: str, seed: int | None) -> None:
         self.name, self.controller = name, CONTROLLERS[name]
         self._scratch = np.zeros(1, GAME)

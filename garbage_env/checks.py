@@ -12,6 +12,8 @@ _BOOLEANS = (bool, np.bool_)
 
 
 def integer(name: str, value: Any, low: int, high: int | None = None) -> int:
+    if isinstance(value, np.ndarray) and value.shape == ():
+        value = value[()]
     whole = isinstance(value, (int, np.integer)) and not isinstance(value, bool)
     if not whole or value < low or (high is not None and value > high):
         span = f"from {low} to {high:,}" if high is not None else f"of at least {low}"
@@ -53,6 +55,17 @@ def fields(name: str, value: Any, required: Sequence[str]) -> dict[str, Any]:
     if missing := [key for key in required if key not in value]:
         raise InputError(f"{name} lacks {', '.join(map(repr, missing))}")
     return value
+
+
+def array(value: Any, dtype: Any = None) -> np.ndarray | None:
+    """The value as an array, or None if NumPy cannot make one.
+
+    That is so for ragged lists, and for tensors that are bfloat16, on a GPU or need gradients.
+    """
+    try:
+        return np.asarray(value, dtype)
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        return None
 
 
 def version(name: str, value: Any, newest: int) -> int:

@@ -1,5 +1,6 @@
 """The errors that this package raises on purpose, and helpers for their wording."""
 
+import re
 import reprlib
 from collections.abc import Iterable
 from typing import Any
@@ -30,7 +31,7 @@ def show(value: Any) -> str:
     printer = reprlib.Repr()
     printer.maxstring = printer.maxother = 120
     try:
-        return printer.repr(value)
+        return re.sub(r"\n\s*", " ", printer.repr(value))
     except ValueError:  # Python refuses to print integers of thousands of digits.
         return "a huge number"
 

@@ -14,11 +14,10 @@ from garbage_env.rules import Rules, RulesLike, resolve
 class Game:
     """One match, dealt from `seed`. Keywords are rule options that override `rules`."""
 
-    __slots__ = ("_games", "_piles", "rules")
-    rules: Rules
+    __slots__ = ("_games", "_piles", "_rules")
 
     def __init__(self, rules: RulesLike = None, seed: int | None = None, **options: Any) -> None:
-        self.rules = resolve(rules, **options)
+        self._rules = resolve(rules, **options)
         self._games, self._piles = state.allocate(self.rules, 1)
         self._games["table"]["seed"] = state.seed_key(seed)
         single.start(self._games, self._piles, 0, 0)
@@ -27,14 +26,25 @@ class Game:
     def _over(cls, rules: Rules, games: Array, piles: Array) -> Self:
         """A game that works on these arrays, without copying them."""
         game = cls.__new__(cls)
-        game.rules, game._games, game._piles = rules, games, piles
+        game._rules, game._games, game._piles = rules, games, piles
         return game
 
     @classmethod
     def from_snapshot(cls, snapshot: Any) -> Self:
         """Resume from a snapshot, or from the path of one saved as JSON."""
         snapshot, rules = snapshots.read(snapshot)
+        snapshot = {"key": snapshots.DEFAULT_KEY} | snapshot  # There is no seed to take one from.
         return cls._over(rules, *snapshots.load(snapshot, rules, state.allocate(rules, 1)[0]))
+
+    def __setstate__(self, saved: tuple[None, dict[str, Any]]) -> None:
+        slots = {name.lstrip("_"): value for name, value in saved[1].items()}
+        self._rules = slots["rules"]
+        self._games, self._piles = state.owned(slots["games"]), state.owned(slots["piles"])
+
+    @property
+    def rules(self) -> Rules:
+        """The rules of this match. They cannot be changed."""
+        return self._rules
 
     @property
     def to_move(self) -> int:
@@ -88,7 +98,7 @@ class Game:
 
     def clone(self) -> Self:
         """An independent copy, with the same hidden cards and later shuffles."""
-        return self._over(self.rules, state.copy_games(self._games), self._piles.copy())
+        return self._over(self._rules, state.copy_games(self._games), self._piles.copy())
 
     __copy__ = clone
 

@@ -25,6 +25,7 @@ from garbage_env.kernel.layout import (
 from garbage_env.rules import MAX_CARDS, Rules, differences, resolve
 
 FORMAT = 1
+DEFAULT_KEY = "0" * 16
 PHASES = ("draw", "wild", "over")
 _REQUIRED = (
     *("format", "rules", "round", "sizes", "to_move", "phase", "winner"),
@@ -86,7 +87,10 @@ def read(snapshot: Any) -> tuple[dict[str, Any], Rules]:
 
 
 def load(snapshot: Any, rules: Rules, games: Array) -> tuple[Array, Array]:
-    """The snapshot's position at the table of the one game in `games`, in new arrays."""
+    """The snapshot's position at the table of the one game in `games`, in new arrays.
+
+    Without a key it goes on with the randomness of that table's next match.
+    """
     snapshot, its_rules = read(snapshot)
     if differing := differences(its_rules, rules):
         raise InputError(f"the snapshot has other rules ({'; '.join(differing)})")
@@ -97,7 +101,7 @@ def load(snapshot: Any, rules: Rules, games: Array) -> tuple[Array, Array]:
         _load_tableaus(snapshot, rules, loaded[0])
         _load_pile(snapshot, rules, loaded[0], piles[0])
         _load_table(snapshot.get("env", {}), rules, loaded[0])
-        single.resume(loaded)
+        single.resume(loaded, "key" not in snapshot)
         _check_finishers(rules, loaded[0])
     except InputError as error:
         raise InputError(f"broken snapshot: {error}") from None
@@ -115,7 +119,7 @@ def _load_progress(snapshot: dict[str, Any], rules: Rules, game: Record) -> None
         game[key] = NOBODY if seat is None else checks.integer(key, seat, 0, last_seat)
     for key in _COUNTERS:
         game[key] = checks.integer(key, snapshot.get(key, 0), 0, _MAX_COUNT)
-    key = snapshot.get("key", "0" * 16)
+    key = snapshot.get("key", DEFAULT_KEY)
     if not isinstance(key, str) or not re.fullmatch("[0-9a-f]{16}", key):
         raise InputError(f"key must be 16 hexadecimal digits, not {show(key)}")
     game["match_key"] = int(key, 16)

@@ -55,6 +55,23 @@ def copy_games(games: Array) -> Array:
     return np.frombuffer(bytearray(games.tobytes()), GAME)
 
 
+def owned(array: Array) -> Array:
+    """The array if its memory is its own and writable, and otherwise a copy."""
+    return np.require(array, requirements=("OWNDATA", "WRITEABLE", "ALIGNED"))
+
+
+class OwnsArrays:
+    """A base for objects that write to their arrays.
+
+    Unpickling can hand out arrays over memory that is shared or read-only, as Ray does, and the
+    kernel would write there all the same.
+    """
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        for name, value in saved.items():
+            vars(self)[name] = owned(value) if isinstance(value, np.ndarray) else value
+
+
 def seed_key(seed: Any) -> int:
     """A seed as 64 bits; fresh entropy for None."""
     if seed is None:

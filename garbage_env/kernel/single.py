@@ -48,9 +48,11 @@ def settle_stock(games: Array, piles: Array, stock: Array) -> None:
 
 
 @entry
-def resume(games: Array) -> None:
+def resume(games: Array, needs_key: bool) -> None:
     """Work out the fields that follow from those that a snapshot sets."""
     game = games[0]
+    if needs_key:
+        table.take_next_key(game)
     deck.set_shuffle_key(game)
     table.seat_players(game)
     for seat in range(game.rules.players):

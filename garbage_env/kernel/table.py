@@ -22,10 +22,16 @@ def seat_players(game: Record) -> None:
 
 
 @inner
+def take_next_key(game: Record) -> None:
+    """Give the game the randomness of the next match from its table's seed."""
+    game.match_key = streams.branch(streams.branch(game.table.seed, 0), game.table.matches)
+    game.table.matches += 1
+
+
+@inner
 def start_match(game: Record, pile: Array, first: int, stacked: int) -> None:
     table, rules = game.table, game.rules
-    game.match_key = streams.branch(streams.branch(table.seed, 0), table.matches)
-    table.matches += 1
+    take_next_key(game)
     table.learner = table.wanted_seat
     if table.has_learner and table.wanted_seat == NOBODY:
         table.learner = streams.below(game.match_key, streams.SEAT_BRANCH, rules.players)
