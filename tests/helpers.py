@@ -1,6 +1,7 @@
 import random
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import gymnasium
@@ -84,3 +85,14 @@ def python(code, **keywords):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def warns_only_of_illegal_actions(check, env):
+    """Run a library's checker. It samples without the mask, so our warning of that is due."""
+    env.action_space.seed(0)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        check(env)
+    assert [
+        str(one.message) for one in caught if "Use the action mask" not in str(one.message)
+    ] == []

@@ -10,8 +10,9 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import DRAW, ENV_ID, last_legal, make, python, same
+from helpers import DRAW, ENV_ID, last_legal, make, python, same, warns_only_of_illegal_actions
 from pettingzoo.test import api_test, render_test, seed_test
+from pettingzoo.utils import TerminateIllegalWrapper
 from test_kernel_game import with_hidden_cards_shuffled
 
 import garbage_env
@@ -43,11 +44,11 @@ def new_env(request):
 
 
 @EVERY_TABLE
-@pytest.mark.filterwarnings("ignore")
+@pytest.mark.filterwarnings("error")
 def test_the_libraries_own_checks(players, skip_forced):
     api_test(garbage_env.env(players=players, skip_forced=skip_forced, size=3), num_cycles=300)
     seed_test(lambda: garbage_env.raw_env(players=players, skip_forced=skip_forced), num_cycles=100)
-    check_env(make(players=players, skip_forced=skip_forced))
+    warns_only_of_illegal_actions(check_env, make(players=players, skip_forced=skip_forced))
 
 
 def test_pettingzoo_renders():
@@ -60,7 +61,7 @@ def test_pettingzoo_renders():
 def test_registration_in_any_import_order(imports):
     code = f"""import {imports}
 print(gymnasium.make('Garbage-v0').rules.players)
-print(pettingzoo.make('aec', 'garbage_env/garbage-v0', players=3).rules.players if hasattr(pettingzoo, 'make') else 3)"""
+print(pettingzoo.make('aec', 'garbage_env/garbage-v0', players=3, max_cycles=9).rules.players if hasattr(pettingzoo, 'make') else 3)"""
     assert python(code).split() == ["2", "3"]
 
 
@@ -104,7 +105,8 @@ def test_rewards_earned_within_reset_are_paid_with_the_first_step():
 
 def test_only_the_mover_has_a_mask_and_the_state_is_global():
     env = garbage_env.env(players=3)
-    env.reset(seed=0, options={"first": 2, "unknown": 1})
+    with pytest.warns(UserWarning, match="'dek'; did you mean 'deck'"):
+        env.reset(seed=0, options={"first": 2, "dek": 1})
     assert [env.observe(agent)["action_mask"].any() for agent in env.agents] == [False, False, True]
     assert env.state_space.contains(env.state())
     assert np.array_equal(env.state(), env.observe("player_0")["observation"])
@@ -280,3 +282,49 @@ def test_a_failing_opponent_leaves_the_game_as_it_was():
 def test_wrong_keywords_are_named(keywords, cause):
     with pytest.raises(InputError, match=cause):
         gymnasium.make(ENV_ID, **keywords)
+
+
+@pytest.mark.parametrize("flags", ["truncations", "terminations"])
+@pytest.mark.parametrize("everyone", [True, False])
+def test_a_wrapper_can_end_the_aec_env(flags, everyone):
+    env = garbage_env.env(players=3)
+    env.reset(seed=0)
+    play(env, 3)
+    for agent in env.agents if everyone else [env.agent_selection]:
+        getattr(env, flags)[agent] = True
+    before = env.snapshot()
+    with pytest.raises(IllegalActionError, match="None"):
+        env.step(DRAW)
+    for _ in env.agent_iter(3):
+        assert any(env.last()[2:4])
+        env.step(None)
+    assert env.agents == [] and env.game.snapshot().items() <= before.items()
+
+
+@pytest.mark.filterwarnings("error")
+def test_pettingzoos_own_wrapper_ends_it():
+    env = TerminateIllegalWrapper(garbage_env.env(), illegal_reward=-2)
+    env.reset(seed=0)
+    for pick in (np.argmax, np.argmin):
+        env.step(pick(env.last()[0]["action_mask"]))
+    paid = []
+    for _ in env.agent_iter():
+        paid.append(env.last()[1])
+        env.step(None)
+    assert sorted(paid) == [-2, 0]
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_max_cycles_truncates_everyone(players):
+    env = garbage_env.env(players=players, max_cycles=4)
+    for seed in range(2):
+        env.reset(seed=seed)
+        flags = []
+        for _ in env.agent_iter():
+            seen, _, *ended, _ = env.last()
+            flags.append(ended)
+            env.step(None if any(ended) else last_legal(seen["action_mask"]))
+        assert flags == [[False, False]] * 4 * players + [[False, True]] * players
+    api_test(env, num_cycles=50)
+    with pytest.raises(InputError, match="max_cycles"):
+        garbage_env.env(max_cycles=0)

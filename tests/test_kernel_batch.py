@@ -42,6 +42,7 @@ def trajectory(env, steps, seed=0, careless=False):
     st.fixed_dictionaries(
         {
             "opponent": st.sampled_from(["random", "counter", takes_last]),
+            "max_episode_steps": st.sampled_from([None, 1, 9]),
             "seat": st.sampled_from([None, 1]),
             "reward": st.sampled_from(["match", "round"]),
             "skip_forced": st.booleans(),
@@ -63,10 +64,6 @@ def test_a_batch_equals_single_envs(rules, mode, keywords):
     ):
         for infos in (ours[-1], theirs[-1]):
             infos["final_obs"] = list(infos.get("final_obs", []))
-            if (
-                mode is AutoresetMode.SAME_STEP
-            ):  # A loop loses the flag of a game that it deals again.
-                infos["illegal"] = infos["illegal"] & ~infos.get("_final_obs", np.False_)
         assert same(ours, theirs)
 
 
@@ -172,3 +169,14 @@ def test_worker_processes_run_after_the_parent_used_threads(start):
     workers = gymnasium.make_vec(ENV_ID, 2, "async", {"context": start})
     assert same(trajectory(workers, 20)[-1][0], trajectory(make_vec(2), 20)[-1][0])
     workers.close()
+
+
+def test_a_time_limit_counts_from_each_games_own_reset():
+    env = make_vec(3, max_episode_steps=3, autoreset_mode=AutoresetMode.DISABLED)
+    env.reset(seed=0)
+    cut = [env.step(last_legal(env.action_masks()))[3].tolist() for _ in range(2)]
+    env.reset(options={"reset_mask": np.array([False, True, False])})
+    cut.append(env.step(last_legal(env.action_masks()))[3].tolist())
+    assert cut == [[False] * 3, [False] * 3, [True, False, True]]
+    with pytest.raises(StateError):
+        env.step(last_legal(env.action_masks()))

@@ -11,15 +11,12 @@ import zipfile
 import numpy as np
 import pytest
 import torch
-from helpers import ENV_ID, GARBAGE, ROOT, SAMPLES, last_legal, make, make_vec
+from helpers import GARBAGE, ROOT, SAMPLES, last_legal, make_vec
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
-from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from garbage_env import Rules, agents, arena, files
+from garbage_env import Rules, agents, files
 from garbage_env.agents import seats, shipped_weights, tensor_files
 from garbage_env.train import GarbageVecEnv, export_weights, folders, runs, settings
 from garbage_env.train.learner import Learner
@@ -55,59 +52,6 @@ def whole_run(tmp_path_factory):
         [sys.executable, "-m", "train.ppo", *TINY, "--out", folder], cwd=ROOT, check=True
     )
     return folder
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("players", [2, 3, 4])
-@pytest.mark.parametrize("skip_forced", [False, True])
-def test_sb3s_own_check(players, skip_forced):
-    check_env(make(players=players, skip_forced=skip_forced))
-
-
-def test_the_vec_env_equals_sb3s_loop():
-    keywords = {
-        "size": 2,
-        "players": 3,
-        "opponent": "random",
-        "reward": "round",
-        "skip_forced": True,
-    }
-    native, looped = (
-        GarbageVecEnv(5, **keywords),
-        make_vec_env(ENV_ID, 5, seed=3, env_kwargs=keywords),
-    )
-    native.seed(3)
-    assert np.array_equal(native.reset(), looped.reset())
-    endings = 0
-    for _ in range(100):
-        masks = native.env_method("action_masks")
-        assert np.array_equal(masks, looped.env_method("action_masks"))
-        (*ours, infos), (*theirs, their_infos) = (
-            native.step(last_legal(masks)),
-            looped.step(last_legal(masks)),
-        )
-        assert all(map(np.array_equal, ours, theirs))
-        for row in np.flatnonzero(ours[2]):
-            endings += 1
-            assert np.array_equal(
-                infos[row]["terminal_observation"], their_infos[row]["terminal_observation"]
-            )
-            assert [infos[row]["episode"][key] for key in "rl"] == [
-                their_infos[row]["episode"][key] for key in "rl"
-            ]
-    assert endings > 10
-
-
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_forked_sb3_workers_after_threads():
-    arena.play(["greedy", "random"], games=9600, luck=False, workers=2)
-    seen = []
-    for env in (SubprocVecEnv([make] * 2, start_method="fork"), DummyVecEnv([make] * 2)):
-        env.seed(1)
-        env.reset()
-        seen.append(env.step(np.zeros(2, int))[0])
-        env.close()
-    assert np.array_equal(*seen)
 
 
 def test_a_short_default_run_learns(garbage, tmp_path):

@@ -10,19 +10,22 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from garbage_env import checks
 from garbage_env.agents import AgentLike
+from garbage_env.envs.attributes import BatchAttributes
 from garbage_env.envs.batch import Batch
-from garbage_env.envs.setup import Setup, observation_space
+from garbage_env.envs.setup import RENDER_FPS, Setup, observation_space
 from garbage_env.errors import InputError
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
 
 
-class GarbageVecEnv(VecEnv):
+class GarbageVecEnv(BatchAttributes, VecEnv):
     """`num_envs` games in one compiled call, ready for `MaskablePPO`, with the envs' keywords.
 
     A game that ends is dealt again in the same step. Its info then has `terminal_observation` and
     `episode`, so it needs no monitor. Seed it with `seed()`, or through the model's `seed`.
+    As in SB3's own loop, that info is about the match that ended, and `reset_infos` about the next.
     """
 
     def __init__(
@@ -37,27 +40,32 @@ class GarbageVecEnv(VecEnv):
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         workers: int = 1,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        more = ("opponent", "seat", "workers")
+        more = ("opponent", "seat", "workers", "max_episode_steps")
         setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
         setup.seat_learner(opponent, seat)
-        self._batch = Batch(setup, num_envs, workers)
-        self.rules, self.render_mode = setup.rules, render_mode
+        self._setup, self._batch = setup, Batch(setup, num_envs, workers, max_episode_steps)
         super().__init__(self._batch.count, observation_space(), gymnasium.spaces.Discrete(ACTIONS))
+        self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
         self._actions: Any = None
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._began = time.time()
-        self.seed()
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         # The base class would take a missing seed from NumPy's global generator.
-        return super().seed(secrets.randbits(63) if seed is None else seed)
+        return super().seed(
+            secrets.randbits(63) if seed is None else checks.integer("seed", seed, 0)
+        )
 
     def reset(self) -> Array:
         if any(options != self._options[0] for options in self._options):
             raise InputError("GarbageVecEnv takes one set of reset options for all its games")
+        if not self._batch.started and self._seeds[0] is None:
+            self.seed()  # Now and not at construction, or copies would all deal alike.
         step = self._batch.reset(self._seeds, self._options[0])
+        self.reset_infos = [{"action_mask": mask, "illegal": False} for mask in step.masks]
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -67,19 +75,23 @@ class GarbageVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        step, final = self._batch.step(self._actions, deals_at_once=True)
-        ended = np.flatnonzero(step.ended)
+        step, endings = self._batch.step(self._actions, deals_at_once=True)
         self._returns += step.rewards
         self._lengths += 1
-        infos: list[dict[str, Any]] = [{"illegal": flag} for flag in step.illegal.tolist()]
+        infos: list[dict[str, Any]] = [
+            {"action_mask": mask, "illegal": flag, "TimeLimit.truncated": False}
+            for mask, flag in zip(step.masks, step.illegal.tolist(), strict=True)
+        ]
         seconds = round(time.time() - self._began, 6)
-        episodes = self._returns[ended].tolist(), self._lengths[ended].tolist()
-        for row, observation, earned, length in zip(ended.tolist(), final, *episodes, strict=True):
-            info = infos[row]
-            info["terminal_observation"], info["TimeLimit.truncated"] = observation, False
+        for row, observation, mask in zip(endings.rows.tolist(), *endings[1:], strict=True):
+            info, earned, length = infos[row], self._returns[row].item(), self._lengths[row].item()
+            self.reset_infos[row] = {"action_mask": info["action_mask"], "illegal": False}
+            info["action_mask"], info["terminal_observation"] = mask, observation
+            info["TimeLimit.truncated"] = not step.ended[row]
             info["episode"] = {"r": earned, "l": length, "t": seconds}
-        self._returns[ended] = self._lengths[ended] = 0
-        return step.observations, step.rewards.astype(np.float32), step.ended, infos
+        self._returns[endings.rows] = self._lengths[endings.rows] = 0
+        dones = step.ended | step.truncated
+        return step.observations, step.rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
         return self._batch.masks()
@@ -93,16 +105,26 @@ class GarbageVecEnv(VecEnv):
             ]
         if method_name == "render":
             return self._batch.render(self.render_mode, list(self._get_indices(indices)))
+        if method_name == "set_wrapper_attr" and len(arguments) == 2:
+            self.set_attr(*arguments, indices=indices)
+            return [True] * len(self._rows(indices))
         raise AttributeError(f"the games of a GarbageVecEnv have no method {method_name!r}")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        return self._get_by_game(attr_name, self._rows(indices))
 
     def has_attr(self, attr_name: str) -> bool:
         return hasattr(self, attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError("the games of a GarbageVecEnv have no attributes to set")
+        """Set `opponent` for some or all games, from their next deals, or `render_mode`."""
+        self._set_by_game(attr_name, [(value, self._rows(indices))])
+
+    def _rows(self, indices: VecEnvIndices) -> Sequence[int]:
+        if indices is None:
+            return range(self.num_envs)
+        count, listed = self.num_envs, self._get_indices(indices)
+        return [checks.integer("an index", row, -count, count - 1) % count for row in listed]
 
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None

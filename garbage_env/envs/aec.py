@@ -8,8 +8,9 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from garbage_env import checks, snapshots, state
+from garbage_env.envs.attributes import Attributes, Fixed
 from garbage_env.envs.memory import blank_rows
-from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space
+from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space, time_limit
 from garbage_env.envs.viewer import Viewer
 from garbage_env.errors import IllegalActionError, StateError, unknown
 from garbage_env.game import Game
@@ -19,13 +20,14 @@ from garbage_env.kernel.single import quick_observe, quick_step
 from garbage_env.rules import RulesLike
 
 
-class GarbageAECEnv(AECEnv):
+class GarbageAECEnv(Attributes, AECEnv):
     """Garbage for 2 to 4 agents, `player_0` and up. Its checks are built in: it needs no wrapper.
 
     Observation: `{"observation": float32[152], "action_mask": int8[12]}`, all public facts.
     Action: 0 draws, 1 takes the discard, 2-11 put the wild in hand on slot 1-10.
     Reward: +1 to the winner and -1/(players-1) to each other, per match or per round.
-    Ending: all agents terminate together when the match ends. Nothing truncates.
+    Ending: all agents terminate together when the match ends. With `max_cycles`, they are all
+    truncated once that many steps for each player have been taken, whoever took them.
     """
 
     metadata = {  # noqa: RUF012
@@ -34,6 +36,9 @@ class GarbageAECEnv(AECEnv):
         "render_fps": RENDER_FPS,
         "is_parallelizable": False,
     }
+    max_cycles = Fixed("max_cycles")
+    _steps_left = -1  # Until `max_cycles`. With no limit it never reaches 0.
+    _never_seeded = False
 
     def __init__(
         self,
@@ -43,10 +48,12 @@ class GarbageAECEnv(AECEnv):
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
+        max_cycles: int | None = None,
         **options: Any,
     ) -> None:
-        self._setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options)
-        self.rules, self.render_mode = self._setup.rules, render_mode
+        more = ("max_cycles",)
+        self._setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
+        self._setup.max_cycles = time_limit("max_cycles", max_cycles)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
@@ -59,11 +66,14 @@ class GarbageAECEnv(AECEnv):
         self.state_space = observation_space()
         self.agents: list[str] = []
         self._games, self._piles = self._setup.allocate(1)
-        self._games["table"]["seed"] = state.seed_key(None)
-        self._viewer = Viewer(render_mode) if render_mode else None
+        self._never_seeded = True
         self._blanks: list[tuple[Array, Array]] = []
         self._started = self._stepped = False
         self._result_waits = False  # The match ended within `reset`; the first step reports it.
+        self._follow_settings()
+
+    def _follow_settings(self) -> None:
+        self._viewer = Viewer(self.render_mode) if self.render_mode else None
         self._plain = False  # The next step needs nothing but the kernel.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -87,11 +97,13 @@ class GarbageAECEnv(AECEnv):
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         games, piles = state.copy_games(self._games), self._piles.copy()
-        if seed is not None:
+        if seed is not None or self._never_seeded:  # Fresh entropy each time keeps copies apart.
             games["table"]["seed"], games["table"]["matches"] = state.seed_key(seed), 0
         kept = self._setup.deal(games, piles, options)
         _, seat, legal, _ = single.step(games, piles, NO_ACTION, True)
         self._games, self._piles = games, piles
+        self._never_seeded &= seed is None
+        self._steps_left = (self._setup.max_cycles or -1) * len(self.possible_agents)
         self.agents = self.possible_agents[:]
         self.agent_selection = self.agents[seat]
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -141,7 +153,10 @@ class GarbageAECEnv(AECEnv):
                 raise StateError("call step() or reset() in each pass of an agent_iter() loop")
 
     def step(self, action: int | None) -> None:
-        if self._plain:
+        # A wrapper ends an agent by setting one of its flags.
+        if self._plain and not (
+            self.truncations[self.agent_selection] or self.terminations[self.agent_selection]
+        ):
             action = checks.action(action, ACTIONS)
             allowed, seat, legal, rewards_wait = quick_step.call(
                 self._games, self._piles, action, True
@@ -161,17 +176,21 @@ class GarbageAECEnv(AECEnv):
             unpaid[:] = 0
             self._accumulate_rewards()
             self._plain = False
+        self._steps_left -= 1
         if not legal:
             self.terminations = dict.fromkeys(self.agents, True)
-            self._plain = False
+        elif not self._steps_left:
+            self.truncations = dict.fromkeys(self.agents, True)
 
     def _careful_step(self, action: int | None) -> None:
         """A step with more to do: errors, illegal actions, rewards to clear, or a view to keep."""
         if self.last(observe=False)[2] or self.truncations[self.agent_selection]:
             if action is not None:
                 raise IllegalActionError("the match is over: step with None, then call reset()")
+            for agent in self.agents:  # A match cannot go on with a seat empty.
+                self.truncations[agent] |= not self.terminations[agent]
             self._was_dead_step(None)
-            self._stepped = True
+            self._stepped, self._plain = True, False
             return
         action = checks.action(action, ACTIONS)
         legal = 1 << DRAW if self._result_waits else self.game._legal()

@@ -10,16 +10,16 @@ from garbage_env import account, checks, limits, state, threads
 from garbage_env.agents import seats
 from garbage_env.cards import MASKS
 from garbage_env.envs.memory import Recycler
-from garbage_env.envs.setup import Setup
+from garbage_env.envs.setup import Setup, as_given, time_limit
 from garbage_env.envs.viewer import frame
 from garbage_env.errors import IllegalActionError, InputError, StateError, show
 from garbage_env.kernel import batch as kernel
 from garbage_env.kernel import single
-from garbage_env.kernel.layout import ACTIONS, DRAW, FORFEIT, NO_ACTION, NOBODY, Array
+from garbage_env.kernel.layout import ACTIONS, ASK_AGENT, DRAW, FORFEIT, NO_ACTION, NOBODY, Array
 from garbage_env.observations import SIZE
 
 _GAMES_WORTH_A_THREAD = 2048  # Waking a thread costs about half as much as stepping these.
-_NO_OBSERVATIONS = np.empty((0, SIZE), np.float32)
+_MOST_AGENTS = 128 - ASK_AGENT  # A controller is an int8.
 
 
 class Step(NamedTuple):
@@ -30,13 +30,31 @@ class Step(NamedTuple):
     rewards: Array
     ended: Array
     illegal: Array
+    truncated: Array
 
 
-class Batch:
-    def __init__(self, setup: Setup, count: int, workers: int) -> None:
+class Endings(NamedTuple):
+    """The games that ended and were dealt again in one step, and how they last looked."""
+
+    rows: Array
+    observations: Array
+    masks: Array
+
+
+_NO_ENDINGS = Endings(np.empty(0, int), np.empty((0, SIZE), np.float32), MASKS[:0])
+
+
+class Batch(state.OwnsArrays):
+    _opponent_by_game: list[Any] | None = None  # As given, once some games have their own.
+
+    def __init__(self, setup: Setup, count: int, workers: int, max_episode_steps: Any) -> None:
         self.setup = setup
-        self.count = checks.integer("num_envs", count, 1, limits.ENVS)
-        self._workers = checks.integer("workers", workers, 1, limits.WORKERS)
+        self.count = setup.num_envs = checks.integer("num_envs", count, 1, limits.ENVS)
+        self._workers = setup.workers = checks.integer("workers", workers, 1, limits.WORKERS)
+        setup.max_episode_steps = time_limit("max_episode_steps", max_episode_steps)
+        if setup.max_episode_steps:
+            self._lengths = np.zeros(self.count, np.int64)
+            self._last_legal = np.zeros(self.count, np.int16)  # Of a game that waits for a deal.
         self.games, self._piles = setup.allocate(self.count)
         self._opponents: Sequence[seats.Player] = setup.opponents
         self._calls_python = setup.calls_python
@@ -60,12 +78,45 @@ class Batch:
         self.games["table"]["lineup"][:, 1:players] = np.take(seats.controllers(opponents), picks)
         self.games["rules"]["sizes"][:, :players] = sizes
 
+    @property
+    def started(self) -> bool:
+        return self._started
+
+    def opponents_given(self) -> list[Any]:
+        """Each game's `opponent` setting."""
+        return list(self._opponent_by_game or [self.setup.opponent] * self.count)
+
+    def set_opponents(self, choices: Sequence[tuple[Any, Sequence[int]]]) -> None:
+        """Seat each (opponent, rows) from those games' next deals. Matches in play keep theirs."""
+        table, given = self.games["table"], self.opponents_given()
+        seated = slice(self.setup.rules.players)
+        codes = np.stack([table["lineup"][:, seated], table["controllers"][:, seated]], dtype=int)
+        players = list(self._opponents)
+        for opponent, rows in choices:
+            newcomers = self.setup.players_for(opponent)
+            players += newcomers
+            codes[0, rows, 1:] = seats.controllers(players)[-len(newcomers) :]
+            opponent = as_given(opponent)
+            for row in rows:
+                given[row] = opponent
+        asks = codes >= ASK_AGENT
+        in_use, renumbered = np.unique(codes[asks], return_inverse=True)
+        if len(in_use) > _MOST_AGENTS:
+            raise InputError(
+                f"a batch seats at most {_MOST_AGENTS} agents at once, beside the baseline bots"
+            )
+        codes[asks] = ASK_AGENT + renumbered
+        table["lineup"][:, seated], table["controllers"][:, seated] = codes
+        self._opponents = [players[code - ASK_AGENT] for code in in_use]
+        self._calls_python, self._opponent_by_game = bool(self._opponents), given
+
     def _blank_step(self) -> Step:
         count = self.count
         return Step(
             self._observations.empty(),
             self._masks.empty(),
             np.zeros(count),
+            np.zeros(count, bool),
             np.zeros(count, bool),
             np.zeros(count, bool),
         )
@@ -87,7 +138,7 @@ class Batch:
 
         def work(part: Array) -> int:
             return kernel.advance(
-                self.games, self._piles, part, actions, *step[:-1], self._legal, self._asked
+                self.games, self._piles, part, actions, *step[:4], self._legal, self._asked
             )
 
         while sum(threads.split(work, rows, self._threads(len(rows)))):
@@ -119,15 +170,19 @@ class Batch:
         for row in () if chosen is None else np.flatnonzero(np.logical_not(chosen)):
             learner = int(self.games["table"]["learner"][row])
             single.observe(self.games[row:], learner, step.observations[row], step.masks[row])
+        if self.setup.max_episode_steps:
+            self._lengths[rows] = 0
         self._started = True
         return step._replace(masks=self.masks())
 
     def _checked(self, actions: Any, illegal: Array) -> Array:
         """Actions that are safe for the kernel, with the illegal ones marked and dealt with."""
-        try:
-            given = np.asarray(actions)
-        except ValueError:
-            given = np.asarray(None)
+        given = checks.array(actions)
+        if given is None:
+            raise IllegalActionError(
+                f"actions must be integers of shape ({self.count},), on the CPU, "
+                f"not {show(actions)}"
+            )
         if given.dtype.kind not in "iu" or given.shape != (self.count,):
             raise IllegalActionError(
                 f"actions must be integers of shape ({self.count},), "
@@ -147,25 +202,38 @@ class Batch:
             actions[illegal] = FORFEIT if instead == FORFEIT else first_legal
         return actions
 
-    def step(self, actions: Any, deals_at_once: bool) -> tuple[Step, Array]:
-        """Step every game. One that ends is dealt again now, or else by its next step.
-
-        The second result has the last observations of the games that were dealt now.
-        """
+    def step(self, actions: Any, deals_at_once: bool) -> tuple[Step, Endings]:
+        """Step every game. One that ends or is cut is dealt again now, or else by its next step."""
         self._require_reset()
-        step = self._blank_step()
+        step, endings = self._blank_step(), _NO_ENDINGS
         actions = self._checked(actions, step.illegal)
+        limit = self.setup.max_episode_steps
+        if limit:
+            lengths = np.where(self.waits_for_deal(), 0, self._lengths + 1)
         with self._all_or_nothing() if self._calls_python else contextlib.nullcontext():
             self._advance(self._rows, actions, step)
-            if not deals_at_once:
-                return step, _NO_OBSERVATIONS
-            final = step.observations[step.ended]
-            self._advance(np.flatnonzero(step.ended), actions, step)
-        return step, final
+            if limit:
+                step.truncated[:] = lengths >= limit
+                last_legal = self._cut_short(step.truncated)
+            if deals_at_once:
+                rows = np.flatnonzero(step.ended | step.truncated)
+                endings = Endings(rows, step.observations[rows], step.masks[rows])
+                self._advance(rows, actions, step)
+        if limit:
+            lengths[endings.rows] = 0
+            self._lengths, self._last_legal = lengths, last_legal
+        return step, endings
+
+    def _cut_short(self, chosen: Array) -> Array:
+        """Make these games wait for a deal. Returns what each game offered before."""
+        offered = np.where(self.waits_for_deal(), 1 << DRAW, self._legal)
+        self.games["table"]["stage"][chosen], self._legal[chosen] = kernel.ENDED, kernel.ANY_ACTION
+        return offered
 
     def masks(self) -> Array:
         self._require_reset()
-        return MASKS.take(np.where(self.waits_for_deal(), 1 << DRAW, self._legal), axis=0)
+        at_the_end = self._last_legal if self.setup.max_episode_steps else 1 << DRAW
+        return MASKS.take(np.where(self.waits_for_deal(), at_the_end, self._legal), axis=0)
 
     def waits_for_deal(self) -> Array:
         return self._legal == kernel.ANY_ACTION
@@ -179,13 +247,3 @@ def _reseed(tables: Array, seeds: Sequence[int | None]) -> None:
     given = np.array([seed is not None for seed in seeds], bool)
     keys = [state.seed_key(seed) for seed in seeds if seed is not None]
     tables["seed"][given], tables["matches"][given] = np.array(keys, np.uint64), 0
-
-
-def seeds_from(seed: Any, count: int) -> Sequence[int | None]:
-    """One seed per game, as Gymnasium spreads them: from a number, or from a list."""
-    if not isinstance(seed, list | tuple | np.ndarray):
-        first = checks.integer("seed", seed, 0)
-        return range(first, first + count)
-    if len(seed) != count:
-        raise InputError(f"give one seed or {count} seeds, not {show(seed)}")
-    return list(seed)

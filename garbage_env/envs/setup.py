@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from garbage_env import cards, checks, observations, snapshots, state
+from garbage_env import cards, checks, limits, observations, snapshots, state
 from garbage_env.agents import AgentLike, seats
 from garbage_env.errors import IllegalActionError, InputError, show, unknown
 from garbage_env.kernel import single
@@ -16,6 +16,7 @@ from garbage_env.rules import OPTIONS, RulesLike, resolve
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
+_RESET_OPTIONS = ("deck", "first", "snapshot")
 _KEYWORDS = ("rules", "reward", "skip_forced", "on_illegal", "render_mode")
 
 
@@ -23,8 +24,26 @@ def observation_space() -> spaces.Box:
     return spaces.Box(0.0, 1.0, (observations.SIZE,), np.float32)
 
 
+def as_given(opponent: Any) -> Any:
+    """What the `opponent` attribute shows. A list becomes a tuple: edits to it would do nothing."""
+    return tuple(opponent) if isinstance(opponent, list) else opponent
+
+
+def time_limit(name: str, value: Any) -> int | None:
+    """A checked limit on an episode. Gymnasium and PettingZoo both write -1 for none."""
+    if value is None or (isinstance(value, int) and value == -1):
+        return None
+    return checks.integer(name, value, 1, limits.GAMES)
+
+
 class Setup:
     """An env's checked keywords."""
+
+    # Those that only some envs take.
+    opponent: Any = None
+    workers = num_envs = 1
+    max_episode_steps: int | None = None
+    max_cycles: int | None = None
 
     def __init__(
         self,
@@ -52,15 +71,19 @@ class Setup:
         self.seat = NOBODY
         self._warned = False
 
-    def seat_learner(self, opponent: AgentLike | Sequence[AgentLike], seat: int | None) -> None:
+    def players_for(self, opponent: AgentLike | Sequence[AgentLike]) -> list[seats.Player]:
+        """A player for each other seat."""
         others = self.rules.players - 1
         if not isinstance(opponent, list | tuple):
-            self.opponents = [seats.player(opponent, self.rules)] * others  # type: ignore[arg-type]
-        elif len(opponent) == others:
-            self.opponents = [seats.player(spec, self.rules) for spec in opponent]
-        else:
+            return [seats.player(opponent, self.rules)] * others  # type: ignore[arg-type]
+        if len(opponent) != others:
             raise InputError(f"opponent lists {len(opponent)} agents; give {others}, one per seat")
-        self.seat = NOBODY if seat is None else checks.integer("seat", seat, 0, others)
+        return [seats.player(spec, self.rules) for spec in opponent]
+
+    def seat_learner(self, opponent: AgentLike | Sequence[AgentLike], seat: int | None) -> None:
+        self.opponents, self.opponent = self.players_for(opponent), as_given(opponent)
+        last_seat = self.rules.players - 1
+        self.seat = NOBODY if seat is None else checks.integer("seat", seat, 0, last_seat)
 
     @property
     def calls_python(self) -> bool:
@@ -79,7 +102,12 @@ class Setup:
         """Start these games as the reset options say. Returns what an env kept in the snapshot."""
         if not isinstance(options, Mapping | None):
             raise InputError(f"reset options must be a mapping, not {show(options)}")
-        deck, first, snapshot = ((options or {}).get(key) for key in ("deck", "first", "snapshot"))
+        for key in options or ():
+            # Wrappers may have keys of their own, and PettingZoo's test passes "options".
+            if key not in (*_RESET_OPTIONS, "options"):
+                problem = unknown("reset option", key, _RESET_OPTIONS)
+                warnings.warn(f"{problem}. The env ignores it.", stacklevel=3)
+        deck, first, snapshot = map((options or {}).get, _RESET_OPTIONS)
         if snapshot is None:
             first = checks.integer(
                 "first", 0 if first is None else first, 0, self.rules.players - 1

@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from garbage_env import checks, state
-from garbage_env.agents import AgentLike
+from garbage_env.agents import AgentLike, seats
 from garbage_env.cards import MASKS
-from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space
+from garbage_env.envs import attributes, seeds
+from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, as_given, observation_space
 from garbage_env.envs.viewer import Viewer
 from garbage_env.errors import StateError
 from garbage_env.game import Game
@@ -21,7 +22,7 @@ from garbage_env.observations import FLOAT, SIZE
 from garbage_env.rules import RulesLike
 
 
-class GarbageEnv(gymnasium.Env):
+class GarbageEnv(attributes.Attributes, gymnasium.Env):
     """One seat of a match of Garbage; the env plays the others.
 
     Observation: float32[152], all public facts. The mask is in `info["action_mask"]`.
@@ -31,6 +32,7 @@ class GarbageEnv(gymnasium.Env):
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+    _next_opponents: list[seats.Player] | None = None  # They wait for a reset.
 
     def __init__(
         self,
@@ -47,16 +49,29 @@ class GarbageEnv(gymnasium.Env):
         more = ("opponent", "seat")
         self._setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
         self._setup.seat_learner(opponent, seat)
-        self.rules, self.render_mode = self._setup.rules, render_mode
         self.observation_space = observation_space()
         self.action_space = spaces.Discrete(ACTIONS)
         self._games, self._piles = self._setup.allocate(1)
-        self._viewer = Viewer(render_mode) if render_mode else None
-        self._plain = not (self._viewer or self._setup.calls_python)
+        self._follow_settings()
         self._seeded_from: np.random.Generator | None = None
         self._seat = -1
         self._legal = 0  # What the next step may do; nothing before `reset` or after the end.
         self._result_waits = False  # The match ended within `reset`; the first step reports it.
+
+    def _follow_settings(self) -> None:
+        self._viewer = Viewer(self.render_mode) if self.render_mode else None
+        self._plain = not (self._viewer or self._setup.calls_python)
+
+    @property
+    def opponent(self) -> Any:
+        """The agent, or the agent for each other seat. A new one plays from the next reset."""
+        return self._setup.opponent
+
+    @opponent.setter
+    def opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
+        if "_setup" in vars(self):  # Else a subclass is about to pass it to the constructor.
+            self._next_opponents = self._setup.players_for(opponent)
+            self._setup.opponent = as_given(opponent)
 
     @property
     def game(self) -> Game:
@@ -70,33 +85,46 @@ class GarbageEnv(gymnasium.Env):
         """The learner's seat in this episode."""
         return self.game._games["table"]["learner"].item()
 
+    @seat.setter
+    def seat(self, seat: int | None) -> None:
+        raise attributes.refuse_change("seat", seat)
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        attributes.take_from_wrappers(self)
         game = Game._over(self.rules, state.copy_games(self._games), self._piles.copy())
         table = game._games["table"]
         if seed is not None:
             table["seed"], table["matches"] = state.seed_key(seed), 0
         elif self.np_random is not self._seeded_from:
-            table["seed"], table["matches"] = self.np_random.integers(1 << 63), 0
+            table["seed"], table["matches"] = state.seed_key(seeds.from_generator(self, 1)[0]), 0
+        opponents = self._next_opponents or self._setup.opponents
+        if self._next_opponents:
+            table["lineup"][:, 1 : 1 + len(opponents)] = seats.controllers(opponents)
         self._setup.deal(game._games, game._piles, options)
-        legal, _ = self._play(game, [NO_ACTION])
+        legal, _ = self._play(game, [NO_ACTION], opponents)
         super().reset(seed=None if seed is None else int(seed))
         self._seeded_from = self.np_random
+        if self._next_opponents:
+            self._setup.opponents, self._next_opponents = opponents, None
+            self._follow_settings()
         self._games, self._piles, self._seat = game._games, game._piles, table["learner"].item()
         self._legal, self._result_waits = legal or 1 << DRAW, not legal
         if self._viewer:
             self._viewer.note(game, None, [])
         return game.observe(self._seat), {"action_mask": self.action_masks(), "illegal": False}
 
-    def _play(self, game: Game, asked: list[int]) -> tuple[int, bool]:
+    def _play(
+        self, game: Game, asked: list[int], opponents: list[seats.Player]
+    ) -> tuple[int, bool]:
         """Play the one action in `asked`, then Python's opponents, whose actions are appended."""
         learner = game._games["table"]["learner"].item()
         while True:
             _, seat, legal, rewards_wait = single.step(game._games, game._piles, asked[-1], True)
             if seat == learner or not legal:
                 return legal, rewards_wait
-            opponent = self._setup.opponents[seat - (seat > learner)]
+            opponent = opponents[seat - (seat > learner)]
             asked.append(opponent.ask(game.observe(seat)[None], MASKS[legal][None]).item())
 
     def _careful_play(self, action: int) -> tuple[int, bool]:
@@ -104,7 +132,7 @@ class GarbageEnv(gymnasium.Env):
         game, asked = self.game, [action]
         before = game.clone()
         try:
-            outcome = self._play(game, asked)
+            outcome = self._play(game, asked, self._setup.opponents)
         except BaseException:
             self._games[:], self._piles[:] = before._games, before._piles
             raise

@@ -1,5 +1,6 @@
 """The native Gymnasium vector environment."""
 
+import secrets
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,11 +10,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from garbage_env import checks, reading
 from garbage_env.agents import AgentLike
-from garbage_env.cards import MASKS
-from garbage_env.envs.batch import Batch, Step, seeds_from
+from garbage_env.envs import seeds
+from garbage_env.envs.attributes import BatchAttributes
+from garbage_env.envs.batch import Batch, Endings, Step
 from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space
 from garbage_env.errors import InputError, StateError
-from garbage_env.kernel.layout import ACTIONS, DRAW, Array
+from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
 
 
@@ -24,11 +26,12 @@ def _autoreset_mode(mode: Any) -> AutoresetMode:
     return modes[checks.choice("autoreset_mode", reading.name(mode), list(modes))]
 
 
-class GarbageVectorEnv(VectorEnv):
+class GarbageVectorEnv(BatchAttributes, VectorEnv):
     """`num_envs` copies of `GarbageEnv`, stepped in one compiled call, with its keywords.
 
     Game i after `reset(seed=s)` equals a single env after `reset(seed=s + i)`, whatever the
-    number of `workers` (threads). Every array that it returns is new.
+    number of `workers` (threads). Every array that it returns is new. `max_episode_steps`
+    truncates each game as Gymnasium's `TimeLimit` does.
     """
 
     metadata = {  # noqa: RUF012
@@ -50,21 +53,45 @@ class GarbageVectorEnv(VectorEnv):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         workers: int = 1,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        more = ("opponent", "seat", "autoreset_mode", "workers")
+        more = ("opponent", "seat", "autoreset_mode", "workers", "max_episode_steps")
         setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
         setup.seat_learner(opponent, seat)
-        self.autoreset_mode = _autoreset_mode(autoreset_mode)
-        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self._batch = Batch(setup, num_envs, workers)
-        self.rules, self.render_mode, self.num_envs = setup.rules, render_mode, self._batch.count
+        self.autoreset_mode = autoreset_mode
+        self._setup, self._batch = setup, Batch(setup, num_envs, workers, max_episode_steps)
         self.single_observation_space = observation_space()
         self.single_action_space = spaces.Discrete(ACTIONS)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
         self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, ACTIONS))
         self._everywhere = np.ones(self.num_envs, bool)
         self._seeded_from: np.random.Generator | None = None
+
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        """When a game that has ended is dealt again. Setting it takes effect at once."""
+        return self.metadata["autoreset_mode"]
+
+    @autoreset_mode.setter
+    def autoreset_mode(self, mode: AutoresetMode | str) -> None:
+        self.metadata = {**self.metadata, "autoreset_mode": _autoreset_mode(mode)}
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """The attribute `name` of each game, as `SyncVectorEnv` gives it."""
+        return tuple(self._get_by_game(name, range(self.num_envs)))
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set `name` as `SyncVectorEnv` does: `values` is one for all, or a list by game."""
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise InputError(f"give one value or {self.num_envs}, one per game, not {len(values)}")
+        choices: dict[Any, tuple[Any, list[int]]] = {}
+        for row, value in enumerate(values):
+            same = value if isinstance(value, str) else id(value)
+            choices.setdefault(same, (value, []))[1].append(row)
+        self._set_by_game(name, list(choices.values()))
 
     def _infos(self, masks: Array, illegal: Array, present: Array) -> dict[str, Any]:
         return {
@@ -80,47 +107,67 @@ class GarbageVectorEnv(VectorEnv):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        seeds = None if seed is None else seeds_from(seed, self.num_envs)
-        chosen = options.get("reset_mask") if isinstance(options, dict) else None
-        if chosen is not None and (np.shape(chosen), np.asarray(chosen).dtype) != (
-            (self.num_envs,),
-            bool,
-        ):
-            raise InputError(f"reset_mask must be {self.num_envs} booleans")
-        if self.np_random is not self._seeded_from and not isinstance(seeds, range):
-            fresh = self.np_random.integers(1 << 63, size=self.num_envs).tolist()
-            seeds = [
-                new if old is None else old
-                for old, new in zip(seeds or [None] * self.num_envs, fresh, strict=True)
-            ]
-        step = self._batch.reset(seeds, options, chosen)
-        super().reset(seed=seeds.start if isinstance(seeds, range) else None)
+        chosen = None
+        if isinstance(options, dict) and "reset_mask" in options:
+            options = dict(options)
+            chosen = self._checked_mask(options.pop("reset_mask"))
+        by_game = self._seeds_for(seed)
+        step = self._batch.reset(by_game, options, chosen)
+        if isinstance(by_game, range) and chosen is None:
+            super().reset(seed=by_game.start)
+        elif seed is not None:  # No one number replays this; the games' own seeds do.
+            own = tuple(self._batch.games["table"]["seed"].tolist())
+            super().reset(seed=own[0])
+            self._np_random_seed = own  # type: ignore[assignment]
         self._seeded_from = self.np_random
         if self.render_mode == "human":
             self.render()
         return step.observations, self._infos(step.masks, step.illegal, self._everywhere)
 
-    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        if self.autoreset_mode is AutoresetMode.DISABLED and self._batch.waits_for_deal().any():
-            raise StateError('a match is over; call reset(options={"reset_mask": ...})')
-        step, final = self._batch.step(actions, self.autoreset_mode is AutoresetMode.SAME_STEP)
-        infos = self._infos(step.masks, step.illegal, self._everywhere)
-        if len(final):
-            infos |= self._final_infos(step, final)
-        if self.render_mode == "human":
-            self.render()
-        return step.observations, step.rewards, step.ended, np.zeros(self.num_envs, bool), infos
+    def _checked_mask(self, given: Any) -> Array | None:
+        mask = None if given is None else checks.array(given)
+        if given is not None and (
+            mask is None or (mask.shape, mask.dtype) != ((self.num_envs,), bool)
+        ):
+            raise InputError(f"reset_mask must be {self.num_envs} booleans")
+        return mask
 
-    def _final_infos(self, step: Step, final: Array) -> dict[str, Any]:
+    def _seeds_for(self, seed: Any) -> Sequence[int | None] | None:
+        """Each game's seed, or None where it is to go on in its stream."""
+        if seed is None and self._np_random is None:
+            seed = secrets.randbits(62)  # Gymnasium would pick 128 bits, which are slow to spread.
+        given = None if seed is None else seeds.spread(seed, self.num_envs)
+        if isinstance(given, range) or (self._seeded_from and self._seeded_from is self._np_random):
+            return given
+        fresh = seeds.from_generator(self, self.num_envs)
+        if given is None:
+            return fresh
+        return [new if old is None else old for old, new in zip(given, fresh, strict=True)]
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        mode = self.autoreset_mode
+        if mode is AutoresetMode.DISABLED and self._batch.waits_for_deal().any():
+            raise StateError('a match is over; call reset(options={"reset_mask": ...})')
+        step, endings = self._batch.step(actions, mode is AutoresetMode.SAME_STEP)
+        infos = self._infos(step.masks, step.illegal, self._everywhere)
+        if len(endings.rows):
+            infos |= self._final_infos(step, endings)
+            step.illegal[endings.rows] = False  # These rows are about the new deal.
+        if self._setup.render_mode == "human":
+            self.render()
+        return step.observations, step.rewards, step.ended, step.truncated, infos
+
+    def _final_infos(self, step: Step, endings: Endings) -> dict[str, Any]:
         observations = np.full(self.num_envs, None, object)
-        for row, observation in zip(np.flatnonzero(step.ended), final, strict=True):
+        for row, observation in zip(endings.rows, endings.observations, strict=True):
             observations[row] = observation
-        masks = MASKS.take(step.ended * (1 << DRAW), axis=0)
+        done, masks = step.ended | step.truncated, np.zeros_like(step.masks)
+        masks[endings.rows] = endings.masks
         return {
             "final_obs": observations,
-            "_final_obs": step.ended.copy(),
-            "final_info": self._infos(masks, step.illegal & step.ended, step.ended),
-            "_final_info": step.ended.copy(),
+            "_final_obs": done.copy(),
+            "final_info": self._infos(masks, step.illegal & done, done),
+            "_final_info": done,
         }
 
     def action_masks(self) -> Array:

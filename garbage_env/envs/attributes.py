@@ -1,0 +1,166 @@
+"""An env's keywords as attributes. Setting one takes effect or raises; none is ignored."""
+
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import gymnasium
+
+from garbage_env import checks
+from garbage_env.envs.batch import Batch
+from garbage_env.envs.setup import RENDER_MODES, Setup
+from garbage_env.errors import InputError, show
+from garbage_env.kernel.layout import NOBODY
+from garbage_env.rules import OPTIONS
+from garbage_env.state import OwnsArrays
+
+_LIBRARIES = ("gymnasium.", "stable_baselines3.", "sb3_contrib.")
+
+
+class FixedSettingError(InputError, AttributeError):
+    """A setting cannot be changed on a live env."""
+
+
+def refuse_change(name: str, value: Any) -> FixedSettingError:
+    """The error for setting `name` to `value` on a live env."""
+    return FixedSettingError(
+        f"{name} cannot be set on a live env; make a new env with {name}={show(value)}"
+    )
+
+
+class Fixed:
+    """A keyword that can be read from an env, and set only to what it is."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, env: Any, owner: type | None = None) -> Any:
+        if env is None:
+            return self
+        if self._name in vars(env):
+            return vars(env)[self._name]
+        return getattr(env._setup.rules if self._name in OPTIONS else env._setup, self._name)
+
+    def __set__(self, env: Any, value: Any) -> None:
+        if "_setup" in vars(env):
+            now = self.__get__(env)
+            if type(value) is type(now) and value == now:
+                return
+            if type(env).__module__.startswith("garbage_env."):
+                raise refuse_change(self._name, value)
+            # A subclass may be using the name for something of its own.
+            warnings.warn(f"setting {self._name} does not change the game", stacklevel=2)
+        vars(env)[self._name] = value
+
+
+class Attributes(OwnsArrays):
+    """The attributes that all envs have: the rule options, and these."""
+
+    _setup: Setup
+    rules: Any = Fixed("rules")
+    reward: Any = Fixed("reward")
+    skip_forced: Any = Fixed("skip_forced")
+    on_illegal: Any = Fixed("on_illegal")
+
+    @property
+    def render_mode(self) -> str | None:
+        """How `render` shows the game. Setting it takes effect at once."""
+        return self._setup.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        if "_setup" in vars(self):  # Else a subclass is about to pass it to the constructor.
+            self._setup.render_mode = mode and checks.choice("render_mode", mode, RENDER_MODES)
+            self._follow_settings()
+
+    def _follow_settings(self) -> None:
+        """Bring up to date whatever depends on a setting that can change."""
+
+
+for _option in OPTIONS:
+    setattr(Attributes, _option, Fixed(_option))
+
+
+class BatchAttributes(Attributes):
+    """The attributes of the vector envs."""
+
+    _batch: Batch
+    num_envs: Any = Fixed("num_envs")
+    workers: Any = Fixed("workers")
+    max_episode_steps: Any = Fixed("max_episode_steps")
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        super().__setstate__({"_setup": saved["_batch"].setup} | saved)
+
+    @property
+    def opponent(self) -> Any:
+        """As in the single env; a tuple by game where they differ. Each changes at its next deal."""
+        given = self._batch.opponents_given()
+        return given[0] if all(one is given[0] for one in given) else tuple(given)
+
+    @opponent.setter
+    def opponent(self, opponent: Any) -> None:
+        if "_batch" in vars(self):  # Else a subclass is about to pass it to the constructor.
+            self._batch.set_opponents([(opponent, range(self.num_envs))])
+
+    @property
+    def seat(self) -> int | None:
+        """The learner's seat, or None if each match picks one."""
+        return None if self._setup.seat == NOBODY else self._setup.seat
+
+    @seat.setter
+    def seat(self, seat: int | None) -> None:
+        if "_setup" in vars(self) and seat != self.seat:
+            raise refuse_change("seat", seat)
+
+    def _get_by_game(self, name: str, rows: Iterable[int]) -> list[Any]:
+        if name == "opponent":
+            given = self._batch.opponents_given()
+            return [given[row] for row in rows]
+        return [getattr(self, name) for _ in rows]
+
+    def _set_by_game(self, name: str, choices: Sequence[tuple[Any, Sequence[int]]]) -> None:
+        """Set each (value, rows). Only opponents may differ from game to game."""
+        if not is_setting(self, name):
+            raise FixedSettingError(f"the games of a batch have no setting {show(name)}")
+        if name == "opponent":
+            self._batch.set_opponents(choices)
+        elif len(choices) == 1 and len(set(choices[0][1])) == self.num_envs:
+            setattr(self, name, choices[0][0])
+        else:
+            raise FixedSettingError(f"{name} cannot differ between the games of a batch")
+
+
+def is_setting(env: Attributes, name: str) -> bool:
+    """Whether `name` is one of the env's keywords."""
+    kept_apart = ("opponent", "seat", "render_mode", "autoreset_mode")
+    found = getattr(type(env), name, None)
+    return isinstance(found, Fixed) or (name in kept_apart and found is not None)
+
+
+def take_from_wrappers(env: Any) -> None:
+    """Apply the settings that were put on the wrappers through which `env` is being reset.
+
+    Stable-Baselines3's `set_attr` sets the outermost wrapper, and tells nobody. An env has no link
+    to its wrappers, but their `reset` calls are on the stack.
+    """
+    frame = sys._getframe(2)
+    while frame is not None and frame.f_code.co_name in ("reset", "step"):
+        wrapper = frame.f_locals.get("self")
+        if isinstance(wrapper, gymnasium.Wrapper) and wrapper.unwrapped is env:
+            _take_from(wrapper, env)
+        frame = frame.f_back  # type: ignore[assignment]
+
+
+def _take_from(wrapper: gymnasium.Wrapper, env: Any) -> None:
+    if type(wrapper).__module__.startswith(_LIBRARIES):
+        for name in [name for name in vars(wrapper) if is_setting(env, name)]:
+            setattr(env, name, vars(wrapper).pop(name))
+    elif vars(wrapper).get("opponent", env.opponent) is not env.opponent:
+        # Someone's own wrapper may mean something else by it.
+        warnings.warn(
+            f"opponent is set on the wrapper {type(wrapper).__name__}, where the env does not use "
+            "it; set it on env.unwrapped",
+            stacklevel=4,
+        )

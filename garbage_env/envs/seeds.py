@@ -1,0 +1,31 @@
+"""How Gymnasium's seeds become those of the games."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from garbage_env import checks
+from garbage_env.errors import InputError, show
+
+
+def spread(seed: Any, count: int) -> Sequence[int | None]:
+    """One seed per game, as Gymnasium spreads them: from a number, or from a list."""
+    if not (isinstance(seed, list | tuple) or (isinstance(seed, np.ndarray) and seed.ndim)):
+        first = checks.integer("seed", seed, 0)
+        return range(first, first + count)
+    if len(seed) != count:
+        raise InputError(f"give one seed or {count} seeds, not {show(seed)}")
+    return list(seed)
+
+
+def from_generator(env: Any, count: int) -> Sequence[int]:
+    """Seeds for an env that was given none: from `np_random_seed`, so that it replays the games.
+
+    A generator that was handed to the env has no known seed, so they are drawn from it.
+    """
+    generator = env.np_random
+    known = env._np_random_seed  # Where that is None, the property would replace the generator.
+    if isinstance(known, int) and known == getattr(generator.bit_generator.seed_seq, "entropy", -2):
+        return range(known, known + count)
+    return generator.integers(1 << 63, size=count).tolist()
