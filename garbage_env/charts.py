@@ -39,13 +39,21 @@ def save(sheet: Any, file: reading.PathLike) -> None:
     files.write(file, content.getvalue())
 
 
-def ratings(file: reading.PathLike, rated: Mapping[str, Sequence[float]], axis: str) -> None:
-    """Each name's (mean, low, high). The axis is linear near zero, where good agents crowd."""
+def ratings(
+    file: reading.PathLike, rated: Mapping[str, Sequence[float]], axis: str, unbounded: float
+) -> None:
+    """Each name's (mean, low, high). The axis is linear near zero, where good agents crowd.
+
+    A bound as far out as `unbounded` ends in an arrow.
+    """
     sheet, (panel,) = figure(8, 1 + 0.42 * len(rated))
     for row, (mean, low, high) in enumerate(rated.values()):
         panel.errorbar(
             mean, row, xerr=[[mean - low], [high - mean]], fmt="o", color=ACCENT, capsize=3
         )
+        for bound, arrow in ((low, "<"), (high, ">")):
+            if abs(bound) >= unbounded:
+                panel.plot(bound, row, arrow, color=ACCENT, markersize=9)
         panel.annotate(
             f"{mean:+.1f}", (high, row), (8, -3.5), textcoords="offset points", color=INK
         )

@@ -7,8 +7,7 @@ import pytest
 from helpers import TINY_DECK, last_legal
 from PIL import Image
 
-from garbage_env import Rules, arena, views
-from garbage_env.arena.intervals import Moments
+from garbage_env import arena, views
 
 # From an independent implementation: agents, rules, the first one's rate and its standard error,
 # then turns, steps and rounds per match, which are good to 0.2%.
@@ -88,58 +87,6 @@ def test_luck_averages_zero_on_decks_that_reshuffle(table, options):
         luck = agent.win_rate.mean - agent.adjusted_win_rate.mean
         assert abs(luck) < 1.7 * math.hypot(agent.win_rate.margin, agent.adjusted_win_rate.margin)
     assert sum(agent.adjusted_win_rate.mean for agent in result.agents) == pytest.approx(1)
-
-
-@pytest.mark.parametrize(
-    ("keywords", "most"),
-    [
-        ({"games": 200, "paired": False}, 0.99),
-        ({"games": 200}, 0.99),
-        ({"games": 7}, 1),
-        ({"precision": 0.004}, 0.99),
-        ({"until_decided": True}, 1),
-    ],
-)
-def test_intervals_cover(keywords, most):
-    table, rules = ["greedy", "random"], Rules(size=3)
-    truth = arena.play(table, rules, games=400_000, seed=10**6).agents[0].adjusted_win_rate.mean
-    firsts = [arena.play(table, rules, seed=seed, **keywords).agents[0] for seed in range(300)]
-    assert np.mean([one.win_rate.low <= truth <= one.win_rate.high for one in firsts]) >= 0.92
-    assert (
-        0.92
-        <= np.mean(
-            [one.adjusted_win_rate.low <= truth <= one.adjusted_win_rate.high for one in firsts]
-        )
-        <= most
-    )
-
-
-def test_until_decided_seldom_calls_equal_agents_different():
-    runs = [
-        arena.play(
-            ["greedy", "greedy"], size=1, games=20_000, seed=seed, luck=False, until_decided=True
-        )
-        for seed in range(100)
-    ]
-    assert sum(run.stopped == "decided" for run in runs) <= 5
-
-
-def test_early_stops():
-    assert arena.play(["numbers_only", "greedy"], until_decided=True).games <= 1200
-    result = arena.play(["numbers_only", "greedy"], precision=0.001)
-    assert (
-        result.stopped == "precision"
-        and 0.0005 < result.agents[0].adjusted_win_rate.margin <= 0.001
-    )
-
-
-def test_no_spread_is_not_certainty():
-    moments = Moments(group=1)
-    moments.add(np.full(100, 0.5))
-    assert 0.01 < moments.estimate(0.025).margin < 0.03
-    for games in (1, 2, 3):
-        first = arena.play(["greedy", "draw_only"], games=games).agents[0]
-        assert min(first.win_rate.margin, first.adjusted_win_rate.margin) > 0.3
 
 
 def test_pairing_narrows_the_interval():

@@ -41,7 +41,10 @@ class Job:
 
 
 class Block(NamedTuple):
-    """Results by agent (not by seat) and match; the mistakes are totals by agent and kind."""
+    """Results by agent (not by seat) and match; the mistakes are totals by agent and kind.
+
+    Like the regret that they explain, those totals are of whole rotations, if the run has any.
+    """
 
     wins: Array
     luck: Array
@@ -121,13 +124,15 @@ def play_block(
         grading.add_first_luck(guide_for(job.rules), games, grades)
     chosen = _play_out(job, games, piles, grades, workers, stop or threading.Event())
     by_agent = np.arange(len(grades)), seat_of[:, : len(grades)]
-    costs = grades["regret"][by_agent]
+    costs, counted = grades["regret"][by_agent], count
+    if start + count > job.group:
+        counted -= count % job.group
     return Block(
         wins=games["winner"] == seat_of,
         luck=grades["luck"][by_agent],
         regret=costs.sum(axis=2),
-        mistake_counts=grades["mistakes"][by_agent].sum(axis=1),
-        mistake_costs=costs.sum(axis=1),
+        mistake_counts=grades["mistakes"][by_agent][:, :counted].sum(axis=1),
+        mistake_costs=costs[:, :counted].sum(axis=1),
         turns=int(games["turns"].sum()),
         rounds=int(games["round"].sum()),
         steps=int(games["steps"].sum()),

@@ -1,6 +1,7 @@
 """One table of agents, played for a number of matches or until the answer is clear."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -42,7 +43,9 @@ def _reason_to_stop(tally: Tally, precision: float | None, until_decided: bool) 
     rates = [tally.agent(index).best_estimate for index in range(len(tally.job.players))]
     if until_decided and not rates[0].low <= 1 / len(rates) <= rates[0].high:
         return "decided"
-    if precision is not None and all(rate.margin <= precision for rate in rates):
+    if precision is not None and all(
+        max(mean - low, high - mean) <= precision for mean, low, high in rates
+    ):
         return "precision"
     return None
 
@@ -67,7 +70,7 @@ def play(
     """Seat the agents at one table and play `games` matches (10,000 by default).
 
     `luck` adds luck-adjusted rates and regret. `paired` deals the same cards to each rotation of
-    the seats. With `precision` (the largest half-width of an interval) or `until_decided` (is the
+    the seats. With `precision` (the furthest a bound may be from its mean) or `until_decided` (is the
     first agent above or below an even share?), `games` is a cap. `workers` are threads, and `ray`
     is a cluster's address; neither changes the result. Other keywords are rule options.
     """
@@ -81,6 +84,8 @@ def play(
         games = MOST_GAMES_WHEN_STOPPING_EARLY if stops_early else DEFAULT_GAMES
     games = checks.integer("games", games, 1, limits.GAMES)
     workers = checks.integer("workers", workers, 1, limits.WORKERS)
+    if ray is not None and workers > 1:
+        warnings.warn("workers has no effect on Ray, which uses the cluster's CPUs", stacklevel=2)
     rotates = not checks.boolean("fixed_seats", fixed_seats)
     if paired is not None and checks.boolean("paired", paired) and not rotates:
         raise InputError("paired deals swap the seats, so they cannot go with fixed seats")

@@ -1,29 +1,25 @@
 """Every pairing of some agents, and ratings that sum them up."""
 
 import itertools
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from garbage_env import charts, checks, files, limits, progress_bars, reading, state, tabular
 from garbage_env.agents import NAMES, AgentLike, seats
+from garbage_env.arena import elo
 from garbage_env.arena.contest import DEFAULT_GAMES, play
+from garbage_env.arena.elo import Pairing
 from garbage_env.arena.intervals import Estimate
+from garbage_env.arena.results import handicap_note
 from garbage_env.errors import InputError
 from garbage_env.rules import Rules, RulesLike, resolve
 
-ELO_PER_LOG_ODDS = 400 / math.log(10)
 
-
-class Pairing(NamedTuple):
-    """`agent` on one seat, and `opponent` on each of the others."""
-
-    agent: str
-    opponent: str
-    win_rate: Estimate
+def _points(rating: float) -> str:
+    return "no bound" if abs(rating) >= elo.UNBOUNDED else f"{rating:+.1f}"
 
 
 @dataclass(frozen=True)
@@ -43,6 +39,7 @@ class Leaderboard:
         return {
             "rules": self.rules.to_dict(),
             "games_per_pairing": self.games,
+            "handicap_rotates": bool(handicap_note(self.rules)),
             "anchor": self.anchor,
             "agents": [
                 {"name": name, "rating": one._asdict()} for name, one in self.ratings.items()
@@ -64,14 +61,14 @@ class Leaderboard:
         ]
 
     def __str__(self) -> str:
-        rows = self._rows(
-            lambda one: ["{:+.1f} ({:+.1f} to {:+.1f})".format(*one)], "{:.2%}".format
-        )
+        rows = self._rows(lambda one: ["{} ({} to {})".format(*map(_points, one))], "{:.2%}".format)
         numbered = [[str(rank), *row] for rank, row in enumerate(rows, 1)]
         header = ["#", "agent", "rating (95%)", *(f"vs #{row[0]}" for row in numbered)]
         return (
             f"{self.games:,} matches a pairing, {self.rules.players} players. "
-            f"Ratings are Elo points above {self.anchor!r}.\n\n{tabular.table(header, numbered)}"
+            f"Ratings are Elo points above {self.anchor!r}.\n"
+            + "".join(f"{line}\n" for line in handicap_note(self.rules))
+            + f"\n{tabular.table(header, numbered)}"
         )
 
     def save_csv(self, file: reading.PathLike) -> None:
@@ -80,32 +77,8 @@ class Leaderboard:
 
     def save_chart(self, file: reading.PathLike) -> None:
         """Save a chart, in the format that the file's suffix names."""
-        charts.ratings(file, self.ratings, f"Elo points above {self.anchor}, with 95% intervals")
-
-
-def _fit(
-    names: list[str], anchor: str, pairings: list[Pairing], players: int
-) -> dict[str, Estimate]:
-    """Weighted least squares on log-odds, with the pairings' independent errors carried through.
-
-    The model is Luce's: an agent's chance is its share of the table's strength.
-    """
-    rated = [name for name in names if name != anchor]
-    design = np.array(
-        [[(name == one) - (name == other) for name in rated] for one, other, _ in pairings]
-    )
-    margins = np.array([pairing.win_rate.margin for pairing in pairings])
-    edge = np.clip(margins / 2, 1e-9, 0.25)  # A clean sweep has no finite log-odds.
-    rates = np.clip([pairing.win_rate.mean for pairing in pairings], edge, 1 - edge)
-    errors = margins / (rates * (1 - rates))
-    weights = errors**-2
-    solver = np.linalg.solve((design.T * weights) @ design, design.T * weights) * ELO_PER_LOG_ODDS
-    means = solver @ np.log(rates * (players - 1) / (1 - rates))
-    widths = np.sqrt(solver**2 @ errors**2)
-    ratings = {anchor: Estimate(0.0, 0.0, 0.0)}
-    for name, mean, width in zip(rated, means.tolist(), widths.tolist(), strict=True):
-        ratings[name] = Estimate(mean, mean - width, mean + width)
-    return dict(sorted(ratings.items(), key=lambda item: -item[1].mean))
+        axis = f"Elo points above {self.anchor}, with 95% intervals"
+        charts.ratings(file, self.ratings, axis, elo.UNBOUNDED)
 
 
 def _entrants(agents: Any, rules: Rules) -> dict[str, seats.Player]:
@@ -141,7 +114,7 @@ def leaderboard(
     A mapping gives the agents names. With three or four players, each agent sits alone against a
     table of each other one. The other arguments are those of `play`.
     """
-    table = resolve(rules, **options)
+    table, games = resolve(rules, **options), checks.integer("games", games, 1, limits.GAMES)
     if agents is None:
         agents = [name for name in NAMES if name != "optimal" or table.players == 2]
     players = _entrants(agents, table)
@@ -161,5 +134,5 @@ def leaderboard(
                 mirrored.append(Pairing(other, one, result.agents[1].best_estimate))
             bar.update()
     anchor = "greedy" if "greedy" in players else next(iter(players))
-    ratings = _fit(list(players), anchor, pairings, table.players)
+    ratings = elo.fit(list(players), anchor, pairings, table.players, games)
     return Leaderboard(table, games, anchor, ratings, (*pairings, *mirrored))

@@ -1,6 +1,5 @@
 """What an arena found, and the running tally that leads to it."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +11,14 @@ from garbage_env.arena.blocks import Block, Job
 from garbage_env.arena.intervals import Estimate, Moments
 from garbage_env.rules import Rules
 from garbage_env.solver.evaluator import MISTAKES, is_exact
+
+
+def handicap_note(rules: Rules) -> list[str]:
+    """A line to say that agents who rotate share a handicap, if these rules have one."""
+    if len(set(rules.sizes)) == 1:
+        return []
+    sizes = ", ".join(map(str, rules.sizes))
+    return [f"The handicap (sizes {sizes}) rotates with the seats: each agent plays every size."]
 
 
 class Mistake(NamedTuple):
@@ -58,16 +65,38 @@ class Result:
     rounds_per_match: float
     steps_per_match: float
     agents: tuple[AgentResult, ...]
+    fixed_seats: bool = False
+
+    @property
+    def handicap_rotates(self) -> bool:
+        """Whether the seats have different sizes, and every agent played each of them."""
+        return bool(handicap_note(self.rules)) and not self.fixed_seats
 
     @property
     def regret_is_exact(self) -> bool:
         return is_exact(self.rules)
 
     def to_dict(self) -> dict[str, Any]:
-        data = vars(self) | {"rules": self.rules.to_dict()}
+        data = vars(self) | {
+            "rules": self.rules.to_dict(),
+            "handicap_rotates": self.handicap_rotates,
+        }
         if self.agents[0].regret_per_match:
             data["regret_is_exact"] = self.regret_is_exact
         return data | {"agents": [agent.to_dict() for agent in self.agents]}
+
+    def _seating_notes(self) -> list[str]:
+        notes, left_over = [], 0 if self.fixed_seats else self.games % self.rules.players
+        if self.handicap_rotates:
+            notes.append(f"{handicap_note(self.rules)[0]} To pin it, use fixed seats.")
+        if left_over and left_over == self.games:
+            notes.append("That is less than one rotation of the seats, which tells nothing.")
+        elif left_over:
+            notes.append(
+                f"The last rotation of the seats is cut short, after {left_over} of "
+                f"{self.rules.players} matches. It counts towards the raw win rate alone."
+            )
+        return notes
 
     def __str__(self) -> str:
         why = {"precision": ", stopped at the precision asked", "decided": ", stopped once decided"}
@@ -75,6 +104,7 @@ class Result:
             f"{self.games:,} matches (seed {self.seed}{why.get(self.stopped, '')}); "
             f"{self.rounds_per_match:.1f} rounds and {self.turns_per_match:.0f} turns each. "
             "Intervals are 95%.",
+            *self._seating_notes(),
             "",
         ]
         rows = [
@@ -123,21 +153,19 @@ class Tally:
     def agent(self, index: int) -> AgentResult:
         name, wins = self.job.players[index].name, self.wins[index]
         tail = intervals.tail_at_any_time(wins.groups) if self.any_time else intervals.ALPHA / 2
-        raw = intervals.wilson(
-            wins.mean, wins.effective_trials() if self.job.paired else self.games, tail
-        )
+        raw = wins.share(tail, self.job.paired)
         if not self.job.graded:
             return AgentResult(name, raw)
         mistakes = [
-            Mistake(kind, count / self.games, cost / self.games, cost / count)
+            Mistake(kind, count / wins.counted, cost / wins.counted, cost / count)
             for kind, count, cost in zip(
                 MISTAKES, self.counts[index].tolist(), self.costs[index].tolist(), strict=True
             )
             if count
         ]
         mistakes.sort(key=lambda mistake: -mistake.cost_per_match)
-        # Regrets add up over a match, so a bad agent's can pass 1.
-        regret = self.regret[index].estimate(tail, most=math.inf if wins.groups > 1 else 100.0)
+        # Regrets add up over a match, so they can pass 1. A bound may do so once a match has.
+        regret = self.regret[index].estimate(tail, most=max(self.regret[index].largest, 1.0))
         return AgentResult(name, raw, self.adjusted[index].estimate(tail), regret, tuple(mistakes))
 
     def result(self, stopped: str) -> Result:
@@ -152,4 +180,5 @@ class Tally:
             rounds_per_match=self.rounds / games,
             steps_per_match=self.steps / games,
             agents=tuple(map(self.agent, range(len(job.players)))),
+            fixed_seats=not job.rotates,
         )

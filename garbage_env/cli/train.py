@@ -46,6 +46,7 @@ def _overrides(parsed: argparse.Namespace) -> dict[str, object]:
 
 def run(parsed: argparse.Namespace) -> None:
     from garbage_env import rules
+    from garbage_env.arena.results import handicap_note
     from garbage_env.train import extra, folders, runs, settings
 
     config = parsed.config or "default"
@@ -54,7 +55,7 @@ def run(parsed: argparse.Namespace) -> None:
     fresh = f"runs/{Path(config).stem}-{time.strftime('%Y%m%d-%H%M%S')}"
     folder = reading.path(parsed.out or fresh)
     if parsed.resume and not parsed.config:
-        config = folder / folders.SETTINGS if (folder / folders.SETTINGS).exists() else config
+        config = folder / folders.SETTINGS if folders.holds_run(folder) else config
     table_rules = None if parsed.rules is None else rules.load_options(parsed.rules)
     chosen = settings.load(config, _overrides(parsed), table_rules)
     extra.require_extra()
@@ -66,4 +67,5 @@ def run(parsed: argparse.Namespace) -> None:
         raise KeyboardInterrupt(
             f"interrupted; go on with: garbage train --out {quoted} --resume"
         ) from None
-    arguments.report(parsed, report, [runs.table(report), "", f"Saved in {quoted}"])
+    lines = [runs.table(report), *handicap_note(chosen.rules), "", f"Saved in {quoted}"]
+    arguments.report(parsed, report, lines)

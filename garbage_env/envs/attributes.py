@@ -95,7 +95,7 @@ class BatchAttributes(Attributes):
 
     @property
     def opponent(self) -> Any:
-        """As in the single env; a tuple by game where they differ. Each changes at its next deal."""
+        """A tuple by game, if they differ. A new one plays from each game's next deal."""
         given = self._batch.opponents_given()
         return given[0] if all(one is given[0] for one in given) else tuple(given)
 
