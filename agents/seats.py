@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env import cards
+from garbage_env import cards, checks
+from garbage_env.agents import origins
 from garbage_env.agents.base import Agent, BuiltIn
 from garbage_env.agents.bots import Bot
 from garbage_env.agents.specs import AgentLike, make
@@ -39,7 +40,7 @@ class Player:
         except (Exception, SystemExit) as error:
             if self.is_built_in and isinstance(error, GarbageError):
                 raise
-            problem = f"raised {type(error).__name__}: {error}"
+            problem = f"raised {origins.described(error)}"
             raise self._error(problem, observations, masks, 0) from error
         actions = self._as_numbers(answer, observations, masks)
         legal = (actions >= 0) & (actions < ACTIONS) & (actions == np.floor(actions))
@@ -53,11 +54,8 @@ class Player:
         return actions
 
     def _as_numbers(self, answer: Any, observations: Array, masks: Array) -> Array:
-        try:
-            actions = np.asarray(answer)
-        except (ValueError, TypeError, RuntimeError):
-            actions = np.asarray(None)
-        if actions.dtype.kind not in "iuf":
+        actions = checks.array(answer)
+        if actions is None or actions.dtype.kind not in "iuf":
             problem = f"returned {show(answer)}, not an array of integers"
         elif actions.shape != (len(masks),):
             problem = f"returned shape {actions.shape}, not {(len(masks),)}"

@@ -1,6 +1,7 @@
 """Turns a name, a path or a callable into an agent."""
 
 import os
+import warnings
 from typing import TypeAlias
 
 from garbage_env import reading
@@ -16,6 +17,16 @@ BASELINES = tuple(CONTROLLERS)
 NAMES = (*BASELINES, "optimal", "lookahead", "ppo")
 
 
+def _warn_if_also_a_file(name: str) -> None:
+    from garbage_env.agents.weights import RUN_WEIGHTS
+
+    if os.path.isfile(name) or os.path.isfile(f"{name}/{RUN_WEIGHTS}"):  # noqa: PTH113
+        warnings.warn(
+            f"{name} means the built-in agent; for your own of that name, write ./{name}",
+            stacklevel=3,
+        )
+
+
 def make(spec: AgentLike, rules: RulesLike = None, seed: int | None = None) -> Agent:
     """An agent from a built-in name, a run folder, a weights file, `module:name` or `file.py:name`.
 
@@ -28,6 +39,8 @@ def make(spec: AgentLike, rules: RulesLike = None, seed: int | None = None) -> A
         raise InputError(f"an agent is a name, a path or a callable, not {show(spec)}")
     table = None if rules is None else resolve(rules)
     name = reading.name(spec) if isinstance(spec, str) else None
+    if name in NAMES:
+        _warn_if_also_a_file(os.fspath(spec))
     if name in CONTROLLERS:
         return Bot(name, seed)
     if name in ("optimal", "lookahead"):
@@ -39,12 +52,12 @@ def make(spec: AgentLike, rules: RulesLike = None, seed: int | None = None) -> A
     if name == "ppo":
         return shipped_weights.ShippedAgent(table)
     path, text = reading.path(spec), os.fspath(spec)
-    if os.path.exists(path):  # noqa: PTH110 (Path's version raises on a long name)
+    if path.suffix.lower() == ".py" or text.lower().endswith(".py:"):
+        raise InputError(f"name the agent in that file too, as in {text.rstrip(':')}:my_agent")
+    if os.path.exists(path):  # noqa: PTH110 (Path's version can raise)
         return weights.load(path)
     if ":" in text and text.rpartition(":")[2].replace(".", "_").isidentifier():
         return user.load(text)
-    if path.suffix.lower() == ".py":
-        raise InputError(f"name the agent in that file too, as in {text}:my_agent")
     if reading.looks_like_file(spec):
         raise InputError(f"no weights file or run folder at {show(text)}; check the path")
     raise unknown("agent", text, NAMES)

@@ -3,50 +3,100 @@
 import functools
 import hashlib
 import importlib
+import importlib.util
 import sys
 from pathlib import Path
 from types import ModuleType
+from typing import Any, NamedTuple
 
 from garbage_env import reading
-from garbage_env.agents.base import Agent
+from garbage_env.agents import origins
+from garbage_env.agents.base import Agent, BuiltIn
+from garbage_env.agents.neighbours import Neighbourhood, Resident
 from garbage_env.errors import InputError, show, unknown
 
 
-def _search_last(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+class _Home(NamedTuple):
+    module: ModuleType
+    neighbourhood: Neighbourhood
+    residents: dict[int, Resident]  # By the id of the agent, so that one agent stays one.
 
 
-def _run_file(file: Path) -> ModuleType:
-    # A private module name, so that a file called random.py shadows nothing.
-    name = f"garbage_agent_{hashlib.sha256(bytes(file) + file.read_bytes()).hexdigest()[:16]}"
-    if name not in sys.modules:
-        module = ModuleType(name)
-        module.__file__ = str(file)
-        _search_last(file.parent)
-        sys.modules[name] = module
-        try:
+_HOMES: dict[str, _Home] = {}
+
+
+def _fingerprint(file: Path) -> str:
+    """Changes with the file, and with any neighbour that it imports."""
+    digest = hashlib.sha256(bytes(file) + file.read_bytes())
+    for name, path in origins.imported(origins.compiled(file), [str(file.parent)]).items():
+        for source in () if origins.names_library(name) else origins.sources(path):
+            digest.update(bytes(source) + source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _run_file(file: Path, name: str) -> _Home:
+    neighbourhood, module = Neighbourhood([str(file.parent)]), ModuleType(name)
+    neighbourhood.vet(file)
+    neighbourhood.forget_stale()
+    vars(module).update(__file__=str(file), __builtins__=neighbourhood.builtins)
+    sys.modules[name] = module
+    try:
+        with neighbourhood:
             exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return _Home(module, neighbourhood, {})
+
+
+def _import(source: str, folder: str) -> _Home:
+    """Import as the program would, or else from `folder`."""
+    top = source.partition(".")[0]
+    program_has_it = top in sys.modules or importlib.util.find_spec(top) is not None
+    neighbourhood = Neighbourhood([] if program_has_it else [folder])
+    with neighbourhood:
+        module = importlib.import_module(source)
+    if origins.is_users(source, module):
+        neighbourhood.vet(Path(origins.place_of(module) or ""))
+    return _Home(module, neighbourhood, {})
+
+
+def _home(source: str, folder: str) -> _Home:
+    importlib.invalidate_caches()
+    if source.lower().endswith(".py"):
+        file = (folder / reading.path(source)).resolve()
+        # A private module name, so that a file called random.py shadows nothing.
+        key, source = f"garbage_agent_{_fingerprint(file)}", str(file)
+        home = _HOMES.get(key) or _run_file(file, key)
+    else:
+        key = f"{source} from {folder}"
+        home = _HOMES.get(key) or _import(source, folder)
+    home.neighbourhood.recipe = _neighbourhood, (key, source, folder)
+    if home.neighbourhood.folders:  # Else the module is the program's, to replace as it likes.
+        _HOMES[key] = home
+    return home
+
+
+def _neighbourhood(key: str, source: str, folder: str) -> Neighbourhood:
+    """That of a pickled agent, loaded again if this is another process."""
+    if key not in _HOMES:
+        _home(source, folder)
+    if key not in _HOMES:
+        raise InputError(f"{source} or a module beside it has changed since its agent was pickled")
+    return _HOMES[key].neighbourhood
 
 
 def load(spec: str) -> Agent:
+    """The agent that `spec` names. This runs its file or module, once for each version of it."""
     source, _, name = spec.rpartition(":")
     try:
-        if source.lower().endswith(".py"):
-            module = _run_file(reading.path(source).resolve())
-        else:
-            _search_last(Path.cwd())
-            module = importlib.import_module(source)
+        module, neighbourhood, residents = _home(source, str(Path.cwd()))
     except (Exception, SystemExit) as error:
-        raise InputError(
-            f"cannot load agent {show(spec)}: {type(error).__name__}: {error}"
-        ) from error
+        reason = error if isinstance(error, InputError) else origins.described(error)
+        raise InputError(f"cannot load agent {show(spec)}: {reason}") from error
     try:
-        agent = functools.reduce(getattr, name.split("."), module)
+        with neighbourhood:
+            agent: Any = functools.reduce(getattr, name.split("."), module)
     except AttributeError:
         known = [key for key, value in vars(module).items() if callable(value)]
         raise unknown(f"name in {source}:", name, known) from None
@@ -54,4 +104,6 @@ def load(spec: str) -> Agent:
         raise InputError(
             f"agent {show(spec)} must be a function or object that takes (observations, masks)"
         )
-    return agent
+    if not neighbourhood.folders or type(agent).__call__ is BuiltIn.__call__:
+        return agent
+    return residents.setdefault(id(agent), Resident(agent, neighbourhood))

@@ -70,9 +70,9 @@ def play(
     """Seat the agents at one table and play `games` matches (10,000 by default).
 
     `luck` adds luck-adjusted rates and regret. `paired` deals the same cards to each rotation of
-    the seats. With `precision` (the furthest a bound may be from its mean) or `until_decided` (is the
-    first agent above or below an even share?), `games` is a cap. `workers` are threads, and `ray`
-    is a cluster's address; neither changes the result. Other keywords are rule options.
+    the seats. With `precision` (the furthest that a bound may be from its mean) or `until_decided`
+    (is the first agent above or below an even share?), `games` is a cap. `workers` are threads,
+    and `ray` is a cluster's address; neither changes the result. Other keywords are rule options.
     """
     if not isinstance(agents, list | tuple):
         raise InputError("agents must be a list, with one agent per seat")

@@ -1,6 +1,7 @@
 """Runs blocks here, on threads or on a Ray cluster. Results always come in order."""
 
 import collections
+import dataclasses
 import threading
 from collections.abc import Callable, Generator, Iterable
 from typing import TypeVar
@@ -37,8 +38,11 @@ def run(
     job: Job, spans: Iterable[Span], workers: int, ray: str | None
 ) -> Generator[Block, None, None]:
     if ray is not None:
+        from garbage_env.agents import parcels
+
+        packed = dataclasses.replace(job, players=parcels.for_travel(job.players))
         joined = cluster.join(ray)
-        shared = joined.share(job)
+        shared = joined.share(packed)
         return _in_order(
             spans,
             lambda span: joined.submit(play_block, shared, *span),

@@ -1,0 +1,172 @@
+"""Tells users' own code from installed libraries, and finds the files that it imports."""
+
+import dis
+import functools
+import os
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterable, Iterator, Sequence
+from importlib import machinery
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+_ANY_MODULE = "*"  # What code may import when it computes the name.
+_PACKAGE_FOLDERS = [f"{os.sep}{kind}-packages{os.sep}" for kind in ("site", "dist")]
+_IMPORTERS = {"import_module", "__import__"}
+
+_resolved = functools.lru_cache(maxsize=8192)(os.path.realpath)
+
+
+def real(place: str) -> str:
+    """The path with its links followed. This is asked on each call of an agent, so it is cached."""
+    return _resolved(os.path.abspath(place))  # noqa: PTH100 (Path's version is far slower)
+
+
+@functools.cache
+def _python_folders() -> tuple[str, ...]:
+    folders = [sysconfig.get_path(key) for key in ("stdlib", "platstdlib", "purelib", "platlib")]
+    return tuple({form + os.sep for folder in folders for form in (folder, real(folder))})
+
+
+def is_installed(place: str) -> bool:
+    """Whether a file or folder belongs to Python or to an installed package, behind links too."""
+
+    def shows_it(path: str) -> bool:
+        return path.startswith(_python_folders()) or any(name in path for name in _PACKAGE_FOLDERS)
+
+    return shows_it(place + os.sep) or shows_it(real(place) + os.sep)
+
+
+def place_of(module: Any) -> str | None:
+    """A module's file, or the folder of a package that has none."""
+    attributes = getattr(module, "__dict__", {})  # Lazy modules load on any other access.
+    place = attributes.get("__file__") or next(iter(attributes.get("__path__") or ()), None)
+    return place if isinstance(place, str) else None
+
+
+def is_users(name: str, module: Any) -> bool:
+    """Whether a loaded module is someone's own, so that other machines lack it."""
+    top = name.partition(".")[0]
+    if top == "garbage_env" or top.startswith("__"):
+        return False
+    place = place_of(module)
+    return place is not None and not is_installed(place)
+
+
+def names_library(name: str) -> bool:
+    """Whether importing this top-level name gives a standard or installed module."""
+    if name in sys.stdlib_module_names or name == "garbage_env":
+        return True
+    found = machinery.PathFinder.find_spec(name, _library_folders(tuple(sys.path)))
+    return found is not None and found.origin is not None
+
+
+@functools.lru_cache(maxsize=8)
+def _library_folders(entries: tuple[str, ...]) -> list[str]:
+    return [entry for entry in entries if entry and is_installed(entry)]
+
+
+def modules_in(folders: Sequence[str]) -> dict[str, Path]:
+    """What can be imported from these folders, by name: a file, or a package's folder."""
+    found: dict[str, Path] = {}
+    for folder in reversed(folders):
+        try:
+            entries = list(os.scandir(folder))
+        except OSError:
+            continue
+        # Of two with one name, Python takes a package, then a file, then a plain folder.
+        ranked = []
+        for entry in entries:
+            name, dot, suffix = entry.name.partition(".")
+            if not name.isidentifier() or name.startswith("__"):
+                continue
+            if dot + suffix in machinery.all_suffixes():
+                ranked.append((1, name, Path(entry)))
+            elif not dot and os.path.isdir(entry):  # noqa: PTH112 (Path's version can raise)
+                ranked.append((2 * is_package(Path(entry)), name, Path(entry)))
+        found |= {name: path for _, name, path in sorted(ranked)}
+    return found
+
+
+def is_package(folder: Path) -> bool:
+    return os.path.isfile(folder / "__init__.py")  # noqa: PTH113 (Path's version can raise)
+
+
+def compiled(file: Path) -> list[CodeType]:
+    """A file's code, or none if it has none to read. Importing it will say why."""
+    try:
+        return [compile(file.read_bytes(), file, "exec", dont_inherit=True)]
+    except (OSError, SyntaxError, ValueError):
+        return []
+
+
+def _imports(code: CodeType, available: Iterable[str]) -> Iterator[str]:
+    """The top-level names that this code may import, at any time."""
+    instructions = [one for one in dis.get_instructions(code) if one.opname != "EXTENDED_ARG"]
+    for index, instruction in enumerate(instructions):
+        if instruction.opname == "IMPORT_NAME":
+            is_relative = instructions[index - 2].argval != 0
+            name = code_package(code) if is_relative else instruction.argval
+            yield name.partition(".")[0]
+    if any(
+        one.argval in _IMPORTERS
+        for one in instructions
+        if one.opname.startswith("LOAD_") and isinstance(one.argval, str)
+    ):
+        texts = {one.partition(".")[0] for one in code.co_consts if isinstance(one, str)}
+        yield from texts.intersection(available) or [_ANY_MODULE]
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _imports(constant, available)
+
+
+def code_package(code: CodeType) -> str:
+    """The outermost package that this code's file lies in, if any."""
+    name, folder = "", Path(code.co_filename).parent
+    while folder.name and is_package(folder):
+        name, folder = folder.name, folder.parent
+    return name
+
+
+def sources(path: Path) -> list[Path]:
+    """The Python files of a module or package."""
+    return sorted(path.rglob("*.py")) if path.is_dir() else [path] * (path.suffix == ".py")
+
+
+def imported(codes: Iterable[CodeType], folders: Sequence[str]) -> dict[str, Path]:
+    """The modules in these folders that the code may import, by itself or through them."""
+    available, found, waiting = modules_in(folders), dict[str, Path](), list(codes)
+    while waiting:
+        names = set(_imports(waiting.pop(), available))
+        if _ANY_MODULE in names:
+            names |= {
+                name for name, path in available.items() if path.is_file() or is_package(path)
+            }
+        for name in sorted(names & available.keys() - found.keys()):
+            path = available[name]
+            if path.is_file() or is_package(path) or not names_library(name):
+                found[name] = path
+                for file in () if names_library(name) else sources(path):
+                    waiting += compiled(file)
+    return found
+
+
+def described(error: BaseException) -> str:
+    """An error's type and words, with the last line of its author's own code that led to it."""
+    ours = real(str(Path(__file__).parent))
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith("<frozen")
+        and real(str(Path(frame.filename).parent)) != ours
+    ]
+    package = f"{os.sep}garbage_env{os.sep}"
+    own = [one for one in frames if not is_installed(one.filename) and package not in one.filename]
+    said = f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{type(error).__name__}: {error.msg} (in {error.filename}, line {error.lineno})"
+    if last := (own or frames)[-1:]:
+        return f"{said} (in {last[0].filename}, line {last[0].lineno})"
+    return said
