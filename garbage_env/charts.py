@@ -1,10 +1,11 @@
 """Charts, drawn without a display and without touching pyplot's global state."""
 
 import io
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from garbage_env import checks, files, reading
+from garbage_env import checks, files, fonts, reading
 from garbage_env.errors import printable
 
 INK, ACCENT, MUTED = "#1f2933", "#1b7f5c", "#9aa5b1"
@@ -33,9 +34,27 @@ def figure(width: float, height: float, columns: int = 1) -> tuple[Any, Any]:
     return sheet, panels
 
 
+def _add_fonts(sheet: Any) -> None:
+    """Let each text fall back on installed fonts for what the default one lacks."""
+    from matplotlib import font_manager
+    from matplotlib.text import Text
+
+    for text in sheet.findobj(lambda one: isinstance(one, Text) and not one.get_text().isascii()):
+        characters, families = frozenset(text.get_text()), list(text.get_fontfamily())
+        for file in fonts.covering(characters - fonts.drawn_by(fonts.default(), characters)):
+            if file not in (known.fname for known in font_manager.fontManager.ttflist):
+                font_manager.fontManager.addfont(file)
+            families.append(font_manager.FontProperties(fname=file).get_name())
+        text.set_fontfamily(families)
+
+
 def save(sheet: Any, file: reading.PathLike) -> None:
     content = io.BytesIO()
-    sheet.savefig(content, format=file_format(file))
+    _add_fonts(sheet)
+    with warnings.catch_warnings():
+        # One for each character, where `fonts` has said it once.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        sheet.savefig(content, format=file_format(file))
     files.write(file, content.getvalue())
 
 

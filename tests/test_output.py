@@ -3,11 +3,17 @@
 import csv
 import os
 import stat
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.ttGlyphPen import TTGlyphPen
+from PIL import Image
 
-from garbage_env import GarbageError, files
+from garbage_env import Game, GarbageError, account, charts, files, fonts
+from garbage_env.render import picture
 
 BOARD = ("leaderboard", "greedy", "random", "--games", 4, "--no-luck", "--csv")
 
@@ -81,3 +87,42 @@ def test_a_csv_holds_no_codes_and_no_formulas(tmp_path):
         [r"'\t=b", r"\udc80é\r\n"],
         ["-1.5", "' @c"],
     ]
+
+
+def font_with(character, file):
+    """A font whose one glyph is a filled square."""
+    pen, builder = TTGlyphPen(None), FontBuilder(1000, isTTF=True)
+    pen.moveTo((0, 0)), pen.lineTo((0, 900)), pen.lineTo((900, 900)), pen.lineTo((900, 0))
+    pen.closePath()
+    builder.setupGlyphOrder([".notdef", "square"])
+    builder.setupCharacterMap({ord(character): "square"})
+    builder.setupGlyf({".notdef": TTGlyphPen(None).glyph(), "square": pen.glyph()})
+    builder.setupHorizontalMetrics({".notdef": (1000, 0), "square": (1000, 0)})
+    builder.setupHorizontalHeader(ascent=900, descent=-100)
+    builder.setupNameTable({"familyName": "Squares", "styleName": "Regular"})
+    builder.setupOS2(usWeightClass=400), builder.setupPost(), builder.save(file)
+    return str(file)
+
+
+def chart_of(name, folder):
+    charts.ratings(folder / "chart.png", {name: (0, -1, 1)}, "points", 3000)
+    return (np.array(Image.open(folder / "chart.png").convert("L")) < 30).sum()
+
+
+def table_of(name, _):
+    frame = picture.image(account.view(Game(seed=0)), None, ["a", name])
+    return (np.array(frame.convert("L")) > 230).sum()
+
+
+@pytest.mark.parametrize("ink", [chart_of, table_of])
+def test_a_name_in_another_script_gets_an_installed_font_or_one_warning(tmp_path, monkeypatch, ink):
+    installed = [fonts.default(), font_with("猫", tmp_path / "squares.ttf")]
+    monkeypatch.setattr(fonts, "_installed", lambda: installed)
+    monkeypatch.setattr(fonts, "_warned", False)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        squares = ink("猫" * 8, tmp_path)
+        assert not caught
+        boxes = [ink(name * 8, tmp_path) for name in "犬鳥"]
+    assert ["no installed font has '犬'" in str(one.message) for one in caught] == [True]
+    assert squares > max(boxes) + 500

@@ -1,7 +1,8 @@
-"""The table as a picture. It needs no display, and uses the font that comes inside Pillow."""
+"""The table as a picture. It needs no display, and no system font for ASCII."""
 
 import functools
 import io
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from garbage_env import fonts
 from garbage_env.account import Event, View
 from garbage_env.cards import Card
 from garbage_env.kernel.layout import Array
@@ -25,6 +27,27 @@ _FINE = 4  # Cards are drawn this much larger and scaled down, for smooth edges.
 @functools.cache
 def _font(size: int) -> Any:
     return ImageFont.load_default(size)
+
+
+@functools.lru_cache(maxsize=256)
+def _runs(words: str, size: int) -> list[tuple[str, Any]]:
+    """Text in stretches, each with a font that has it. Pillow's own has little beyond ASCII."""
+    foreign = frozenset(one for one in words if not one.isascii())
+    if not foreign:
+        return [(words, _font(size))]
+    file_of = {
+        one: file
+        for file in reversed(fonts.covering(foreign))
+        for one in fonts.drawn_by(file, foreign)
+    }
+    return [
+        ("".join(run), ImageFont.truetype(file, size) if file else _font(size))
+        for file, run in itertools.groupby(words, file_of.get)
+    ]
+
+
+def _length(words: str, size: int) -> float:
+    return sum(font.getlength(run) for run, font in _runs(words, size))
 
 
 def _star(draw: ImageDraw.ImageDraw, x: float, y: float, radius: float) -> None:
@@ -88,9 +111,16 @@ class _Canvas:
         anchor: str = "lm",
     ) -> None:
         words = " ".join(words[:200].split())
-        while _font(size).getlength(words) > room:
+        while _length(words, size) > room:
             words = words[:-4] + "..."
-        self.draw.text((x, y), words, colour, _font(size), anchor)
+        if words.isascii():
+            self.draw.text((x, y), words, colour, _font(size), anchor)
+            return
+        ascent, descent = _font(size).getmetrics()
+        x -= _length(words, size) * {"l": 0, "m": 0.5, "r": 1}[anchor[0]]
+        for run, font in _runs(words, size):
+            self.draw.text((x, y + (ascent - descent) / 2), run, colour, font, "ls")
+            x += font.getlength(run)
 
     def card(self, x: int, y: int, sprite: Image.Image, marked: bool = False) -> None:
         if marked:
