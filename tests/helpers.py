@@ -96,3 +96,11 @@ def warns_only_of_illegal_actions(check, env):
     assert [
         str(one.message) for one in caught if "Use the action mask" not in str(one.message)
     ] == []
+
+
+def sample_positions(players=2):
+    env = make_vec(500, skip_forced=True, players=players)
+    seen, info = env.reset(seed=0)
+    for _ in range(8):
+        seen, *_, info = env.step(last_legal(info["action_mask"]))
+    return seen, info["action_mask"]

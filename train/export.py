@@ -1,82 +1,107 @@
-"""Turns Stable-Baselines3 policies into weights that play without torch."""
+"""Saves a live Stable-Baselines3 model as weights, once they are shown to play as it does."""
 
-import io
-import json
-import re
-import zipfile
-from collections.abc import Mapping
+import inspect
 from typing import Any
 
+import numpy as np
 import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import BasePolicy
 
-from garbage_env import limits, observations, reading
+from garbage_env import reading
 from garbage_env.agents import weights
-from garbage_env.agents.network import Network
-from garbage_env.errors import InputError
+from garbage_env.agents.network import ACTIVATIONS, Network
+from garbage_env.errors import InputError, show
+from garbage_env.kernel.layout import Array
+from garbage_env.train import networks, positions, wrappers
 from garbage_env.train.policy import GarbagePolicy
+from garbage_env.train.zips import ANOTHER_WAY, check_inputs
+from garbage_env.train.zips import convert_zip as convert_zip
 
-_MLP_LAYER = re.compile(r"mlp_extractor\.policy_net\.(\d+)\.weight")
-_MLP_PARTS = ("mlp_extractor.", "action_net.", "value_net.")
-
-
-def _network(state: Mapping[str, Any], architecture: str, activation: str, seats: int) -> Network:
-    tensors = {key: value.detach().cpu().numpy().copy() for key, value in state.items()}
-    layers = sum(key.endswith(".bias") for key in tensors)
-    header = {
-        "observation_version": observations.VERSION,
-        "architecture": architecture,
-        "activation": activation,
-        "seats": seats,
-        "hidden": [len(tensors[f"layers.{index}.bias"]) for index in range(layers - 1)],
-    }
-    return weights.build("policy", header, tensors)
+_ROUNDING = 2e-5  # In a log-probability, relative to the largest score or to 1.
 
 
-def _from_mlp(state: Mapping[str, Any], activation: str) -> Network:
-    if "action_net.weight" not in state or not all(key.startswith(_MLP_PARTS) for key in state):
-        raise InputError("only the MlpPolicy of PPO, MaskablePPO or A2C can be converted")
-    found = sorted(int(match[1]) for match in map(_MLP_LAYER.fullmatch, state) if match)
-    names = [*(f"mlp_extractor.policy_net.{index}" for index in found), "action_net"]
-    renamed = {
-        f"layers.{index}.{part}": state[f"{name}.{part}"]
-        for index, name in enumerate(names)
-        for part in ("weight", "bias")
-    }
-    return _network(renamed, "mlp", activation, 2)
+def _activation(policy: Any) -> str:
+    """What the layers between the linear ones compute, whatever they are called."""
+    probe = torch.tensor([[-1e4, -30, -2, -0.3, 0, 0.3, 2, 30, 1e4]], device=policy.device)
+    modules = getattr(getattr(policy, "mlp_extractor", None), "policy_net", torch.nn.Sequential())
+    names = list(ACTIVATIONS)
+    for module in modules.children():
+        if not list(module.parameters()):
+            result = module(probe.clone()).cpu().numpy()
+            if result.shape == probe.shape and np.array_equal(result, probe.cpu()):
+                continue  # Such as dropout, outside training.
+            names = [
+                name
+                for name in names
+                if np.allclose(result, ACTIVATIONS[name](probe.cpu().numpy()))
+            ]
+            if not names:
+                raise InputError(f"its activation is {module}; weights hold tanh or ReLU")
+    return names[0]
 
 
 def to_network(policy: Any) -> Network:
-    """A frozen NumPy copy of a policy."""
-    state = policy.state_dict()
+    """A frozen NumPy copy of a policy's layers. `export_weights` checks that it plays alike."""
     if isinstance(policy, GarbagePolicy):
-        acting = {key: value for key, value in state.items() if not key.startswith("critic.")}
-        return _network(acting, policy.architecture, "relu", policy.seats)
-    return _from_mlp(state, policy.activation_fn.__name__.lower())
+        return networks.from_own_policy(policy)
+    return networks.from_mlp(policy.state_dict(), _activation(policy))
 
 
-def export_weights(model: Any, file: reading.PathLike) -> None:
-    """Save a PPO, MaskablePPO or A2C model with an MlpPolicy as an agent for any command or env."""
-    weights.save(to_network(model.policy), file)
+def _log_chances(scores: Array) -> Array:
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 
 
-def _member(archive: zipfile.ZipFile, name: str) -> bytes:
-    with archive.open(name) as member:
-        content = member.read(limits.WEIGHTS_BYTES + 1)
-    if len(content) > limits.WEIGHTS_BYTES:
-        raise InputError(f"{name} is over the limit of {limits.WEIGHTS_BYTES:,} bytes")
-    return content
+def _check_plays_alike(model: Any, network: Network, knows_masks: bool) -> None:
+    seen, masks = (part.copy() for part in positions.sample())
+    scores = network.scores(seen).astype(float)
+    tolerance = _ROUNDING * max(np.abs(scores).max(), 1)
+    distribution = model.policy.get_distribution(model.policy.obs_to_tensor(seen.copy())[0])
+    theirs = distribution.distribution.logits.cpu().numpy()
+    differs = np.abs(_log_chances(scores) - theirs).max(axis=1) > tolerance
+    keywords = {"action_masks": masks.copy()} if knows_masks else {}
+    picks = model.predict(seen, deterministic=True, **keywords)[0]
+    allowed = np.where(masks, scores, -np.inf) if knows_masks else scores
+    differs |= allowed[np.arange(len(picks)), picks] < allowed.max(axis=1) - tolerance
+    if differs.any() or not np.isfinite(theirs).all():
+        raise InputError(
+            f"its layers alone play otherwise in {differs.sum():,} of {len(differs):,} real "
+            "positions, as with a features extractor or a subclass of its own"
+        )
 
 
-def convert_zip(source: reading.PathLike, target: reading.PathLike) -> None:
-    """Convert an SB3 zip, reading only its JSON and its tensors. No code in it runs."""
+def _checked_network(model: Any, knows_masks: bool) -> Network:
+    network, env = to_network(model.policy), getattr(model, "env", None)
+    if env is not None:
+        wrappers.check_unchanged(env)
+    normaliser = getattr(model, "_vec_normalize_env", None)
+    was_normalised = getattr(model, "_last_original_obs", None) is not None and not normaliser
+    check_inputs(getattr(model, "_last_obs", None), was_normalised)
+    _check_plays_alike(model, network, knows_masks)
+    return network
+
+
+def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
+    """Save `model` to `file` as an agent for any command or env, or refuse with an `InputError`.
+
+    It takes a PPO, MaskablePPO or A2C whose policy computes what a plain `MlpPolicy` with tanh or
+    ReLU does, from observations as the env gives them. That is checked on real positions.
+    """
+    if not isinstance(getattr(model, "policy", None), BasePolicy):
+        raise InputError(f"export_weights takes a Stable-Baselines3 model, not {show(model)}")
+    policy, was_training = model.policy, model.policy.training
+    knows_masks = hasattr(getattr(policy, "action_dist", None), "apply_masking") or (
+        "action_masks" in inspect.signature(model.predict).parameters
+    )
+    policy.set_training_mode(False)
     try:
-        with zipfile.ZipFile(reading.path(source)) as archive:
-            keywords = json.loads(_member(archive, "data")).get("policy_kwargs", {})
-            state = torch.load(io.BytesIO(_member(archive, "policy.pth")), "cpu", weights_only=True)
-        # SB3 writes a readable form of each keyword beside the pickled one.
-        named = re.search(r"(\w+)'>", str(keywords.get("activation_fn", "")))
-        policy = _from_mlp(state, named[1].lower() if named else "tanh")
-    except Exception as error:  # zipfile, json and torch each fail in many ways on a foreign file.
-        reason = str(error).strip().partition("\n")[0][:200]
-        raise InputError(f"cannot convert {source}: {reason}") from None
-    weights.save(policy, target)
+        with torch.no_grad():
+            network = _checked_network(model, knows_masks)
+    except InputError as error:
+        raise InputError(f"cannot export this model: {error}. {ANOTHER_WAY}") from None
+    finally:
+        policy.set_training_mode(was_training)
+    if not knows_masks:
+        positions.warn_of_illegal_picks(network)
+    weights.save(network, file)

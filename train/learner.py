@@ -15,7 +15,7 @@ from stable_baselines3.common.logger import Logger
 from garbage_env.agents import seats
 from garbage_env.agents.network import Network
 from garbage_env.kernel.layout import Array
-from garbage_env.train.export import to_network
+from garbage_env.train import networks
 from garbage_env.train.policy import GarbagePolicy
 from garbage_env.train.self_play import Pool
 from garbage_env.train.settings import Settings
@@ -94,7 +94,7 @@ class Learner:
         self.pool.add(self.policy(), random)
 
     def policy(self) -> Network:
-        return to_network(self.model.policy)
+        return networks.from_own_policy(self.model.policy)
 
     def losses(self) -> dict[str, float]:
         logged = self.model.logger.name_to_value

@@ -18,7 +18,7 @@ def run(parsed: argparse.Namespace) -> None:
     if reading.path(parsed.weights).exists():
         raise InputError(f"{parsed.weights} exists; name a new file")
     extra.require_extra()
-    from garbage_env.train import export
+    from garbage_env.train import zips
 
-    export.convert_zip(parsed.zip, parsed.weights)
+    zips.convert_zip(parsed.zip, parsed.weights)
     print(f"Saved {printable(parsed.weights)}")

@@ -167,13 +167,22 @@ class Batch(state.OwnsArrays):
             games["table"]["stage"] = kernel.OPENING
             self.games[rows], self._piles[rows] = games, piles
             self._advance(rows, self._no_actions, step)
-        for row in () if chosen is None else np.flatnonzero(np.logical_not(chosen)):
-            learner = int(self.games["table"]["learner"][row])
-            single.observe(self.games[row:], learner, step.observations[row], step.masks[row])
+        if chosen is not None:
+            self._observe(np.flatnonzero(np.logical_not(chosen)), step)
         if self.setup.max_episode_steps:
             self._lengths[rows] = 0
         self._started = True
         return step._replace(masks=self.masks())
+
+    def _observe(self, rows: Array, step: Step) -> None:
+        for row in rows:
+            learner = int(self.games["table"]["learner"][row])
+            single.observe(self.games[row:], learner, step.observations[row], step.masks[row])
+
+    def observations(self) -> Array:
+        """What each learner sees now."""
+        self._observe(self._rows, step := self._blank_step())
+        return step.observations
 
     def _checked(self, actions: Any, illegal: Array) -> Array:
         """Actions that are safe for the kernel, with the illegal ones marked and dealt with."""

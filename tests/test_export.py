@@ -1,0 +1,220 @@
+"""Exported weights play as their model does, or are refused."""
+
+import functools
+import zipfile
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from helpers import ENV_ID, last_legal, make, make_vec, rule_sets, sample_positions
+from hypothesis import given, settings
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecMonitor, VecNormalize
+from torch import nn
+
+from garbage_env import InputError, agents
+from garbage_env.train import GarbageVecEnv, export_weights, positions, zips
+from garbage_env.train.learner import Learner
+from garbage_env.train.settings import Settings
+
+pytestmark = pytest.mark.filterwarnings("ignore:The environment is already wrapped")
+CONVERTS = pytest.mark.skipif(torch.__version__ < "2.10", reason="convert needs torch 2.10")
+
+
+@CONVERTS
+@pytest.mark.parametrize("activation", [torch.nn.Tanh, torch.nn.ReLU])
+def test_a_users_own_model_converts(garbage, refused, tmp_path, activation):
+    model = MaskablePPO(
+        "MlpPolicy", GarbageVecEnv(2), seed=0, policy_kwargs={"activation_fn": activation}
+    )
+    model.save(tmp_path / "model.zip")
+    assert "garbage convert" in refused("arena", tmp_path / "model.zip", "greedy")
+    assert garbage("convert", tmp_path / "model.zip", tmp_path / "zip.safetensors")[0] == 0
+    export_weights(model, tmp_path / "live.safetensors")
+    seen, masks = sample_positions()
+    expected, _ = model.predict(seen, action_masks=masks, deterministic=True)
+    for name in ("zip", "live"):
+        assert np.array_equal(agents.make(tmp_path / f"{name}.safetensors")(seen, masks), expected)
+
+
+class Touches:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+@CONVERTS
+def test_conversion_runs_no_code_and_refuses_other_games(refused, tmp_path):
+    torch.save(Touches(tmp_path / "touched"), tmp_path / "policy.pth")
+    trained().save(tmp_path / "good.zip")
+    with zipfile.ZipFile(tmp_path / "bad.zip", "w") as archive:
+        archive.writestr("data", zipfile.ZipFile(tmp_path / "good.zip").read("data"))
+        archive.write(tmp_path / "policy.pth", "policy.pth")
+    assert "Weights only load failed" in refused("convert", tmp_path / "bad.zip", tmp_path / "out")
+    assert not (tmp_path / "touched").exists()
+    PPO("MlpPolicy", "CartPole-v1").save(tmp_path / "pole.zip")
+    assert "this game" in refused("convert", tmp_path / "pole.zip", tmp_path / "out")
+
+
+def test_an_older_torch_converts_nothing(refused, tmp_path, monkeypatch):
+    trained().save(tmp_path / "model.zip")
+    monkeypatch.setattr(torch, "__version__", "2.9.1+cpu")
+    monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("it was loaded"))
+    assert "torch 2.10 or later" in refused("convert", tmp_path / "model.zip", tmp_path / "out")
+
+
+class Centred(FlattenExtractor):
+    def forward(self, seen):
+        return 2 * seen - 1
+
+
+class Contrary(MaskableActorCriticPolicy):
+    def _predict(self, observation, deterministic=False, action_masks=None):
+        return torch.as_tensor(np.argmax(action_masks, axis=1))
+
+
+class Renamed(MaskableActorCriticPolicy):
+    pass
+
+
+class Tanh(nn.Softsign):
+    pass
+
+
+class Passes(VecEnvWrapper):
+    def reset(self):
+        return self.venv.reset()
+
+    def step_wait(self):
+        return self.venv.step_wait()
+
+
+class Swaps(Passes):
+    def step_async(self, actions):
+        self.venv.step_async(np.where(actions == 1, 0, actions))
+
+
+class HidesWilds(gymnasium.ObservationWrapper):
+    def observation(self, seen):
+        return np.concatenate([seen[:40], 0 * seen[40:80], seen[80:]])
+
+
+class Halves(gymnasium.ObservationWrapper):
+    def observation(self, seen):
+        return seen / 2
+
+
+class Doubles(gymnasium.RewardWrapper):
+    def reward(self, reward):
+        return 2 * reward
+
+
+def trained(policy="MlpPolicy", wrap=lambda env: env, single=None, **keywords):
+    env = make_vec_env(ENV_ID, 2, wrapper_class=single) if single else wrap(GarbageVecEnv(4))
+    model = MaskablePPO(
+        policy, env, n_steps=4, batch_size=8, n_epochs=1, policy_kwargs=keywords, seed=0
+    )
+    return model.learn(8)
+
+
+# How the model is made, and the cause for which it is refused: live, and as a zip.
+MODELS = {
+    "normalised": ({"wrap": VecNormalize}, "VecNormalize", "VecNormalize"),
+    "normalised rewards": ({"wrap": functools.partial(VecNormalize, norm_obs=False)}, None, None),
+    "monitored": ({"wrap": lambda env: Passes(VecMonitor(env))}, None, None),
+    "own rewards": ({"single": Doubles}, None, None),
+    "own observations": ({"single": Halves}, "Halves changes the obs", "a wrapper had changed"),
+    "extractor": ({"features_extractor_class": Centred}, "otherwise", "features_extractor_class"),
+    "named extractor": ({"features_extractor_class": FlattenExtractor}, None, None),
+    "subclass": ({"policy": Contrary}, "otherwise", "not the MlpPolicy"),
+    "equal subclass": ({"policy": Renamed}, None, "not the MlpPolicy"),
+    "function": ({"activation_fn": functools.partial(nn.ReLU, inplace=True)}, None, "activation"),
+    "false name": ({"activation_fn": Tanh}, "activation", "activation"),
+    "nearly relu": ({"activation_fn": nn.ReLU6}, "ReLU6", "ReLU6"),
+    "no layers": ({"net_arch": []}, None, None),
+    "two shapes": (
+        {"net_arch": {"pi": [8, 5, 3], "vf": [2]}, "activation_fn": nn.ReLU},
+        None,
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize("way", ["live", pytest.param("zip", marks=CONVERTS)])
+@pytest.mark.parametrize("name", MODELS)
+def test_an_export_plays_as_its_model_or_is_refused(tmp_path, name, way):
+    keywords, *causes = MODELS[name]
+    model, file = trained(**keywords), tmp_path / "weights"
+    model.save(tmp_path / "model.zip")
+    export = export_weights if way == "live" else zips.convert_zip
+    arguments = model if way == "live" else tmp_path / "model.zip", file
+    if cause := causes[way == "zip"]:
+        with pytest.raises(InputError, match=cause):
+            export(*arguments)
+        assert not file.exists()
+        return
+    export(*arguments)
+    seen, masks = sample_positions()
+    expected, _ = model.predict(seen, action_masks=masks, deterministic=True)
+    assert np.array_equal(agents.make(file)(seen, masks), expected)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"wrap": Swaps}, "Swaps changes the actions"),
+        ({"single": HidesWilds}, "HidesWilds changes"),
+    ],
+)
+def test_wrappers_that_leave_no_trace_are_found_by_playing(tmp_path, keywords, cause):
+    with pytest.raises(InputError, match=cause):
+        export_weights(trained(**keywords), tmp_path / "weights")
+
+
+@pytest.mark.parametrize("env", [None, make()])
+def test_a_model_that_was_loaded_without_its_normaliser(tmp_path, env):
+    trained(wrap=VecNormalize).save(tmp_path / "model.zip")
+    with pytest.raises(InputError, match="VecNormalize"):
+        export_weights(MaskablePPO.load(tmp_path / "model.zip", env), tmp_path / "weights")
+
+
+def test_exporting_does_not_disturb_training(tmp_path):
+    def learned(exports):
+        model = trained(wrap=lambda env: Passes(VecMonitor(env, str(tmp_path / "log"))))
+        if exports:
+            export_weights(model, tmp_path / "weights")
+        return model.learn(64, reset_num_timesteps=False).policy.action_net.weight
+
+    assert torch.equal(learned(True), learned(False))
+
+
+def test_other_algorithms(tmp_path):
+    for algorithm in (PPO, A2C):
+        with pytest.warns(UserWarning, match="knows no masks, and picks an illegal action"):
+            export_weights(algorithm("MlpPolicy", make(), seed=0), tmp_path / "weights")
+    others = DQN("MlpPolicy", make(), buffer_size=9), RecurrentPPO("MlpLstmPolicy", make()), "a.zip"
+    for model, cause in zip(others, ("only the MlpPolicy", "lstm", "takes a Stable"), strict=True):
+        with pytest.raises(InputError, match=cause):
+            export_weights(model, tmp_path / "weights")
+    export_weights(Learner(Settings(num_envs=2), []).model, tmp_path / "weights")
+    assert agents.make(tmp_path / "weights").architecture == "slots"
+
+
+@settings(max_examples=30)
+@given(rule_sets())
+def test_real_observations_are_known_for_real(rules):
+    env = make_vec(2, rules=rules, skip_forced=True)
+    seen = [env.reset(seed=0)[0]] + [env.step(last_legal(env.action_masks()))[0] for _ in range(30)]
+    assert positions.are_real(np.concatenate(seen)) and not positions.are_real(seen[-1] * 0.99)
+
+
+def test_the_sample_positions_vary_in_every_field():
+    seen = positions.sample()[0]
+    assert np.count_nonzero(seen.std(axis=0)) >= 145

@@ -1,0 +1,112 @@
+"""Finds out whether what stands between a model and its env changes the game that it sees."""
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import gymnasium
+import numpy as np
+from sb3_contrib.common.wrappers import ActionMasker
+from stable_baselines3.common import vec_env
+from stable_baselines3.common.monitor import Monitor, ResultsWriter
+
+from garbage_env.envs.single import GarbageEnv
+from garbage_env.errors import InputError
+from garbage_env.kernel.layout import Array
+from garbage_env.train.vec_env import GarbageVecEnv
+
+_RECORDERS = (vec_env.VecVideoRecorder, gymnasium.wrappers.RecordVideo)
+_HARMLESS = (
+    *(vec_env.VecMonitor, vec_env.VecCheckNan, vec_env.VecNormalize),
+    *(Monitor, ActionMasker, gymnasium.wrappers.TimeLimit, *_RECORDERS),
+    *(gymnasium.wrappers.RecordEpisodeStatistics, gymnasium.wrappers.OrderEnforcing),
+)
+_STEPS_TRIED = 200
+
+
+def _layers(env: Any) -> Iterator[Any]:
+    """The wrappers, outermost first, as far as they are in this process."""
+    while isinstance(env, vec_env.VecEnvWrapper):
+        yield env
+        env = env.venv
+    for one in env.envs if isinstance(env, vec_env.DummyVecEnv) else ():
+        while isinstance(one, gymnasium.Wrapper):
+            yield one
+            one = one.env
+
+
+def check_unchanged(env: vec_env.VecEnv) -> None:
+    """Refuse an env whose wrappers change observations or actions. It is left as it is."""
+    layers, base = list(_layers(env)), env.unwrapped
+    if any(isinstance(layer, vec_env.VecNormalize) and layer.norm_obs for layer in layers):
+        raise InputError("VecNormalize changes the observations that it sees")
+    if isinstance(base, vec_env.SubprocVecEnv) and not base.closed:
+        for kind in (gymnasium.ObservationWrapper, gymnasium.ActionWrapper):
+            if any(base.env_is_wrapped(kind)):
+                raise InputError(f"its workers have an {kind.__name__}, which cannot be tried here")
+    unknown = ", ".join(
+        sorted({type(one).__name__ for one in layers if type(one) not in _HARMLESS})
+    )
+    if not unknown:
+        return
+    records = any(isinstance(layer, _RECORDERS) for layer in layers)
+    if records or not isinstance(base, GarbageVecEnv | vec_env.DummyVecEnv):
+        raise InputError(f"{unknown} cannot be tried, as its env has workers or records videos")
+    try:
+        changed = _what_changes(_copy(env, layers))
+    except Exception as error:  # Anyone's wrapper may fail to be copied, in any way.
+        raise InputError(f"{unknown} cannot be tried on a copy of its env ({error})") from error
+    if changed:
+        raise InputError(f"{unknown} changes the {changed}")
+
+
+def _copy(env: vec_env.VecEnv, layers: list[Any]) -> vec_env.VecEnv:
+    """A copy that leaves the monitors' files alone."""
+    instead: dict[int, Any] = {}
+    for attributes in map(vars, layers):
+        if isinstance(writer := attributes.get("results_writer"), ResultsWriter):
+            instead[id(writer)] = None
+        if members := attributes.get("class_attributes"):  # SB3's own note; it cannot be copied.
+            instead[id(members)] = members
+    return copy.deepcopy(env, instead)
+
+
+def _what_changes(env: vec_env.VecEnv) -> str | None:
+    """Play a little, and compare what passes outside the wrappers with what does inside."""
+    base: Any = env.unwrapped
+    received: dict[int, list[Any]] = {}
+    if isinstance(base, GarbageVecEnv):
+        vars(base)["step_async"] = _noting(base.step_async, received.setdefault(0, []))
+    else:
+        for row, one in enumerate(base.envs):
+            one.unwrapped.step = _noting(one.unwrapped.step, received.setdefault(row, []))
+    env.seed(0)
+    seen, chooser = env.reset(), np.random.default_rng(0)
+    for _ in range(_STEPS_TRIED):
+        true, masks = _inside(base)
+        if not np.array_equal(seen, true):  # type: ignore[arg-type]
+            return "observations that it sees"
+        actions = (masks * chooser.uniform(0.1, 1, masks.shape)).argmax(axis=1)
+        for noted in received.values():
+            noted.clear()
+        seen = env.step(actions.copy())[0]
+        if not np.array_equal(np.ravel([noted[:1] for noted in received.values()]), actions):
+            return "actions that it takes"
+    return None
+
+
+def _noting(step: Callable[[Any], Any], received: list[Any]) -> Callable[[Any], Any]:
+    def noted(action: Any) -> Any:
+        received.append(action)
+        return step(action)
+
+    return noted
+
+
+def _inside(base: Any) -> tuple[Array, Array]:
+    """The observations and masks of the games themselves."""
+    if isinstance(base, GarbageVecEnv):
+        return base._batch.observations(), base.action_masks()
+    games: list[GarbageEnv] = [one.unwrapped for one in base.envs]
+    seen = [one.game.observe(one.seat) for one in games]
+    return np.array(seen), np.array([one.action_masks() for one in games])

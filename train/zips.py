@@ -1,0 +1,123 @@
+"""Converts a Stable-Baselines3 zip without running it.
+
+SB3 writes a readable form of each value beside the pickled one. Whatever that does not show to be
+a plain `MlpPolicy` on the env's own observations is refused.
+"""
+
+import base64
+import io
+import json
+import pickletools
+import zipfile
+from typing import Any
+
+import numpy as np
+import torch
+from torch.torch_version import TorchVersion
+
+from garbage_env import limits, reading
+from garbage_env.agents import weights
+from garbage_env.errors import InputError, show
+from garbage_env.kernel.layout import Array
+from garbage_env.observations import SIZE
+from garbage_env.train import networks, positions
+
+ANOTHER_WAY = "To measure such a model, give the arena a function that calls its predict"
+_SAFE_TORCH = "2.10"  # Before it, a crafted file could get past the weights-only loader.
+_POLICIES = {  # Whether each knows masks.
+    ("stable_baselines3.common.policies", "ActorCriticPolicy"): False,
+    ("sb3_contrib.common.maskable.policies", "MaskableActorCriticPolicy"): True,
+}
+_ACTIVATIONS = {
+    "<class 'torch.nn.modules.activation.Tanh'>": "tanh",
+    "<class 'torch.nn.modules.activation.ReLU'>": "relu",
+}
+_DEFAULTS = {
+    "features_extractor_class": "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>",
+    "squash_output": False,
+    "use_sde": False,
+}
+# These change nothing that the tensors do not show.
+_HARMLESS = (
+    *(":type:", ":serialized:", "net_arch", "ortho_init", "optimizer_class", "optimizer_kwargs"),
+    *("share_features_extractor", "normalize_images", "log_std_init", "full_std", "use_expln"),
+)
+
+
+def check_inputs(last_seen: Any, had_vec_normalize: bool) -> None:
+    """Refuse a model that saw something else than the env's observations, by the last it saw."""
+    if last_seen is None and had_vec_normalize:
+        raise InputError("it was trained behind VecNormalize")
+    if last_seen is not None and not positions.are_real(np.asarray(last_seen)):
+        cause = "VecNormalize" if had_vec_normalize else "a wrapper"
+        raise InputError(f"it was trained on observations that {cause} had changed")
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    with archive.open(name) as member:
+        content = member.read(limits.WEIGHTS_BYTES + 1)
+    if len(content) > limits.WEIGHTS_BYTES:
+        raise InputError(f"{name} is over the limit of {limits.WEIGHTS_BYTES:,} bytes")
+    return content
+
+
+def _constants(saved: Any) -> list[Any]:
+    """The strings and bytes in a pickled value. This reads its opcodes, and runs none."""
+    opcodes = pickletools.genops(base64.b64decode(saved[":serialized:"]))
+    return [value for _, value, _ in opcodes if isinstance(value, str | bytes | bytearray)]
+
+
+def _last_seen(data: dict[str, Any]) -> Array | None:
+    if data.get("_last_obs") is None:
+        return None
+    constants = _constants(data["_last_obs"])
+    content = max((one for one in constants if not isinstance(one, str)), key=len)
+    return np.frombuffer(content, "<f8" if "f8" in constants else "<f4").reshape(-1, SIZE)
+
+
+def _activation(keywords: dict[str, Any]) -> str:
+    keywords = {key: value for key, value in keywords.items() if key not in _HARMLESS}
+    activation = str(keywords.pop("activation_fn", next(iter(_ACTIVATIONS))))
+    if activation not in _ACTIVATIONS:
+        raise InputError(
+            f"its activation is {show(activation)}, not nn.Tanh or nn.ReLU; "
+            "export_weights can check a live model"
+        )
+    for key, value in keywords.items():
+        if value not in (None, {}) and value != _DEFAULTS.get(key):
+            raise InputError(f"it sets {key}; export_weights can check a live model")
+    return _ACTIVATIONS[activation]
+
+
+def _knows_masks(data: dict[str, Any]) -> bool:
+    named = tuple(_constants(data["policy_class"]))
+    if named not in _POLICIES:
+        raise InputError(
+            "its policy is not the MlpPolicy of PPO, MaskablePPO or A2C; "
+            "export_weights can check a live model"
+        )
+    return _POLICIES[named]
+
+
+def convert_zip(source: reading.PathLike, target: reading.PathLike) -> None:
+    """Convert the zip `source` into the weights file `target`. No code in the zip runs."""
+    if TorchVersion(str(torch.__version__)) < _SAFE_TORCH:
+        raise InputError(
+            f"convert needs torch {_SAFE_TORCH} or later, not {torch.__version__}: before that, a "
+            "zip could run code through its loader. Upgrade, or call export_weights on a live model"
+        )
+    try:
+        with zipfile.ZipFile(reading.path(source)) as archive:
+            data, tensors = json.loads(_member(archive, "data")), _member(archive, "policy.pth")
+        if missing := [key for key in ("policy_class", "policy_kwargs") if key not in data]:
+            raise InputError(f"it does not say what its {missing[0]} is")
+        knows_masks, activation = _knows_masks(data), _activation(data["policy_kwargs"])
+        state = torch.load(io.BytesIO(tensors), "cpu", weights_only=True)
+        network = networks.from_mlp(state, activation)
+        check_inputs(_last_seen(data), data.get("_last_original_obs") is not None)
+    except Exception as error:  # zipfile, json and torch each fail in many ways on a foreign file.
+        reason = str(error).strip().partition("\n")[0][:200]
+        raise InputError(f"cannot convert {source}: {reason}") from None
+    if not knows_masks:
+        positions.warn_of_illegal_picks(network)
+    weights.save(network, target)
