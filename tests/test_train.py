@@ -1,24 +1,24 @@
 import csv
 import errno
 import json
+import resource
 import shutil
 import signal
 import subprocess
 import sys
 import time
-import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import GARBAGE, ROOT, SAMPLES, last_legal, make_vec
-from sb3_contrib import MaskablePPO
-from stable_baselines3 import PPO
+from helpers import GARBAGE, ROOT, SAMPLES, last_legal, sample_positions
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from garbage_env import Rules, agents, files
 from garbage_env.agents import seats, shipped_weights, tensor_files
-from garbage_env.train import GarbageVecEnv, export_weights, folders, runs, settings
+from garbage_env.train import folders, runs, settings
+from garbage_env.train.event_log import EventLog
 from garbage_env.train.learner import Learner
 
 TINY = ["--steps", "1536"] + [
@@ -69,14 +69,6 @@ def test_what_a_run_saves(whole_run):
     assert settings.load(whole_run / "settings.toml").pool_size == 2
 
 
-def sample_positions(players=2):
-    env = make_vec(500, skip_forced=True, players=players)
-    seen, info = env.reset(seed=0)
-    for _ in range(8):
-        seen, *_, info = env.step(last_legal(info["action_mask"]))
-    return seen, info["action_mask"]
-
-
 @pytest.mark.parametrize(("architecture", "players"), [("slots", 2), ("slots", 4), ("mlp", 2)])
 def test_numpy_picks_what_torch_picks(architecture, players):
     learner = Learner(
@@ -88,40 +80,6 @@ def test_numpy_picks_what_torch_picks(architecture, players):
     expected, _ = learner.model.predict(seen, action_masks=masks, deterministic=True)
     assert np.array_equal(learner.policy()(seen, masks), expected)
     assert len(set(expected)) > 4
-
-
-@pytest.mark.parametrize("activation", [torch.nn.Tanh, torch.nn.ReLU])
-def test_a_users_own_model_converts(garbage, refused, tmp_path, activation):
-    model = MaskablePPO(
-        "MlpPolicy", GarbageVecEnv(2), seed=0, policy_kwargs={"activation_fn": activation}
-    )
-    model.save(tmp_path / "model.zip")
-    assert "garbage convert" in refused("arena", tmp_path / "model.zip", "greedy")
-    assert garbage("convert", tmp_path / "model.zip", tmp_path / "zip.safetensors")[0] == 0
-    export_weights(model, tmp_path / "live.safetensors")
-    seen, masks = sample_positions()
-    expected, _ = model.predict(seen, action_masks=masks, deterministic=True)
-    for name in ("zip", "live"):
-        assert np.array_equal(agents.make(tmp_path / f"{name}.safetensors")(seen, masks), expected)
-
-
-class Touches:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return open, (str(self.path), "w")
-
-
-def test_conversion_runs_no_code_and_refuses_other_games(refused, tmp_path):
-    torch.save(Touches(tmp_path / "touched"), tmp_path / "policy.pth")
-    with zipfile.ZipFile(tmp_path / "bad.zip", "w") as archive:
-        archive.writestr("data", "{}")
-        archive.write(tmp_path / "policy.pth", "policy.pth")
-    assert "cannot convert" in refused("convert", tmp_path / "bad.zip", tmp_path / "out")
-    assert not (tmp_path / "touched").exists()
-    PPO("MlpPolicy", "CartPole-v1").save(tmp_path / "pole.zip")
-    assert "this game" in refused("convert", tmp_path / "pole.zip", tmp_path / "out")
 
 
 def test_past_selves_and_baselines_both_play_and_rewards_are_the_learners():
@@ -251,3 +209,79 @@ def test_every_shipped_config_loads():
     loaded = {file.stem: settings.load(file.stem) for file in (ROOT / "configs").glob("*.toml")}
     assert loaded["default"] == settings.Settings()
     assert len(set(loaded.values())) == len(loaded) >= 4
+
+
+def test_few_seeds_give_an_interval_that_covers():
+    samples = np.random.default_rng(0).normal(size=(60, 3))
+    assert np.mean([low < 0 < high for _, low, high in map(runs.interquartile_mean, samples)]) > 0.9
+    assert runs.interquartile_mean([0.5, 0.5], noise=0.01) == pytest.approx((0.5, 0.49, 0.51))
+
+
+@pytest.fixture
+def instant(whole_run, monkeypatch):
+    """Makes each run a copy of one that has ended."""
+
+    def train(chosen, folder, *_):
+        shutil.copy(whole_run / "results.json", folder)
+
+    monkeypatch.setattr(runs.ppo, "train", train)
+
+
+def test_resuming_a_folder_with_no_run_says_that_it_starts_one(garbage, instant, tmp_path):
+    first, second = (garbage("train", "--out", tmp_path / "new", "--resume") for _ in range(2))
+    assert first[0] == second[0] == 0
+    assert "no run" in first[2] and "starts one" in first[2] and "no run" not in second[2]
+
+
+@pytest.mark.parametrize(
+    ("lost", "cause"),
+    [("settings.toml", "checkpoints but no settings"), ("checkpoints", "no checkpoint")],
+)
+def test_what_is_left_of_a_run_is_not_overwritten(refused, whole_run, tmp_path, lost, cause):
+    left_out = shutil.ignore_patterns(lost, ".lock", "results.json")
+    folder = shutil.copytree(whole_run, tmp_path / "run", ignore=left_out)
+    before = sorted(folder.rglob("*"))
+    assert cause in refused("train", "--out", folder, "--resume")
+    assert sorted(folder.rglob("*")) == before and learned(folder) == learned(whole_run)
+
+
+def test_many_seeds_within_few_open_files(garbage, instant, tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(
+        resource.RLIMIT_NOFILE, (len(list(Path("/dev/fd").iterdir())) + 30, limits[1])
+    )
+    try:
+        code, out, _ = garbage("train", "--seeds", 60, "--out", tmp_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert code == 0 and "worst" in out and (tmp_path / "seed-59" / "results.json").exists()
+
+
+def test_a_csv_that_excel_holds_does_not_end_the_run(garbage, whole_run, tmp_path, monkeypatch):
+    replace = Path.replace
+
+    def as_on_windows(source, target):
+        if target.name.startswith("progress") and target.exists():
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", as_on_windows)
+        code, _, said = garbage("train", *TINY, "--out", tmp_path)
+    assert code == 0 and "progress.csv: Access is denied" in said
+    assert learned(tmp_path) == learned(whole_run) and len(curve(tmp_path)) == 1
+    assert garbage("train", "--out", tmp_path, "--resume")[0] == 0
+    assert curve(tmp_path) == curve(whole_run)
+
+
+def test_an_open_tensorboard_follows_a_resumed_log(tmp_path):
+    rows = [{"steps": steps, "rate": 0.5} for steps in (1, 2, 3, 4)]
+    EventLog(tmp_path).catch_up(rows[:2])
+    board = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    (file,) = (tmp_path / "tensorboard").iterdir()
+    before = file.read_bytes()
+    file.write_bytes(before + before[:20])  # A kill cut the last record.
+    EventLog(tmp_path).catch_up(rows[:1])
+    EventLog(tmp_path).catch_up(rows)
+    assert [event.step for event in board.Reload().Scalars("rate")] == [1, 2, 3, 4]
+    assert file.read_bytes().startswith(before)

@@ -27,26 +27,34 @@ class Checkpoint(NamedTuple):
     rows: Sequence[history.Row]
 
 
+def holds_run(folder: Path) -> bool:
+    return (folder / SETTINGS).exists()
+
+
 def _check_vacant(folder: Path, settings: Settings, resume: bool) -> None:
-    if (folder / SETTINGS).exists():
-        if not resume:
-            raise InputError(
-                f"{folder} holds a run; add --resume to go on, or choose another --out"
-            )
-        if differing := configs.load(folder / SETTINGS).differences(settings):
-            raise InputError(
-                f"{folder} was started with other settings ({'; '.join(differing)}); "
-                "resume with the same ones, or choose another --out"
-            )
-    elif taken := [name for name in _OURS if (folder / name).exists()]:
-        raise InputError(f"{folder} holds {taken[0]} but no {SETTINGS}; choose another --out")
+    if not holds_run(folder):
+        taken = [name for name in _OURS if (folder / name).exists()]
+        if resume and settings.seeds == 1:  # What is left of a run with several seeds.
+            taken += [file.parent.name for file in sorted(folder.glob(f"seed-*/{SETTINGS}"))]
+        if taken:
+            raise InputError(f"{folder} holds {taken[0]} but no {SETTINGS}; choose another --out")
+    elif not resume:
+        raise InputError(f"{folder} holds a run; add --resume to go on, or choose another --out")
+    elif differing := configs.load(folder / SETTINGS).differences(settings):
+        raise InputError(
+            f"{folder} was started with other settings ({'; '.join(differing)}); "
+            "resume with the same ones, or choose another --out"
+        )
+    elif (folder / RUN_WEIGHTS).exists() and not _checkpoints(folder):
+        raise InputError(
+            f"{folder} holds weights but no checkpoint, and starting again would overwrite them; "
+            "choose another --out"
+        )
 
 
 @contextlib.contextmanager
-def claim(folder: Path, settings: Settings, resume: bool) -> Iterator[None]:
-    """Hold a folder for one run. The system drops the lock if the process dies."""
+def _locked(folder: Path) -> Iterator[None]:
     import filelock
-    import tomli_w
 
     lock = filelock.FileLock(folder / LOCK, timeout=0)
     with files.writing(folder):
@@ -58,12 +66,27 @@ def claim(folder: Path, settings: Settings, resume: bool) -> Iterator[None]:
                 f"another run is using {folder}; wait, or choose another --out"
             ) from None
     try:
-        _check_vacant(folder, settings, resume)
-        if not (folder / SETTINGS).exists():
-            files.write(folder / SETTINGS, tomli_w.dumps(settings.to_dict()))
         yield
     finally:
         lock.release()
+
+
+def check(folder: Path, settings: Settings, resume: bool) -> None:
+    """Refuse now what `claim` would refuse, and change nothing."""
+    with _locked(folder) if (folder / LOCK).exists() else contextlib.nullcontext():
+        _check_vacant(folder, settings, resume)
+
+
+@contextlib.contextmanager
+def claim(folder: Path, settings: Settings, resume: bool) -> Iterator[None]:
+    """Hold a folder for one run. The system drops the lock if the process dies."""
+    import tomli_w
+
+    with _locked(folder):
+        _check_vacant(folder, settings, resume)
+        if not holds_run(folder):
+            files.write(folder / SETTINGS, tomli_w.dumps(settings.to_dict()))
+        yield
 
 
 def _checkpoints(folder: Path) -> list[Path]:
@@ -109,3 +132,9 @@ def load_checkpoint(folder: Path, settings: Settings) -> Checkpoint | None:
             raise InputError(f"{file} was made with other settings ({'; '.join(differing)})")
         return Checkpoint(header["steps"], tensors, [dict(row) for row in header["rows"]])
     return None
+
+
+def measurements(folder: Path, settings: Settings) -> Sequence[history.Row]:
+    """A run's rows, from its checkpoint: the CSV may lag while another program holds it."""
+    checkpoint = load_checkpoint(folder, settings)
+    return checkpoint.rows if checkpoint else []

@@ -1,8 +1,9 @@
-"""A run's measurements over time: its CSV, its TensorBoard log and its chart."""
+"""A run's measurements over time: its CSV and its chart."""
 
+import contextlib
 import csv
-import time
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from garbage_env import charts, files, reading
@@ -11,12 +12,19 @@ from garbage_env.errors import InputError
 Row = dict[str, float]
 
 YARDSTICK = "greedy"  # The opponent in every measurement.
-CSV, CHART, TENSORBOARD = "progress.csv", "progress.png", "tensorboard"
+CSV, CHART = "progress.csv", "progress.png"
+MOST_RUNS_NAMED = 10  # More would not fit a legend or a table.
 _CHARTED = ("steps", "adjusted_win_rate", "adjusted_low", "adjusted_high", "regret_per_match")
 
 
 def write_csv(folder: Path, rows: Sequence[Row]) -> None:
-    files.write_csv(folder / CSV, list(rows[0]), (row.values() for row in rows))
+    with unless_open_elsewhere():
+        files.write_csv(folder / CSV, list(rows[0]), (row.values() for row in rows))
+
+
+def write_chart(folder: Path, runs: Mapping[str, Sequence[Row]]) -> None:
+    with unless_open_elsewhere():
+        chart(folder / CHART, runs)
 
 
 def read_csv(folder: Path) -> list[Row]:
@@ -31,24 +39,16 @@ def read_csv(folder: Path) -> list[Row]:
     return rows
 
 
-def log_to_tensorboard(folder: Path, rows: Sequence[Row], afresh: bool = False) -> None:
-    """Append rows. This writes at once, where a background writer would hide a full disk."""
-    from tensorboard.compat.proto.event_pb2 import Event
-    from tensorboard.compat.proto.summary_pb2 import Summary
-    from tensorboard.summary.writer.record_writer import RecordWriter
-
-    file = folder / TENSORBOARD / "events.out.tfevents.garbage"
-    events = [Event(wall_time=time.time(), file_version="brain.Event:2")] if afresh else []
-    for row in rows:
-        values = [Summary.Value(tag=key, simple_value=row[key]) for key in row if key != "steps"]
-        events.append(
-            Event(wall_time=time.time(), step=int(row["steps"]), summary=Summary(value=values))
+@contextlib.contextmanager
+def unless_open_elsewhere() -> Iterator[None]:
+    """Go on when a report cannot be replaced, as on Windows while Excel has it open."""
+    try:
+        yield
+    except files.WriteDenied as error:
+        warnings.warn(
+            f"{error}. Training goes on; the next measurement or --resume writes it whole",
+            stacklevel=1,
         )
-    with files.writing(file):
-        file.parent.mkdir(exist_ok=True)
-        with file.open("wb" if afresh else "ab") as stream:
-            for event in events:
-                RecordWriter(stream).write(event.SerializeToString())
 
 
 def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]]) -> None:
@@ -68,6 +68,6 @@ def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]]) -> None:
         panel.set_xlabel("steps (millions)")
         panel.xaxis.set_major_formatter(lambda steps, _: f"{steps / 1e6:g}")
         panel.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
-    if len(runs) > 1:
+    if 1 < len(runs) <= MOST_RUNS_NAMED:
         wins.legend(frameon=False)
     charts.save(sheet, file)

@@ -14,6 +14,7 @@ from garbage_env import arena, files, progress_bars
 from garbage_env.agents import BASELINES, seats, weights
 from garbage_env.agents.network import Network
 from garbage_env.train import folders, history
+from garbage_env.train.event_log import EventLog
 from garbage_env.train.history import YARDSTICK, Row
 from garbage_env.train.settings import Settings
 
@@ -62,7 +63,7 @@ def _save_weights(learner: "Learner", folder: Path) -> None:
 
 def _finish(policy: Network, settings: Settings, folder: Path, rows: Sequence[Row]) -> None:
     history.write_csv(folder, rows)
-    history.chart(folder / history.CHART, {folder.name: rows})
+    history.write_chart(folder, {folder.name: rows})
     results = {
         opponent: _against(policy, opponent, settings, settings.final_games, _FINAL_SEED).to_dict()
         for opponent in BASELINES
@@ -91,7 +92,8 @@ def train(
     else:
         folders.save_checkpoint(folder, folders.Checkpoint(0, learner.tensors(), rows), settings)
     _save_weights(learner, folder)
-    history.log_to_tensorboard(folder, rows, afresh=True)
+    log = EventLog(folder)
+    log.catch_up(rows)
     seconds, began = rows[-1]["cpu_seconds"] if rows else 0.0, time.monotonic()
     charted, total = began, settings.updates * settings.rollout
     with progress_bars.bar(total, "step", on_measured is not None, learner.steps) as bar:
@@ -108,12 +110,12 @@ def train(
             bar.update(learner.steps - bar.n)
             if measures:
                 history.write_csv(folder, rows)
-                history.log_to_tensorboard(folder, rows[-1:])
+                log.catch_up(rows)
                 if on_measured:
                     bar.clear()
                     on_measured(rows[-1])
                 if time.monotonic() - charted > _CHART_SECONDS:
-                    history.chart(folder / history.CHART, {folder.name: rows})
+                    history.write_chart(folder, {folder.name: rows})
                     gc.collect()  # A figure is 3 MB of cycles, which would pile up in a long run.
                     charted = time.monotonic()
             if time.monotonic() - began > pause_after:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,8 +13,8 @@ import numpy as np
 
 from garbage_env import cluster, files, reading, tabular
 from garbage_env.agents import seats
-from garbage_env.arena import Estimate
-from garbage_env.errors import InputError
+from garbage_env.arena import Estimate, intervals
+from garbage_env.errors import InputError, printable
 from garbage_env.train import folders, history, ppo, remote
 from garbage_env.train import settings as configs
 from garbage_env.train.settings import Settings
@@ -28,83 +29,95 @@ def _by_folder(settings: Settings, folder: Path) -> dict[Path, Settings]:
     }
 
 
+def _tell(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
 def _print_row(row: history.Row, prefix: str = "") -> None:
     rate = Estimate(row["adjusted_win_rate"], row["adjusted_low"], row["adjusted_high"])
-    print(
+    _tell(
         f"{prefix}{row['steps']:>11,.0f} steps: wins {rate.percent()} against {history.YARDSTICK}, "
-        f"regret {row['regret_per_match']:.3%}",
-        file=sys.stderr,
+        f"regret {row['regret_per_match']:.3%}"
     )
 
 
-def interquartile_mean(scores: Sequence[float]) -> Estimate:
-    """The mean of the middle half, with a percentile bootstrap over the seeds."""
+def interquartile_mean(scores: Sequence[float], noise: float = 0.0) -> Estimate:
+    """The mean of the middle half. `noise` is the margin of a measurement that all seeds share.
+
+    Each bound is the further of a percentile bootstrap's over the seeds, and that of Tukey and
+    McLaughlin's t interval. The bootstrap never leaves the scores' range, which few seeds must.
+    """
     from scipy import stats
 
     def middle(sample: Any, axis: int = 0) -> Any:
         return stats.trim_mean(sample, 0.25, axis=axis)
 
-    resamples = np.random.default_rng(0).choice(scores, (10_000, len(scores)))
+    mean, count, cut = float(middle(scores)), len(scores), len(scores) // 4
+    resamples = np.random.default_rng(0).choice(scores, (10_000, count))
     low, high = np.quantile(middle(resamples, axis=1), [0.025, 0.975]).tolist()
-    return Estimate(float(middle(scores)), low, high)
+    ordered, kept = np.sort(scores), count - 2 * cut
+    spread = np.var(ordered.clip(ordered[cut], ordered[-1 - cut])) * count
+    margin = stats.t.ppf(0.975, kept - 1) * math.sqrt(spread / (kept * (kept - 1)))
+    below, above = (math.hypot(max(side, margin), noise) for side in (mean - low, high - mean))
+    return Estimate(mean, mean - below, mean + above)
 
 
 def _summarise(runs: dict[Path, Settings], folder: Path) -> dict[str, Any]:
     reports = [reading.read_json(run / folders.RESULTS)["against"] for run in runs]
     against = {}
     for opponent in reports[0]:
-        scores = [report[opponent]["adjusted_win_rate"]["mean"] for report in reports]
+        rates = [Estimate(**report[opponent]["adjusted_win_rate"]) for report in reports]
+        scores = [rate.mean for rate in rates]
+        noise = float(np.mean([rate.margin for rate in rates]))
+        mean, low, high = interquartile_mean(scores, noise)
         against[opponent] = {
             "by_seed": scores,
-            "interquartile_mean": interquartile_mean(scores)._asdict(),
+            "interquartile_mean": intervals.around(mean, mean - low, high - mean)._asdict(),
         }
     summary = {"format": 1, "seeds": [one.seed for one in runs.values()], "against": against}
     files.write(folder / folders.RESULTS, json.dumps(summary, indent=2))
-    history.chart(folder / history.CHART, {run.name: history.read_csv(run) for run in runs})
+    history.write_chart(folder, {run.name: folders.measurements(run, runs[run]) for run in runs})
     return summary
 
 
 def train(settings: Settings, folder: Path, resume: bool, ray: str | None = None) -> dict[str, Any]:
     """Train every seed. Returns what the folder's results file holds."""
     opponents = [seats.player(spec, settings.rules) for spec in settings.opponents]
+    runs = _by_folder(settings, folder)
+    for run, its_settings in ({folder: settings} | runs).items():
+        folders.check(run, its_settings, resume)
     if ray is not None:
         cluster.join(ray)  # A wrong address is to leave no folder behind.
-    runs = _by_folder(settings, folder)
-    with contextlib.ExitStack() as claims:
-        for run, its_settings in ({folder: settings} | runs).items():
-            claims.enter_context(folders.claim(run, its_settings, resume))
+    if resume and not folders.holds_run(folder):
+        _tell(f"There is no run in {folder} to resume, so this starts one.")
+    # A lock is an open file, so each seed's folder is claimed only while it trains.
+    with folders.claim(folder, settings, resume) if len(runs) > 1 else contextlib.nullcontext():
         if ray is not None:
-            remote.train(
-                ray,
-                runs,
-                opponents,
-                lambda run: _print_row(history.read_csv(run)[-1], f"{run.name}: "),
-            )
+            remote.train(ray, runs, resume, opponents, _print_row)
         for run, its_settings in runs.items() if ray is None else ():
-            print(f"Training seed {its_settings.seed} into {run}", file=sys.stderr)
-            ppo.train(its_settings, run, opponents, _print_row)
-        if settings.seeds > 1:
+            with folders.claim(run, its_settings, resume):
+                _tell(f"Training seed {its_settings.seed} into {run}")
+                ppo.train(its_settings, run, opponents, _print_row)
+        if len(runs) > 1:
             return _summarise(runs, folder)
-        return reading.read_json(folder / folders.RESULTS)
+    return reading.read_json(folder / folders.RESULTS)
+
+
+def _seeds_table(report: dict[str, Any]) -> str:
+    each_named = len(report["seeds"]) <= history.MOST_RUNS_NAMED
+    columns = [f"seed {seed}" for seed in report["seeds"]] if each_named else ["worst", "best"]
+    rows = []
+    for name, one in report["against"].items():
+        scores = one["by_seed"] if each_named else (min(one["by_seed"]), max(one["by_seed"]))
+        middle = Estimate(**one["interquartile_mean"])
+        rows.append([name, middle.percent(), *map("{:.2%}".format, scores)])
+    return tabular.table(["against", "interquartile mean (95%)", *columns], rows)
 
 
 def table(report: dict[str, Any]) -> str:
     against = report["against"].items()
     if "seeds" in report:
-        header = [
-            "against",
-            "interquartile mean (95%)",
-            *(f"seed {seed}" for seed in report["seeds"]),
-        ]
-        rows = [
-            [
-                name,
-                Estimate(**one["interquartile_mean"]).percent(),
-                *map("{:.2%}".format, one["by_seed"]),
-            ]
-            for name, one in against
-        ]
-        return f"Luck-adjusted win rates over whole matches.\n\n{tabular.table(header, rows)}"
+        return f"Luck-adjusted win rates over whole matches.\n\n{_seeds_table(report)}"
     keys = ("win_rate", "adjusted_win_rate", "regret_per_match")
     rows = [[name, *(Estimate(**one[key]).percent() for key in keys)] for name, one in against]
     return (
