@@ -153,20 +153,21 @@ def imported(codes: Iterable[CodeType], folders: Sequence[str]) -> dict[str, Pat
     return found
 
 
+def _lines(error: BaseException) -> Iterator[tuple[str, int]]:
+    """The files and lines that led to an error, but for our own and the import system's."""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        file = frame.f_code.co_filename
+        if file.startswith("<dynamic"):  # Code that was sent to this machine.
+            file = frame.f_globals.get("__file__", file)
+        if not str(frame.f_globals.get("__name__")).startswith(("garbage_env.", "importlib")):
+            yield file, line
+
+
 def described(error: BaseException) -> str:
     """An error's type and words, with the last line of its author's own code that led to it."""
-    ours = real(str(Path(__file__).parent))
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith("<frozen")
-        and real(str(Path(frame.filename).parent)) != ours
-    ]
-    package = f"{os.sep}garbage_env{os.sep}"
-    own = [one for one in frames if not is_installed(one.filename) and package not in one.filename]
-    said = f"{type(error).__name__}: {error}"
-    if isinstance(error, SyntaxError) and error.filename:
-        return f"{type(error).__name__}: {error.msg} (in {error.filename}, line {error.lineno})"
-    if last := (own or frames)[-1:]:
-        return f"{said} (in {last[0].filename}, line {last[0].lineno})"
-    return said
+    words, lines = str(error), list(_lines(error))
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        words, lines = error.msg, [(error.filename, error.lineno)]
+    lines = [one for one in lines if not is_installed(one[0])] or lines
+    where = " (in {}, line {})".format(*lines[-1]) if lines else ""
+    return f"{type(error).__name__}: {words}{where}"

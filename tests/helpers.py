@@ -16,6 +16,20 @@ SAMPLES = ROOT / "tests" / "samples"
 GARBAGE = [sys.executable, "-m", "garbage_env"]
 DRAW, TAKE = 0, 1
 TINY_DECK = {"copies": 3, "garbage": 1, "wilds": 2}  # It reshuffles in most rounds.
+TINY = ["--steps", "1536"] + [
+    f"--set={setting}"
+    for setting in [
+        "num_envs=16",
+        "n_steps=8",
+        "batch_size=64",
+        "checkpoint_every=2",
+        "evaluations=2",
+        "eval_games=12",
+        "final_games=12",
+        "self_play=0.5",
+        "pool_size=2",
+    ]
+]
 WILD_RULES = [("never", True), ("always", True), ("always", False), ("except_last_round", True)]
 
 

@@ -131,15 +131,24 @@ def test_a_reload_keeps_the_match_and_a_stale_tab_plays_nothing(page):
 
 
 def test_a_double_click_plays_once(page):
+    page.evaluate("() => { window.now = 0; performance.now = () => window.now; }")
     deal(page)
     sent = []
     page.on(
         "request",
         lambda request: sent.append(request.url) if request.url.endswith("moves") else None,
     )
-    page.locator("#stock").dblclick(delay=30)
-    page.wait_for_selector(".playable")
-    assert len(sent) == 1
+
+    def click(count, at):
+        """The `count`th click of a series, on a card that can be played, by the page's own clock."""
+        page.evaluate("at => { window.now = at; }", at)
+        page.locator(".playable").first.dispatch_event("click", {"detail": count})
+        page.wait_for_selector(".playable")
+        return version(page), len(sent)
+
+    first = click(1, at=0)
+    assert first[1] == 1 and click(2, at=499) == first
+    assert click(3, at=501)[1] == 2
 
 
 def test_watching_bots(page):

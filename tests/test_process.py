@@ -6,12 +6,18 @@ import resource
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pexpect
 import pytest
 from helpers import GARBAGE, ROOT, SAMPLES, python
 
-TOP_CARD = "import garbage_env; print(garbage_env.__file__, garbage_env.Game(seed=0).snapshot()['stock'][:20])"
+from garbage_env import arena
+
+# It calls one small entry of the kernel, which calls into `streams.py`.
+SHUFFLE_KEY = f"""import garbage_env
+game = garbage_env.Game.from_snapshot({str(SAMPLES / "snapshot-1.json")!r})
+print(garbage_env.__file__, game._games["shuffle_key"])"""
 
 
 @pytest.fixture
@@ -23,26 +29,33 @@ def install(tmp_path):
     variables = {
         key: value for key, value in os.environ.items() if not key.startswith(("NUMBA", "XDG"))
     }
-    return {"cwd": tmp_path, "env": variables}
+    return {"cwd": tmp_path, "env": variables | {"NUMBA_OPT": "0"}}  # It compiles sooner.
 
 
-def test_a_change_to_a_callee_is_not_hidden_by_the_cache(install, tmp_path):
-    before = python(TOP_CARD, **install)
-    assert str(tmp_path) in before and list(tmp_path.rglob("*.nbc"))
-    streams = tmp_path / "garbage_env" / "kernel" / "streams.py"
-    streams.write_text(streams.read_text().replace("0x9E3779B97F4A7C15", "0x9E3779B97F4A7C17"))
-    assert python(TOP_CARD, **install) != before
-
-
-def test_several_first_runs_at_once_and_then_no_compiling(install):
+def test_several_first_runs_at_once_then_no_compiling_until_a_callee_changes(install, tmp_path):
     def on_a_terminal():
         return pexpect.spawn(
-            sys.executable, ["-c", TOP_CARD], encoding="utf-8", timeout=200, **install
+            sys.executable, ["-c", SHUFFLE_KEY], encoding="utf-8", timeout=None, **install
         )
 
     said = [child.read().splitlines() for child in [on_a_terminal() for _ in range(3)]]
     assert any("compiling" in lines[0] for lines in said)
     assert [lines[-1] for lines in said] == on_a_terminal().read().splitlines() * 3
+    assert str(tmp_path) in said[0][-1] and list(tmp_path.rglob("*.nbc"))
+    streams = tmp_path / "garbage_env" / "kernel" / "streams.py"
+    streams.write_text(streams.read_text().replace("0x9E3779B97F4A7C15", "0x9E3779B97F4A7C17"))
+    assert python(SHUFFLE_KEY, **install).strip() != said[0][-1]
+
+
+def test_a_checkout_without_symlinks_runs_from_its_root(install, tmp_path):
+    for name in ("agents", "configs", "train"):
+        (tmp_path / "garbage_env" / name).rename(tmp_path / name)
+        (tmp_path / "garbage_env" / name).write_text(f"../{name}")
+    code = """from garbage_env import agents
+from garbage_env.train import settings
+print(agents.__file__, settings.__file__, *settings._shipped().values(), agents.make("ppo"))"""
+    *files, _, name = python(code, **install).split()
+    assert name == "ppo>" and all(file.startswith(str(tmp_path)) for file in files) and files[5]
 
 
 def test_a_read_only_install_with_no_home(install, tmp_path):
@@ -78,6 +91,27 @@ def test_output_piped_to_a_reader_that_has_left(arguments):
     done = subprocess.run([*GARBAGE, *arguments], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_output_to_a_full_disk(unbuffered):
+    variables = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [*GARBAGE, "--help"], stdout=full, stderr=subprocess.PIPE, env=variables
+        )
+    assert (done.returncode, done.stderr.count(b"\n")) == (2, 1) and b"No space" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "error", [MemoryError(), RuntimeError("DefaultCPUAllocator: can't allocate memory: you tried")]
+)
+def test_running_out_of_memory(refused, monkeypatch, error):
+    def fail(*_, **__):
+        raise error
+
+    monkeypatch.setattr(arena, "play", fail)
+    assert "out of memory" in refused("arena", "greedy", "random")
 
 
 def test_a_terminal_without_utf8_and_an_agent_that_prints(tmp_path):

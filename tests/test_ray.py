@@ -1,26 +1,31 @@
-"""Against a real Ray head on loopback."""
+"""Against a real Ray cluster. The head has no CPUs, and the other node cannot see the agents."""
 
 import json
 import os
-import secrets
-import signal
 import socket
-import subprocess
 import sys
-import time
+import types
 from pathlib import Path
 
 import pytest
-from helpers import GARBAGE, SAMPLES
-from test_train import TINY
+from helpers import SAMPLES, TINY
+from ray_cluster import ADDRESS, CLIENT_ADDRESS, Cluster, can_isolate
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from garbage_env import cluster
 
 AGENT = """
-import os, signal
+import functools, os, signal
 from pathlib import Path
 from helper_of_agent import lowest
 
+@functools.cache
+def late():
+    from late_helper import same
+    return same
+
 def agent(observations, masks):
-    return lowest(masks)
+    return late()(lowest(masks))
 
 def dies_once(observations, masks):
     fuse = Path({fuse!r})
@@ -31,123 +36,144 @@ def dies_once(observations, masks):
 
 def raises(observations, masks):
     raise KeyError("mine")
+
+def reads(observations, masks):
+    open(__file__)
 """
+SHORT = ["--rule", "size=3", "--json"]
 
 
 @pytest.fixture(scope="module")
-def head(tmp_path_factory):
-    """The address of a head, and the environment that keeps Ray on this machine."""
-    home = tmp_path_factory.mktemp("ray")
-    # Without this file a head asks cloud metadata addresses, even with usage statistics off.
-    (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
-    variables = os.environ | {
-        "HOME": str(home),
-        "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_USAGE_STATS_REPORT_URL": "",  # Else `ray start` reports that statistics are off.
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    }
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [
-        Path(sys.executable).with_name("ray"),
-        "start",
-        "--head",
-        "--block",
-        f"--port={port}",
-    ]
-    command += ["--node-ip-address=127.0.0.1", "--include-dashboard=false", "--disable-usage-stats"]
-    command += ["--num-cpus=2", "--num-gpus=0", "--object-store-memory=100000000", "--no-monitor"]
-    with (home / "log").open("w") as log:
-        process = subprocess.Popen(
-            command, env=variables, cwd=home, stdout=log, stderr=log, start_new_session=True
-        )
-    try:
-        deadline = time.monotonic() + 120
-        while "Ray runtime started" not in (said := (home / "log").read_text()):
-            assert process.poll() is None and time.monotonic() < deadline, said
-            time.sleep(0.2)
-        yield f"127.0.0.1:{port}", variables
-    finally:
-        process.terminate()
-        try:
-            process.wait(30)
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
+def unshared(tmp_path_factory):
+    return tmp_path_factory.mktemp("unshared")
+
+
+@pytest.fixture(scope="module")
+def nodes(tmp_path_factory, unshared):
+    if not can_isolate() and not os.environ.get("CI"):
+        pytest.skip("Ray tests skipped: unshare cannot make a network namespace here")
+    with Cluster(tmp_path_factory.mktemp("ray")) as made:
+        made.node("--head", "--num-cpus=0", "--include-dashboard=false", "--no-monitor")
+        made.node(f"--address={ADDRESS}", "--num-cpus=1", hidden=unshared)
+        made.on_a_node, made.elsewhere = made.driver(), made.driver(sees_nodes=False)
+        yield made
 
 
 @pytest.fixture
-def on_ray(head, tmp_path, monkeypatch):
-    """Runs a command in a folder that the workers cannot see by its relative paths."""
-    (tmp_path / "mine.py").write_text(AGENT.format(fuse=str(tmp_path / "fuse")))
-    (tmp_path / "helper_of_agent.py").write_text("def lowest(masks):\n    return masks.argmax(1)\n")
-    (tmp_path / "net.safetensors").write_bytes(
+def fuse(tmp_path):
+    return tmp_path / "fuse"
+
+
+@pytest.fixture
+def on_ray(nodes, unshared, fuse, monkeypatch):
+    (folder := unshared / fuse.parent.name).mkdir()
+    monkeypatch.chdir(folder)
+    (folder / "mine.py").write_text(AGENT.format(fuse=str(fuse)))
+    (folder / "helper_of_agent.py").write_text("def lowest(masks):\n    return masks.argmax(1)\n")
+    (folder / "late_helper.py").write_text("same = lambda actions: actions\n")
+    (folder / "net.safetensors").write_bytes(
         (SAMPLES / "run-1" / "policy.safetensors").read_bytes()
     )
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        command = [*GARBAGE, *arguments, "--ray", head[0]]
-        return subprocess.run(command, env=head[1], capture_output=True, text=True, timeout=400)
-
-    return run
+    return lambda *arguments, **more: nodes.on_a_node(*arguments, "--ray", ADDRESS, **more)
 
 
 @pytest.mark.parametrize("command", ["arena", "leaderboard"])
 def test_results_equal_the_local_ones(garbage, on_ray, command):
-    arguments = [
-        command,
-        "mine.py:agent",
-        "net.safetensors",
-        "--games",
-        "10000",
-        "--rule",
-        "size=3",
-        "--json",
-    ]
-    done = on_ray(*arguments)
-    assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == json.loads(garbage(*arguments)[1])
-
-
-def test_a_worker_killed_mid_arena(garbage, on_ray, tmp_path):
-    arguments = [
-        "arena",
-        "mine.py:dies_once",
-        "random",
-        "--games",
-        "15000",
-        "--rule",
-        "size=3",
-        "--json",
-    ]
-    expected = garbage(*arguments)[1]
-    (tmp_path / "fuse").touch()
-    done = on_ray(*arguments)
-    assert not (tmp_path / "fuse").exists()
-    assert json.loads(done.stdout) == json.loads(expected)
-
-
-def test_seeds_train_to_the_local_weights_though_a_worker_is_killed(garbage, on_ray, tmp_path):
-    arguments = ["train", *TINY, "--seeds", "2", "--set", "opponents=mine.py:dies_once"]
-    assert garbage(*arguments, "--out", "here")[0] == 0
-    (tmp_path / "fuse").touch()
-    done = on_ray(*arguments, "--out", "there")
-    assert done.returncode == 0, done.stderr
-    assert not (tmp_path / "fuse").exists()
-    for file in ("seed-0/policy.safetensors", "seed-1/policy.safetensors", "results.json"):
-        assert (tmp_path / "there" / file).read_bytes() == (tmp_path / "here" / file).read_bytes()
+    arguments = [command, "mine.py:agent", "net.safetensors", "--games", "10000", *SHORT]
+    code, out, err = on_ray(*arguments)
+    assert code == 0, err
+    assert json.loads(out) == json.loads(garbage(*arguments)[1])
 
 
 def test_an_agents_error_comes_back_as_one_line(on_ray):
-    done = on_ray("arena", "mine.py:raises", "random", "--games", "10")
-    assert done.returncode == 2 and "Traceback" not in done.stderr
-    assert "'mine.py:raises' raised KeyError" in done.stderr
+    code, _, err = on_ray("arena", "mine.py:raises", "random", "--games", "10")
+    assert code == 2 and "Traceback" not in err
+    assert "'mine.py:raises' raised KeyError" in err and "mine.py, line 22" in err
+    assert "FileNotFoundError" in on_ray("arena", "mine.py:reads", "random", "--games", "10")[2]
 
 
-def test_no_cluster_is_ever_started(refused):
-    assert "ray start" in refused("arena", "greedy", "random", "--ray", "local")
+def test_a_worker_killed_mid_arena(garbage, on_ray, fuse):
+    arguments = ["arena", "mine.py:dies_once", "random", "--games", "15000", *SHORT]
+    expected = garbage(*arguments)[1]
+    fuse.touch()
+    out = on_ray(*arguments)[1]
+    assert not fuse.exists()
+    assert json.loads(out) == json.loads(expected)
+
+
+def test_seeds_train_to_the_local_weights_though_a_worker_is_killed(garbage, on_ray, fuse):
+    arguments = ["train", *TINY, "--seeds", "2", "--set", "opponents=mine.py:dies_once"]
+    assert garbage(*arguments, "--out", "here")[0] == 0
+    fuse.touch()
+    code, _, err = on_ray(*arguments, "--out", "there")
+    assert code == 0, err
+    assert not fuse.exists()
+    for file in ("seed-0/policy.safetensors", "seed-1/policy.safetensors", "results.json"):
+        assert Path("there", file).read_bytes() == Path("here", file).read_bytes()
+
+
+def test_an_open_tensorboard_follows_a_run_of_many_tasks(on_ray):
+    # Each task makes one stretch, and the board is opened after the first.
+    preamble = """
+from unittest.mock import patch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from garbage_env.train import remote, runs
+def look(row, _, board=EventAccumulator("run/tensorboard"), file=undo.enter_context(open("run.log", "w"))):
+    print(board.Reload().Scalars("win_rate")[-1].step == row["steps"], os.stat(board.path + "/events.out.tfevents.garbage").st_ino, file=file)
+undo.enter_context(patch.object(remote, "_TASK_SECONDS", -1))
+undo.enter_context(patch.object(runs, "_print_row", look))"""
+    code, _, err = on_ray("train", *TINY[2:], "--steps", 256, "--out", "run", preamble=preamble)
+    assert code == 0, err
+    looks = Path("run.log").read_text().splitlines()
+    assert len(looks) > 1 and len(set(looks)) == 1 and looks[0].startswith("True")
+    assert len(EventAccumulator("run/tensorboard").Reload().Scalars("win_rate")) == 2
+
+
+def test_a_node_with_other_code_is_refused(on_ray):
+    preamble = """
+from unittest.mock import patch
+undo.enter_context(patch("garbage_env.cluster.release", lambda: "9.9"))"""
+    code, _, err = on_ray("arena", "greedy", "random", "--games", 2, preamble=preamble)
+    assert code == 2 and "needs garbage-env 9.9" in err and f"has {cluster.release()}" in err
+
+
+@pytest.mark.parametrize(
+    ("package", "said"),
+    [(None, "has none"), (types.SimpleNamespace(cluster=object()), "has an older one")],
+)
+def test_and_one_with_no_or_an_older_package(monkeypatch, package, said):
+    monkeypatch.setitem(sys.modules, "garbage_env", package)
+    assert cluster._task()("1.0", b"")[0].endswith(said)
+
+
+def test_auto_finds_the_cluster(nodes):
+    assert nodes.on_a_node("arena", "greedy", "random", "--games", 2, "--ray", "auto")[0] == 0
+
+
+def test_from_a_machine_with_no_node_until_the_line_drops(garbage, nodes, on_ray):
+    arguments = ["arena", "mine.py:agent", "random", "--games", "100", *SHORT]
+    code, _, err = nodes.elsewhere(*arguments, "--ray", ADDRESS)
+    assert code == 2 and "none runs on this machine" in err and CLIENT_ADDRESS in err
+    code, out, err = nodes.elsewhere(*arguments, "--ray", CLIENT_ADDRESS)
+    assert code == 0, err
+    assert out == garbage(*arguments)[1]
+    preamble = """
+import ray
+from unittest.mock import patch
+def cut(*_, wait=ray.get, **__):
+    ray.util.client.ray.get_context().client_worker.channel.close()
+    return wait(*_)
+undo.enter_context(patch.object(ray, "get", cut))"""
+    code, _, err = nodes.elsewhere(*arguments, "--ray", CLIENT_ADDRESS, preamble=preamble)
+    assert code == 2 and "lost the connection" in err and "Traceback" not in err
+
+
+def test_no_cluster_is_ever_started(refused, monkeypatch):
+    never = types.SimpleNamespace(is_initialized=lambda: False)  # It has no `init`.
+    monkeypatch.setitem(sys.modules, "ray", never)
+    monkeypatch.setenv("RAY_ADDRESS", "local")
+    for address in ("local", "auto", "", "other://127.0.0.1:1"):
+        assert "ray start" in refused("arena", "greedy", "random", "--ray", address)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unused.getsockname()[1]}"

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import GARBAGE, ROOT, SAMPLES, last_legal, sample_positions
+from helpers import GARBAGE, ROOT, SAMPLES, TINY, last_legal, sample_positions
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from garbage_env import Rules, agents, files
@@ -20,21 +20,6 @@ from garbage_env.agents import seats, shipped_weights, tensor_files
 from garbage_env.train import folders, runs, settings
 from garbage_env.train.event_log import EventLog
 from garbage_env.train.learner import Learner
-
-TINY = ["--steps", "1536"] + [
-    f"--set={setting}"
-    for setting in [
-        "num_envs=16",
-        "n_steps=8",
-        "batch_size=64",
-        "checkpoint_every=2",
-        "evaluations=2",
-        "eval_games=12",
-        "final_games=12",
-        "self_play=0.5",
-        "pool_size=2",
-    ]
-]
 
 
 def learned(folder):

@@ -10,7 +10,7 @@ from helpers import DRAW, GARBAGE, SAMPLES, last_legal, make, make_vec
 from test_kernel_game import with_hidden_cards_shuffled
 
 import garbage_env
-from garbage_env import Rules, records
+from garbage_env import Rules, arena, records, solver
 from garbage_env.agents import seats
 from garbage_env.play.session import Session
 
@@ -98,6 +98,12 @@ def test_the_coach_splits_the_result_into_luck_and_skill():
         )
         session.play_agent()
     careless, careful = session.coach.split(0), session.coach.split(1)
+    # The coach takes luck as what is left over. The arena adds it up card by card.
+    graded = arena.play(["draw_only", "optimal"], rules, games=1, fixed_seats=True).agents[0]
+    assert graded.win_rate.mean == (session.game.winner == 0)
+    assert careless["start"] == pytest.approx(solver.solve(rules).seat_wins[0])
+    assert careless["luck"] == pytest.approx(graded.win_rate.mean - graded.adjusted_win_rate.mean)
+    assert careful["luck"] == pytest.approx(-careless["luck"]) and abs(careful["luck"]) > 0.1
     assert sum(careless.values()) == pytest.approx(float(session.game.winner == 0))
     assert careless["own_choices"] == pytest.approx(-sum(costs), abs=1e-4) and sum(costs) > 0.01
     assert careful["own_choices"] == pytest.approx(0, abs=1e-12)

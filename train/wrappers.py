@@ -63,11 +63,14 @@ def check_unchanged(env: vec_env.VecEnv) -> None:
 def _copy(env: vec_env.VecEnv, layers: list[Any]) -> vec_env.VecEnv:
     """A copy that leaves the monitors' files alone."""
     instead: dict[int, Any] = {}
-    for attributes in map(vars, layers):
-        if isinstance(writer := attributes.get("results_writer"), ResultsWriter):
+    for layer in layers:
+        if isinstance(writer := vars(layer).get("results_writer"), ResultsWriter):
             instead[id(writer)] = None
-        if members := attributes.get("class_attributes"):  # SB3's own note; it cannot be copied.
-            instead[id(members)] = members
+    # SB3's vector wrappers cannot be copied whole: they recurse while they are still empty.
+    for layer in (one for one in reversed(layers) if isinstance(one, vec_env.VecEnvWrapper)):
+        twin = instead[id(layer)] = object.__new__(type(layer))
+        instead[id(layer.class_attributes)] = layer.class_attributes
+        vars(twin).update(copy.deepcopy(vars(layer), instead))
     return copy.deepcopy(env, instead)
 
 

@@ -1,0 +1,87 @@
+"""Our use of Numba: a cache that may fail, and other people's code in the same process."""
+
+import errno
+import importlib.util
+import sys
+
+import numba
+import pytest
+from numba.core import caching
+from numba.experimental import jitclass
+
+SOURCE = (
+    "from garbage_env.kernel.jit import entry\n@entry\ndef answer(x):\n    return x + 0x5EED1234"
+)
+
+
+@pytest.fixture
+def fresh_run(tmp_path, monkeypatch):
+    """Loads an entry as a new process would. Gives whether it was cached, having checked it."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    (tmp_path / "cached.py").write_text(SOURCE)
+
+    def run():
+        spec = importlib.util.spec_from_file_location(
+            "garbage_env.kernel.sample", tmp_path / "cached.py"
+        )
+        monkeypatch.setitem(sys.modules, spec.name, module := importlib.util.module_from_spec(spec))
+        spec.loader.exec_module(module)
+        assert module.answer(1) == 0x5EED1235
+        return bool(module.answer.stats.cache_hits)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage"),
+    [
+        ("nbi", lambda content: b""),
+        ("nbi", lambda content: content[:-9]),
+        ("nbc", lambda content: content[:99]),
+        ("nbc", lambda content: content.replace(b"\x34\x12\xed\x5e", b"\x35\x12\xed\x5e")),
+    ],
+)
+def test_a_damaged_cache_is_compiled_again_and_mended(fresh_run, tmp_path, suffix, damage):
+    assert [fresh_run(), fresh_run()] == [False, True]
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(damage(file.read_bytes()))
+    assert [fresh_run(), fresh_run()] == [False, True]
+
+
+def test_a_cache_that_cannot_be_written_or_read(fresh_run, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(caching.os, "replace", full)
+        assert [fresh_run(), fresh_run()] == [False, False]
+    fresh_run()
+    (index,) = tmp_path.rglob("*.nbi")
+    index.unlink(), index.mkdir()
+    assert [fresh_run(), fresh_run()] == [False, False]
+
+
+def test_other_numba_code_still_compiles():
+    @jitclass([("total", numba.float64)])
+    class Tree:
+        def __init__(self, total):
+            self.total = total
+
+    nameless = eval("lambda: 3", {})
+    assert (Tree(1.0).total, nameless.__module__, numba.njit(nameless)()) == (1, None, 3)
+
+
+def test_ctrl_c_in_a_callback_of_the_compiler_is_not_lost(fresh_run, monkeypatch):
+    class Interrupted:
+        def __del__(self):  # Python drops what this raises, as it does for LLVM's callbacks.
+            raise KeyboardInterrupt
+
+    def compile_extra(*arguments, original=numba.core.compiler.compile_extra, **keywords):
+        Interrupted()
+        return original(*arguments, **keywords)
+
+    hook = sys.unraisablehook
+    monkeypatch.setattr(numba.core.compiler, "compile_extra", compile_extra)
+    with pytest.raises(KeyboardInterrupt):
+        fresh_run()
+    assert sys.unraisablehook is hook
