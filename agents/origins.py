@@ -12,7 +12,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-_ANY_MODULE = "*"  # What code may import when it computes the name.
+_ANY_MODULE = "*"  # Code that computes a name may import any module beside it.
 _PACKAGE_FOLDERS = [f"{os.sep}{kind}-packages{os.sep}" for kind in ("site", "dist")]
 _IMPORTERS = {"import_module", "__import__"}
 
@@ -139,17 +139,21 @@ def imported(codes: Iterable[CodeType], folders: Sequence[str]) -> dict[str, Pat
     """The modules in these folders that the code may import, by itself or through them."""
     available, found, waiting = modules_in(folders), dict[str, Path](), list(codes)
     while waiting:
-        names = set(_imports(waiting.pop(), available))
+        code = waiting.pop()
+        names, file = set(_imports(code, available)), Path(real(code.co_filename))
         if _ANY_MODULE in names:
             names |= {
-                name for name, path in available.items() if path.is_file() or is_package(path)
+                name
+                for name, path in available.items()
+                if file.is_relative_to(real(str(path.parent)))
+                and (path.is_file() or is_package(path))
             }
         for name in sorted(names & available.keys() - found.keys()):
             path = available[name]
             if path.is_file() or is_package(path) or not names_library(name):
                 found[name] = path
-                for file in () if names_library(name) else sources(path):
-                    waiting += compiled(file)
+                for source in () if names_library(name) else sources(path):
+                    waiting += compiled(source)
     return found
 
 

@@ -1,7 +1,9 @@
-"""What luck adjustment gains, and whether it is biased. Rewrites those tables in docs/skill.md."""
+"""What luck adjustment gains, its bias, and how often intervals cover, for docs/skill.md."""
 
+import functools
 import math
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import report
@@ -72,27 +74,64 @@ def bias() -> str:
     return report.markdown(header, rows)
 
 
+def _covered(estimates: Sequence[Estimate], truth: float) -> str:
+    return f"{sum(one.low <= truth <= one.high for one in estimates) / len(estimates):.1%}"
+
+
+def _flags(keywords: dict[str, Any]) -> str:
+    def flag(key: str, value: Any) -> str:
+        if key == "size":
+            return f"--rule size={','.join(map(str, value))}"
+        typed = {True: "", False: " no"}[value] if isinstance(value, bool) else f" {value}"
+        return f"--{key.replace('_', '-')}{typed}"
+
+    return " ".join(flag(*item) for item in keywords.items())
+
+
 def coverage() -> str:
-    table, seeds = ["numbers_only", "greedy"], 500
-    truth = arena.play(table, games=600_000, seed=10**6, workers=2).agents[0].best_estimate.mean
-    ways: dict[str, dict[str, Any]] = {
-        "`--games 10`": {"games": 10},
-        "`--games 300 --paired no`": {"games": 300, "paired": False},
-        "`--games 300`": {"games": 300},
-        "`--precision 0.002`": {"precision": 0.002},
-        "`--until-decided`": {"until_decided": True},
-    }
+    seeds, lopsided = 500, {"size": [10, 3], "fixed_seats": True}
+    # The agents, their table, the matches that give the truth, and the ways to run.
+    cases: list[tuple[str, dict[str, Any], int, list[dict[str, Any]]]] = [
+        (
+            "numbers_only greedy",
+            {},
+            600_000,
+            [
+                *({"games": 10}, {"games": 300, "paired": False}, {"games": 300}, {"games": 301}),
+                *({"precision": 0.002}, {"until_decided": True}),
+            ],
+        ),
+        ("greedy greedy", {"size": [1, 3]}, 600_000, [{"games": 100}, {"games": 101}]),
+        ("greedy greedy greedy", {"size": [1, 2, 4]}, 300_000, [{"games": 101}]),
+        ("draw_only greedy", {"size": [10, 3]}, 1_000_000, [{"games": 31}, {"games": 1001}]),
+        ("draw_only greedy", {}, 1_000_000, [{"games": 20}, {"games": 300}]),
+        ("draw_only greedy", lopsided, 6_000_000, [{"games": n} for n in (100, 1000, 10_000)]),
+    ]
     rows = []
-    for name, keywords in ways.items():
-        firsts = [arena.play(table, seed=seed, **keywords).agents[0] for seed in range(seeds)]
-        kinds = [one.win_rate for one in firsts], [one.best_estimate for one in firsts]
-        shares = (sum(rate.low <= truth <= rate.high for rate in rates) / seeds for rates in kinds)
-        rows.append([name, *(f"{share:.1%}" for share in shares)])
-    return report.markdown(
-        [f"over {seeds} seeds", "raw interval covers", "adjusted interval covers"], rows
-    )
+    for agents, table, games, ways in cases:
+        play = functools.partial(arena.play, agents.split(), **table)
+        truth = play(games=games, seed=10**6, workers=2).agents[0].best_estimate.mean
+        for way in ways:
+            firsts = [play(seed=seed, workers=2, **way).agents[0] for seed in range(seeds)]
+            kinds = [one.win_rate for one in firsts], [one.best_estimate for one in firsts]
+            command = f"`{agents} {_flags(table | way)}`"
+            rows.append([command, *(_covered(rates, truth) for rates in kinds)])
+    header = [f"`garbage arena`, over {seeds} seeds", "raw covers", "adjusted covers"]
+    return report.markdown(header, rows)
+
+
+def ratings() -> str:
+    seeds, rated = 300, ["numbers_only", "random", "draw_only"]
+    play = functools.partial(arena.leaderboard, ["greedy", *rated], workers=2)
+    truth, rows = play(games=600_000, seed=10**6).ratings, []
+    for games in (20, 201, 2000):
+        boards = [play(games=games, seed=seed).ratings for seed in range(seeds)]
+        shares = (_covered([board[name] for board in boards], truth[name].mean) for name in rated)
+        rows.append([f"`--games {games}`", *shares])
+    header = [f"`garbage leaderboard`, over {seeds} seeds", *(f"`{name}` covers" for name in rated)]
+    return report.markdown(header, rows)
 
 
 if __name__ == "__main__":
-    for section in (gains, bias, coverage):
+    for section in (gains, bias, coverage, ratings):
         report.publish("skill.md", section.__name__, section())
