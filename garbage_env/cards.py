@@ -1,5 +1,6 @@
 """Cards and actions as users see them: 1-10, "G" and "W"; the kernel has codes."""
 
+import functools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,8 +25,13 @@ def code(card: Any) -> int:
     raise InputError(f'a card is a number from 1 to 10, "G" or "W", not {show(card)}')
 
 
+@functools.cache
+def _actions_in(legal: int) -> tuple[int, ...]:
+    return tuple(action for action in range(ACTIONS) if legal >> action & 1)
+
+
 def actions_in(legal: int) -> list[int]:
-    return [action for action in range(ACTIONS) if legal >> action & 1]
+    return list(_actions_in(legal))
 
 
 def action_name(action: int) -> str:

@@ -8,6 +8,7 @@ from garbage_env import cards, checks, snapshots, state
 from garbage_env.errors import IllegalActionError, StateError
 from garbage_env.kernel import observation, single
 from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, OVER, Array
+from garbage_env.kernel.single import quick_step
 from garbage_env.rules import Rules, RulesLike, resolve
 
 
@@ -61,7 +62,7 @@ class Game:
         return None if winner == NOBODY else winner
 
     def _legal(self) -> int:
-        return single.step(self._games, self._piles, NO_ACTION, False)[2]
+        return quick_step.call(self._games, self._piles, NO_ACTION, False)[2]
 
     def legal_actions(self) -> list[int]:
         return cards.actions_in(self._legal())
@@ -72,7 +73,7 @@ class Game:
 
     def step(self, action: int) -> None:
         """Play an action and the chain that follows it. An illegal one raises."""
-        if not single.step(self._games, self._piles, checks.action(action, ACTIONS), False)[0]:
+        if not quick_step.call(self._games, self._piles, checks.action(action, ACTIONS), False)[0]:
             self._checked(action)
 
     def _checked(self, action: int) -> int:

@@ -2,6 +2,8 @@
 
 import functools
 
+from scipy import optimize
+
 DOWN, WILD, FILLED = "DWF"
 
 
@@ -19,7 +21,9 @@ class BruteForce:
             card: count / rules.cards for card, count in zip(cards, rules.deck, strict=True)
         }
         self.draws = {}
-        self.before_round = functools.cache(self.before_round)
+        # These never depend on a value that is still being iterated.
+        for name in ("before_round", "finished", "playable", "place"):
+            setattr(self, name, functools.cache(getattr(self, name)))
 
     def finished(self, tableau):
         option = self.rules.wilds_finish
@@ -97,11 +101,17 @@ class BruteForce:
                 both = [(tableaus, starter, mover) for mover in (0, 1)]
                 self.draws.update(dict.fromkeys(both, 0.5))
                 while True:
-                    before = self.draws[key]
-                    for one in both:
-                        self.draws[one] = self.expected(*one)
-                    if abs(self.draws[key] - before) < 1e-14:
+                    first, second, third = self.draws[key], *(self.sweep(key, both) for _ in "ab")
+                    if abs(third - second) < 1e-14:
                         break
+                    # Aitken's jump. Whatever it gives, only a fixed point ends the loop.
+                    if bend := third - 2 * second + first:
+                        self.draws[key] = third - (third - second) ** 2 / bend
+        return self.draws[key]
+
+    def sweep(self, key, both):
+        for one in sorted(both, key=lambda one: one == key):
+            self.draws[one] = self.expected(*one)
         return self.draws[key]
 
 
@@ -112,6 +122,7 @@ def full_round_where_wilds_finish():
     """
     chance, known = 1 / 13, {}
 
+    @functools.cache
     def swapped(state):
         return tuple(sorted(marks[::-1] for marks in state))
 
@@ -120,9 +131,11 @@ def full_round_where_wilds_finish():
         rest.remove(marks)
         return tuple(sorted([*rest, mine + marks[1]]))
 
+    @functools.cache
     def turning(state):
         return drawing(state) if any(marks[0] == DOWN for marks in state) else 1.0
 
+    @functools.cache
     def with_wild(state):
         return max(turning(marked(state, marks, WILD)) for marks in set(state) if marks[0] == DOWN)
 
@@ -144,9 +157,7 @@ def full_round_where_wilds_finish():
     def drawing(state):
         if state not in known:
             mine, theirs = value_given_reply(state), value_given_reply(swapped(state))
-            before, value = 0.0, 0.5
-            while abs(value - before) > 1e-14:
-                before, value = value, mine(theirs(value))
+            value = optimize.brentq(lambda guess: mine(theirs(guess)) - guess, 0, 1, xtol=1e-15)
             known[state], known[swapped(state)] = value, theirs(value)
         return known[state]
 

@@ -1,3 +1,4 @@
+import multiprocessing
 import random
 import subprocess
 import sys
@@ -74,8 +75,9 @@ def last_legal(masks):
 def wander(game, steps, seed=0):
     chooser = random.Random(seed)
     for _ in range(steps):
-        if not game.is_over:
-            game.step(chooser.choice(game.legal_actions()))
+        if not (legal := game.legal_actions()):
+            break
+        game.step(chooser.choice(legal))
     return game
 
 
@@ -118,3 +120,12 @@ def sample_positions(players=2):
     for _ in range(8):
         seen, *_, info = env.step(last_legal(info["action_mask"]))
     return seen, info["action_mask"]
+
+
+def forked(function, *arguments):
+    """Start a function in a copy of this process, which need not import torch again."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*fork")
+        child = multiprocessing.get_context("fork").Process(target=function, args=arguments)
+        child.start()
+    return child

@@ -14,6 +14,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import matplotlib
+
 ADDRESS, CLIENT_ADDRESS = "127.0.0.1:6379", "ray://127.0.0.1:10001"
 AS_ROOT = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
 # Its processes are apart too, so they all end with the first one.
@@ -57,6 +59,7 @@ class Cluster(contextlib.ExitStack):
         self.variables = {key: one for key, one in os.environ.items() if not key.startswith("RAY_")}
         self.variables |= {
             "HOME": str(home),
+            "MPLCONFIGDIR": matplotlib.get_cachedir(),  # Else a worker lists the fonts anew.
             "RAY_TMPDIR": self.enter_context(
                 tempfile.TemporaryDirectory()
             ),  # Sockets need it short.

@@ -21,7 +21,23 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
+    "--disable-gpu",
 ]
+# One call a move, where Playwright's own waits would take several frames.
+NEXT_CARD = """() => new Promise((resolve) => {
+  const look = () => {
+    const card = [...document.querySelectorAll(".playable")].pop();
+    if (!card && document.querySelector("#result").hidden) return;
+    watcher.disconnect();
+    if (!card) return resolve(null);
+    card.scrollIntoView({ block: "nearest" });
+    const { left, top, width, height } = card.getBoundingClientRect();
+    resolve({ action: Number(card.dataset.action), x: left + width / 2, y: top + height / 2 });
+  };
+  const watcher = new MutationObserver(look);
+  watcher.observe(document.body, { attributes: true, subtree: true });
+  look();
+})"""
 
 pytestmark = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"),
@@ -71,11 +87,10 @@ def deal(page, size=10, seats=("human", "greedy")):
 
 
 def play_to_the_end(page, press):
-    while True:
-        page.wait_for_selector(".playable, #result:not([hidden])", state="attached")
-        if page.locator("#result").is_visible():
-            return
-        press(page.locator(".playable").last)
+    """`press` gets the action and the middle of the last card that can be played."""
+    while (card := page.evaluate(NEXT_CARD)) is not None:
+        press(**card)
+    expect(page.locator("#result")).to_be_visible()
 
 
 def version(page):
@@ -84,7 +99,7 @@ def version(page):
 
 def test_a_whole_match_by_clicks_then_its_record(page):
     deal(page)
-    play_to_the_end(page, lambda card: card.click())
+    play_to_the_end(page, lambda action, x, y: page.mouse.click(x, y))
     expect(page.locator("#splits")).to_contain_text("Luck of the cards")
     with page.expect_download() as download:
         page.get_by_text("Download this match").click()
@@ -110,7 +125,7 @@ def test_the_keyboard_and_labels(page):
     assert page.locator(".card:not([aria-label])").count() == 0
     play_to_the_end(
         page,
-        lambda card: page.keyboard.press("dt1234567890"[int(card.get_attribute("data-action"))]),
+        lambda action, **_: page.keyboard.press("dt1234567890"[action]),
     )
     expect(page.locator("#result-title")).to_be_focused()
 

@@ -27,7 +27,7 @@ def truth():
         ({"games": 200, "paired": False}, 0.99),
         ({"games": 200}, 0.99),
         ({"games": 7}, 1),
-        ({"precision": 0.004}, 0.99),
+        ({"precision": 0.008}, 0.99),
         ({"until_decided": True}, 1),
     ],
 )

@@ -76,6 +76,12 @@ def mutated_bytes(content, chooser):
     return content[:at] + chooser.choice(inserts) + content[at + span :]
 
 
+def written(file, content):
+    file.unlink(missing_ok=True)  # Writing over a file makes some file systems wait for the disk.
+    file.write_bytes(content)
+    return file
+
+
 def outcomes(read, inputs):
     """How many were accepted, and how many refused. Any other exception fails the test."""
     refusals = 0
@@ -136,8 +142,7 @@ def test_files(tmp_path, sample, read):
     read(SAMPLES / sample)
 
     def through_a_file(mutant):
-        (tmp_path / "mutant.file").write_bytes(mutant)
-        read(tmp_path / "mutant.file")
+        read(written(tmp_path / "mutant.file", mutant))
 
     assert (
         outcomes(through_a_file, (mutated_bytes(content, chooser) for _ in range(TRIES)))[1] > 500
@@ -158,8 +163,8 @@ def test_weight_headers_with_a_valid_checksum(tmp_path):
     tensors, header = tensor_files.read(SAMPLES / "run-1" / "policy.safetensors", "weights", 1)
 
     def plays(mutant):
-        (tmp_path / "weights").write_bytes(tensor_files.encode(tensors, mutant))
-        assert agents.make(tmp_path / "weights")(game.observe(), game.action_mask()) == 0
+        file = written(tmp_path / "weights", tensor_files.encode(tensors, mutant))
+        assert agents.make(file)(game.observe(), game.action_mask()) == 0
 
     assert min(outcomes(plays, (mutated_data(header, chooser) for _ in range(TRIES)))) > 30
 

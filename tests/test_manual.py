@@ -1,12 +1,15 @@
 """The README, the docs and the examples stay true."""
 
 import dataclasses
+import importlib
+import multiprocessing
 import re
+import runpy
 import shlex
 import shutil
-import subprocess
 import sys
 
+import numba
 import pytest
 from helpers import ROOT, SAMPLES
 
@@ -59,21 +62,29 @@ def test_every_option_is_documented(page, names):
     assert [name for name in names if f"`{name}`" not in text] == []
 
 
+# The rate against `random` that each must surely pass. No untrained network here does.
+@pytest.mark.filterwarnings("ignore:.*fork", "ignore:action .* is illegal", "ignore:PettingZoo in")
 @pytest.mark.parametrize(
     ("example", "amount", "least"),
     [
         ("my_bot", 0, 50),
         ("search", 1500, 50),
-        ("single_file_ppo", 200_000, 65),
-        ("sb3_plain_ppo", 100_000, 65),
-        # Too short to learn; make examples runs them in full.
-        ("sb3_maskable_ppo", 2048, 0),
-        ("tianshou_dqn", 2000, 0),
-        ("torchrl_ppo", 2000, 0),
+        ("single_file_ppo", 100_000, 65),
+        ("sb3_plain_ppo", 50_000, 65),
+        ("sb3_maskable_ppo", 2048, 74.5),
+        ("tianshou_dqn", 10_000, 50),
+        ("torchrl_ppo", 2000, 50),
     ],
 )
-def test_examples_in_short_form(example, amount, least, tmp_path):
-    command = [sys.executable, ROOT / "examples" / f"{example}.py", str(amount)]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=400)
-    assert done.returncode == 0, done.stderr
-    assert float(re.search(r"% \(([\d.]+)% to", done.stdout)[1]) > least
+def test_examples_in_short_form(example, amount, least, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [example, str(amount)])
+    # SB3's workers need not import torch again if they fork.
+    forking = multiprocessing.get_context("fork")
+    monkeypatch.setattr(multiprocessing, "get_context", lambda *_: forking)
+    if example == "tianshou_dqn":  # Its own Numba code takes longer to compile than to interpret.
+        with monkeypatch.context() as patch:
+            patch.setattr(numba, "njit", lambda function: function)
+            importlib.import_module("tianshou.algorithm")
+    runpy.run_path(ROOT / "examples" / f"{example}.py", run_name="__main__")
+    assert float(re.search(r"% \(([\d.]+)% to", capsys.readouterr().out)[1]) > least

@@ -1,23 +1,24 @@
 import csv
 import errno
 import json
+import os
 import resource
+import runpy
 import shutil
 import signal
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import GARBAGE, ROOT, SAMPLES, TINY, last_legal, sample_positions
+from helpers import ROOT, SAMPLES, TINY, forked, last_legal, sample_positions
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from garbage_env import Rules, agents, files
 from garbage_env.agents import seats, shipped_weights, tensor_files
-from garbage_env.train import folders, runs, settings
+from garbage_env.cli import interrupts, main
+from garbage_env.train import folders, history, runs, settings
 from garbage_env.train.event_log import EventLog
 from garbage_env.train.learner import Learner
 
@@ -33,14 +34,21 @@ def curve(folder):
 @pytest.fixture(scope="module")
 def whole_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "whole"
-    subprocess.run(
-        [sys.executable, "-m", "train.ppo", *TINY, "--out", folder], cwd=ROOT, check=True
-    )
+
+    def as_python_m():
+        os.chdir(ROOT)
+        sys.path.insert(0, str(ROOT))
+        sys.argv = ["train.ppo", *TINY, "--out", str(folder)]
+        runpy.run_module("train.ppo", run_name="__main__")
+
+    (child := forked(as_python_m)).join()
+    assert child.exitcode == 0
     return folder
 
 
 def test_a_short_default_run_learns(garbage, tmp_path):
-    code, out, _ = garbage("train", "--steps", "400000", "--out", tmp_path, "--json")
+    measuring = "--set=eval_games=12", "--set=final_games=4800"
+    code, out, _ = garbage("train", "--steps", "400000", "--out", tmp_path, "--json", *measuring)
     against = json.loads(out)["against"]
     assert code == 0 and list(against) == list(agents.BASELINES)
     assert against["random"]["adjusted_win_rate"]["low"] > 0.76
@@ -90,17 +98,22 @@ def test_past_selves_and_baselines_both_play_and_rewards_are_the_learners():
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_resumes_to_the_same_weights(garbage, refused, whole_run, tmp_path, stop):
-    run = subprocess.Popen(
-        [*GARBAGE, "train", *TINY, "--out", tmp_path], stderr=subprocess.PIPE, text=True
-    )
-    while not (tmp_path / "progress.csv").exists():
-        assert run.poll() is None
-        time.sleep(0.002)
-    run.send_signal(signal.SIGSTOP)
+    def until_the_first_measurement():
+        def then_freeze(*arguments, write=history.write_csv):
+            write(*arguments)
+            os.kill(os.getpid(), signal.SIGSTOP)
+
+        history.write_csv, interrupts._PATIENCE_SECONDS = then_freeze, None
+        sys.stderr = (tmp_path / "said").open("w")
+        sys.exit(main(["train", *TINY, "--out", str(tmp_path)]))
+
+    run = forked(until_the_first_measurement)
+    assert os.WIFSTOPPED(os.waitpid(run.pid, os.WUNTRACED)[1])
     assert "another run" in refused("train", "--out", tmp_path, "--resume")
-    run.send_signal(stop)
-    run.send_signal(signal.SIGCONT)
-    said = run.communicate()[1]
+    os.kill(run.pid, stop), os.kill(run.pid, signal.SIGCONT)
+    run.join()
+    said = (tmp_path / "said").read_text()
+    assert run.exitcode == (130 if stop == signal.SIGINT else -stop)
     assert "Traceback" not in said and ("--resume" in said) == (stop == signal.SIGINT)
     assert not (tmp_path / "results.json").exists()
     assert garbage("train", "--out", tmp_path, "--resume")[0] == 0
