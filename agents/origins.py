@@ -94,6 +94,11 @@ def is_package(folder: Path) -> bool:
     return os.path.isfile(folder / "__init__.py")  # noqa: PTH113 (Path's version can raise)
 
 
+def _is_module(path: Path) -> bool:
+    """Not a plain folder, which Python imports only when nothing else has its name."""
+    return path.is_file() or is_package(path)
+
+
 def compiled(file: Path) -> list[CodeType]:
     """A file's code, or none if it has none to read. Importing it will say why."""
     try:
@@ -145,12 +150,11 @@ def imported(codes: Iterable[CodeType], folders: Sequence[str]) -> dict[str, Pat
             names |= {
                 name
                 for name, path in available.items()
-                if file.is_relative_to(real(str(path.parent)))
-                and (path.is_file() or is_package(path))
+                if file.is_relative_to(real(str(path.parent))) and _is_module(path)
             }
         for name in sorted(names & available.keys() - found.keys()):
             path = available[name]
-            if path.is_file() or is_package(path) or not names_library(name):
+            if _is_module(path) or not names_library(name):
                 found[name] = path
                 for source in () if names_library(name) else sources(path):
                     waiting += compiled(source)

@@ -35,9 +35,9 @@ def main(steps: int) -> None:
     model.learn(
         steps, callback=MaskableEvalCallback(test_env, eval_freq=steps // 4, n_eval_episodes=10)
     )
-    env.close()
-    test_env.close()
     export_weights(model, "maskable_ppo.safetensors")  # Any command takes this file as an agent.
+    env.close()  # Only now: the export asks the workers what their wrappers are.
+    test_env.close()
     print(arena.play(["maskable_ppo.safetensors", "random"], games=2000))
 
 

@@ -116,7 +116,8 @@ def test_what_cannot_change_is_refused(new_env, name, now, other):
 @pytest.mark.parametrize(
     ("new_env", "name"),
     [
-        (make, "seat"),
+        *((make, name) for name in ("seat", "max_episode_steps", "autoreset_mode")),
+        (garbage_env.env, "opponent"),
         (garbage_env.env, "max_cycles"),
         *(
             (lambda: make_vec(2), name)
@@ -168,11 +169,14 @@ def test_a_subclass_keeps_names_of_its_own():
     )
 
 
-def test_an_opponent_left_on_ones_own_wrapper_is_pointed_out():
+@pytest.mark.parametrize("name", ["opponent", "reward", "seat"])
+def test_a_setting_left_on_ones_own_wrapper_is_pointed_out(name):
     class Mine(gymnasium.Wrapper):
         pass
 
     env = Mine(make())
-    env.opponent = "random"
-    with pytest.warns(UserWarning, match="wrapper Mine, where the env does not use it"):
+    setattr(env, name, "other")
+    with pytest.warns(
+        UserWarning, match=f"{name} is set on the wrapper Mine, where the env does not use it"
+    ):
         env.reset(seed=0)

@@ -1,6 +1,7 @@
 """Exported weights play as their model does, or are refused."""
 
 import functools
+import warnings
 import zipfile
 
 import gymnasium
@@ -11,10 +12,11 @@ from helpers import ENV_ID, last_legal, make, make_vec, rule_sets, sample_positi
 from hypothesis import given, settings
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from stable_baselines3.common.vec_env import VecEnvWrapper, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnvWrapper, VecMonitor, VecNormalize
 from torch import nn
 
 from garbage_env import InputError, agents
@@ -101,6 +103,20 @@ class Swaps(Passes):
         self.venv.step_async(np.where(actions == 1, 0, actions))
 
 
+class SwapsItself(GarbageVecEnv):
+    def step_async(self, actions):
+        super().step_async(np.where(actions == 1, 0, actions))
+
+
+def only_the_first(env):
+    return np.arange(12) == env.unwrapped.action_masks().argmax()
+
+
+class TrainsOtherwise(MaskableActorCriticPolicy):
+    def forward(self, seen, *arguments, **keywords):
+        return super().forward(1 - seen, *arguments, **keywords)
+
+
 class HidesWilds(gymnasium.ObservationWrapper):
     def observation(self, seen):
         return np.concatenate([seen[:40], 0 * seen[40:80], seen[80:]])
@@ -134,6 +150,12 @@ MODELS = {
     "extractor": ({"features_extractor_class": Centred}, "otherwise", "features_extractor_class"),
     "named extractor": ({"features_extractor_class": FlattenExtractor}, None, None),
     "subclass": ({"policy": Contrary}, "otherwise", "not the MlpPolicy"),
+    "own forward": ({"policy": TrainsOtherwise}, "otherwise", "not the MlpPolicy"),
+    "same masks": (
+        {"single": lambda env: ActionMasker(env, lambda one: one.unwrapped.action_masks())},
+        None,
+        None,
+    ),
     "equal subclass": ({"policy": Renamed}, None, "not the MlpPolicy"),
     "function": ({"activation_fn": functools.partial(nn.ReLU, inplace=True)}, None, "activation"),
     "false name": ({"activation_fn": Tanh}, "activation", "activation"),
@@ -160,7 +182,12 @@ def test_an_export_plays_as_its_model_or_is_refused(tmp_path, name, way):
             export(*arguments)
         assert not file.exists()
         return
-    export(*arguments)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        export(*arguments)
+    assert ["does not show them all" in str(one.message) for one in caught] == [True] * (
+        way == "zip"
+    )
     seen, masks = sample_positions()
     expected, _ = model.predict(seen, action_masks=masks, deterministic=True)
     assert np.array_equal(agents.make(file)(seen, masks), expected)
@@ -170,6 +197,8 @@ def test_an_export_plays_as_its_model_or_is_refused(tmp_path, name, way):
     ("keywords", "cause"),
     [
         ({"wrap": Swaps}, "Swaps changes the actions"),
+        ({"wrap": lambda _: SwapsItself(4)}, "SwapsItself changes the actions"),
+        ({"single": lambda env: ActionMasker(env, only_the_first)}, "changes the masks"),
         ({"single": HidesWilds}, "HidesWilds changes"),
     ],
 )
@@ -183,6 +212,38 @@ def test_a_model_that_was_loaded_without_its_normaliser(tmp_path, env):
     trained(wrap=VecNormalize).save(tmp_path / "model.zip")
     with pytest.raises(InputError, match="VecNormalize"):
         export_weights(MaskablePPO.load(tmp_path / "model.zip", env), tmp_path / "weights")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_what_could_not_be_checked_is_said(tmp_path):
+    def said(model):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            export_weights(model, tmp_path / "weights")
+        return " ".join(str(one.message) for one in caught)
+
+    def in_workers(wrapper):
+        workers = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+        return trained(wrap=lambda _: make_vec_env(ENV_ID, 2, wrapper_class=wrapper, **workers))
+
+    plain, shaped, halved = map(in_workers, (None, Doubles, Halves))
+    assert not said(plain) and "Doubles cannot be tried" in said(shaped)
+    with pytest.raises(InputError, match="ObservationWrapper"):
+        said(halved)
+    for model in (plain, shaped, halved):
+        model.env.close()
+    assert "workers are closed" in said(plain)
+    plain.save(tmp_path / "model.zip")
+    assert "it has no env" in said(MaskablePPO.load(tmp_path / "model.zip"))
+    assert "has not trained on the env" in said(MaskablePPO.load(tmp_path / "model.zip", make()))
+
+
+@pytest.mark.parametrize("layer", [nn.ReLU(), nn.LayerNorm(64, elementwise_affine=False)])
+def test_a_network_that_was_edited(tmp_path, layer):
+    model = trained()
+    model.policy.mlp_extractor.policy_net[1] = layer
+    with pytest.raises(InputError, match=rf"activation is {type(layer).__name__}.*Tanh"):
+        export_weights(model, tmp_path / "weights")
 
 
 def test_exporting_does_not_disturb_training(tmp_path):

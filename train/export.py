@@ -14,8 +14,8 @@ from garbage_env.agents.network import ACTIVATIONS, Network
 from garbage_env.errors import InputError, show
 from garbage_env.kernel.layout import Array
 from garbage_env.train import networks, positions, wrappers
+from garbage_env.train.doubts import check_inputs, warn_of_doubts
 from garbage_env.train.policy import GarbagePolicy
-from garbage_env.train.zips import ANOTHER_WAY, check_inputs
 from garbage_env.train.zips import convert_zip as convert_zip
 
 _ROUNDING = 2e-5  # In a log-probability, relative to the largest score or to 1.
@@ -23,22 +23,19 @@ _ROUNDING = 2e-5  # In a log-probability, relative to the largest score or to 1.
 
 def _activation(policy: Any) -> str:
     """What the layers between the linear ones compute, whatever they are called."""
-    probe = torch.tensor([[-1e4, -30, -2, -0.3, 0, 0.3, 2, 30, 1e4]], device=policy.device)
+    probe = np.array([[-1e4, -30, -2, -0.3, 0, 0.3, 2, 30, 1e4]], np.float32)
     modules = getattr(getattr(policy, "mlp_extractor", None), "policy_net", torch.nn.Sequential())
-    names = list(ACTIVATIONS)
-    for module in modules.children():
-        if not list(module.parameters()):
-            result = module(probe.clone()).cpu().numpy()
-            if result.shape == probe.shape and np.array_equal(result, probe.cpu()):
-                continue  # Such as dropout, outside training.
-            names = [
-                name
-                for name in names
-                if np.allclose(result, ACTIVATIONS[name](probe.cpu().numpy()))
-            ]
-            if not names:
-                raise InputError(f"its activation is {module}; weights hold tanh or ReLU")
-    return names[0]
+    between = [module for module in modules.children() if not list(module.parameters())]
+    try:
+        results = [one(torch.tensor(probe, device=policy.device)).cpu().numpy() for one in between]
+    except RuntimeError:  # It takes a layer's width, so it does not work value by value.
+        results = [np.full_like(probe, np.nan)]
+    changes = [result for result in results if not np.array_equal(result, probe)]  # Not dropout.
+    for name, function in ACTIVATIONS.items():
+        if all(np.allclose(result, function(probe)) for result in changes):
+            return name
+    listed = ", ".join(dict.fromkeys(map(str, between)))
+    raise InputError(f"its activation is {listed}; weights hold tanh alone or ReLU alone")
 
 
 def to_network(policy: Any) -> Network:
@@ -57,13 +54,16 @@ def _check_plays_alike(model: Any, network: Network, knows_masks: bool) -> None:
     seen, masks = (part.copy() for part in positions.sample())
     scores = network.scores(seen).astype(float)
     tolerance = _ROUNDING * max(np.abs(scores).max(), 1)
-    distribution = model.policy.get_distribution(model.policy.obs_to_tensor(seen.copy())[0])
+    tensor = model.policy.obs_to_tensor(seen.copy())[0]
+    distribution = model.policy.get_distribution(tensor.clone())
     theirs = distribution.distribution.logits.cpu().numpy()
     differs = np.abs(_log_chances(scores) - theirs).max(axis=1) > tolerance
     keywords = {"action_masks": masks.copy()} if knows_masks else {}
-    picks = model.predict(seen, deterministic=True, **keywords)[0]
     allowed = np.where(masks, scores, -np.inf) if knows_masks else scores
-    differs |= allowed[np.arange(len(picks)), picks] < allowed.max(axis=1) - tolerance
+    # `predict` is how a model is used, and the policy's own call is how it was trained.
+    in_training = model.policy(tensor, deterministic=True, **keywords)[0].cpu().numpy()
+    for picks in (in_training, model.predict(seen, deterministic=True, **keywords)[0]):
+        differs |= allowed[np.arange(len(picks)), picks] < allowed.max(axis=1) - tolerance
     if differs.any() or not np.isfinite(theirs).all():
         raise InputError(
             f"its layers alone play otherwise in {differs.sum():,} of {len(differs):,} real "
@@ -71,15 +71,16 @@ def _check_plays_alike(model: Any, network: Network, knows_masks: bool) -> None:
         )
 
 
-def _checked_network(model: Any, knows_masks: bool) -> Network:
+def _checked_network(model: Any, knows_masks: bool) -> tuple[Network, str | None]:
+    """The network, and why the env that trained it could not be checked, if so."""
     network, env = to_network(model.policy), getattr(model, "env", None)
-    if env is not None:
-        wrappers.check_unchanged(env)
-    normaliser = getattr(model, "_vec_normalize_env", None)
-    was_normalised = getattr(model, "_last_original_obs", None) is not None and not normaliser
-    check_inputs(getattr(model, "_last_obs", None), was_normalised)
+    unchecked = "it has no env" if env is None else wrappers.check_unchanged(env)
+    last_seen = getattr(model, "_last_obs", None)
+    check_inputs(last_seen, getattr(model, "_last_original_obs", None) is not None)
     _check_plays_alike(model, network, knows_masks)
-    return network
+    if last_seen is None:
+        unchecked = unchecked or "it has not trained on the env that it has now"
+    return network, unchecked if getattr(model, "num_timesteps", 1) else None
 
 
 def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
@@ -97,11 +98,13 @@ def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
     policy.set_training_mode(False)
     try:
         with torch.no_grad():
-            network = _checked_network(model, knows_masks)
+            network, unchecked = _checked_network(model, knows_masks)
     except InputError as error:
-        raise InputError(f"cannot export this model: {error}. {ANOTHER_WAY}") from None
+        raise InputError(
+            f"cannot export this model: {error}. To measure it, give the arena a function that "
+            "calls its predict"
+        ) from None
     finally:
         policy.set_training_mode(was_training)
-    if not knows_masks:
-        positions.warn_of_illegal_picks(network)
+    warn_of_doubts(network, knows_masks, unchecked)
     weights.save(network, file)

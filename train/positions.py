@@ -1,7 +1,6 @@
 """Real positions to try a policy on, and a test of whether observations are real ones."""
 
 import functools
-import warnings
 
 import numpy as np
 
@@ -38,17 +37,10 @@ def sample() -> tuple[Array, Array]:
     return np.concatenate(seen), np.concatenate(masks)
 
 
-def warn_of_illegal_picks(network: Network) -> None:
-    """For a model that knows no masks: say so where its weights, which do, would play otherwise."""
+def share_of_illegal_picks(network: Network) -> float:
+    """How often its best action is illegal, under the default rules."""
     seen, masks = (part[: _GAMES * _STEPS] for part in sample())
-    picks = network.scores(seen).argmax(axis=1)
-    if share := np.mean(masks[np.arange(len(masks)), picks] == 0):
-        warnings.warn(
-            f"this model knows no masks, and picks an illegal action in {share:.0%} of sample "
-            "positions. There the weights play its best legal action, which need not be what "
-            "on_illegal did in training",
-            stacklevel=3,
-        )
+    return float(np.mean(masks[np.arange(len(masks)), network.scores(seen).argmax(axis=1)] == 0))
 
 
 def are_real(observations: Array) -> bool:

@@ -1,12 +1,13 @@
 """Finds out whether what stands between a model and its env changes the game that it sees."""
 
 import copy
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
 import numpy as np
-from sb3_contrib.common.wrappers import ActionMasker
+from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor, ResultsWriter
 
@@ -18,46 +19,62 @@ from garbage_env.train.vec_env import GarbageVecEnv
 _RECORDERS = (vec_env.VecVideoRecorder, gymnasium.wrappers.RecordVideo)
 _HARMLESS = (
     *(vec_env.VecMonitor, vec_env.VecCheckNan, vec_env.VecNormalize),
-    *(Monitor, ActionMasker, gymnasium.wrappers.TimeLimit, *_RECORDERS),
+    *(GarbageEnv, GarbageVecEnv, vec_env.DummyVecEnv, vec_env.SubprocVecEnv),
+    *(Monitor, gymnasium.wrappers.TimeLimit, *_RECORDERS),
     *(gymnasium.wrappers.RecordEpisodeStatistics, gymnasium.wrappers.OrderEnforcing),
 )
 _STEPS_TRIED = 200
 
 
 def _layers(env: Any) -> Iterator[Any]:
-    """The wrappers, outermost first, as far as they are in this process."""
+    """The wrappers and what they wrap, outermost first, as far as they are in this process."""
     while isinstance(env, vec_env.VecEnvWrapper):
         yield env
         env = env.venv
+    yield env
     for one in env.envs if isinstance(env, vec_env.DummyVecEnv) else ():
         while isinstance(one, gymnasium.Wrapper):
             yield one
             one = one.env
+        yield one
 
 
-def check_unchanged(env: vec_env.VecEnv) -> None:
-    """Refuse an env whose wrappers change observations or actions. It is left as it is."""
+def _unknown_in_workers(workers: vec_env.SubprocVecEnv) -> set[str]:
+    for kind in (gymnasium.ObservationWrapper, gymnasium.ActionWrapper):
+        if any(workers.env_is_wrapped(kind)):
+            raise InputError(f"its workers have an {kind.__name__}, which cannot be tried here")
+    # An env prints as <Monitor<GarbageEnv<Garbage-v0>>>. Asking for more could fail in the worker.
+    names = re.findall(r"<(\w+)(?=<| instance>)", "".join(workers.env_method("__str__")))
+    return set(names) - {kind.__name__ for kind in _HARMLESS}
+
+
+def check_unchanged(env: vec_env.VecEnv) -> str | None:
+    """Refuse an env that changes observations, masks or actions. It is left as it is.
+
+    Returns why it could not be checked, if so.
+    """
     layers, base = list(_layers(env)), env.unwrapped
     if any(isinstance(layer, vec_env.VecNormalize) and layer.norm_obs for layer in layers):
         raise InputError("VecNormalize changes the observations that it sees")
-    if isinstance(base, vec_env.SubprocVecEnv) and not base.closed:
-        for kind in (gymnasium.ObservationWrapper, gymnasium.ActionWrapper):
-            if any(base.env_is_wrapped(kind)):
-                raise InputError(f"its workers have an {kind.__name__}, which cannot be tried here")
-    unknown = ", ".join(
-        sorted({type(one).__name__ for one in layers if type(one) not in _HARMLESS})
-    )
-    if not unknown:
-        return
-    records = any(isinstance(layer, _RECORDERS) for layer in layers)
-    if records or not isinstance(base, GarbageVecEnv | vec_env.DummyVecEnv):
-        raise InputError(f"{unknown} cannot be tried, as its env has workers or records videos")
+    names = {type(layer).__name__ for layer in layers if type(layer) not in _HARMLESS}
+    if isinstance(base, vec_env.SubprocVecEnv):
+        if base.closed:
+            return "its workers are closed"
+        names = names | _unknown_in_workers(base)
+        return (
+            f"{', '.join(sorted(names))} cannot be tried with worker processes" if names else None
+        )
+    if not (unknown := ", ".join(sorted(names))):
+        return None
+    if any(isinstance(layer, _RECORDERS) for layer in layers):
+        return f"a trial of {unknown} would write over its videos"
     try:
         changed = _what_changes(_copy(env, layers))
     except Exception as error:  # Anyone's wrapper may fail to be copied, in any way.
         raise InputError(f"{unknown} cannot be tried on a copy of its env ({error})") from error
     if changed:
         raise InputError(f"{unknown} changes the {changed}")
+    return None
 
 
 def _copy(env: vec_env.VecEnv, layers: list[Any]) -> vec_env.VecEnv:
@@ -79,7 +96,7 @@ def _what_changes(env: vec_env.VecEnv) -> str | None:
     base: Any = env.unwrapped
     received: dict[int, list[Any]] = {}
     if isinstance(base, GarbageVecEnv):
-        vars(base)["step_async"] = _noting(base.step_async, received.setdefault(0, []))
+        vars(base._batch)["step"] = _noting(base._batch.step, received.setdefault(0, []))
     else:
         for row, one in enumerate(base.envs):
             one.unwrapped.step = _noting(one.unwrapped.step, received.setdefault(row, []))
@@ -89,6 +106,8 @@ def _what_changes(env: vec_env.VecEnv) -> str | None:
         true, masks = _inside(base)
         if not np.array_equal(seen, true):  # type: ignore[arg-type]
             return "observations that it sees"
+        if not np.array_equal(get_action_masks(env).reshape(masks.shape), masks):
+            return "masks that it sees"
         actions = (masks * chooser.uniform(0.1, 1, masks.shape)).argmax(axis=1)
         for noted in received.values():
             noted.clear()
@@ -98,10 +117,10 @@ def _what_changes(env: vec_env.VecEnv) -> str | None:
     return None
 
 
-def _noting(step: Callable[[Any], Any], received: list[Any]) -> Callable[[Any], Any]:
-    def noted(action: Any) -> Any:
+def _noting(step: Callable[..., Any], received: list[Any]) -> Callable[..., Any]:
+    def noted(action: Any, **keywords: Any) -> Any:
         received.append(action)
-        return step(action)
+        return step(action, **keywords)
 
     return noted
 
@@ -109,7 +128,7 @@ def _noting(step: Callable[[Any], Any], received: list[Any]) -> Callable[[Any], 
 def _inside(base: Any) -> tuple[Array, Array]:
     """The observations and masks of the games themselves."""
     if isinstance(base, GarbageVecEnv):
-        return base._batch.observations(), base.action_masks()
+        return base._batch.observations(), base._batch.masks()
     games: list[GarbageEnv] = [one.unwrapped for one in base.envs]
     seen = [one.game.observe(one.seat) for one in games]
-    return np.array(seen), np.array([one.action_masks() for one in games])
+    return np.array(seen), np.array([GarbageEnv.action_masks(one) for one in games])

@@ -20,9 +20,9 @@ from garbage_env.agents import weights
 from garbage_env.errors import InputError, show
 from garbage_env.kernel.layout import Array
 from garbage_env.observations import SIZE
-from garbage_env.train import networks, positions
+from garbage_env.train import networks
+from garbage_env.train.doubts import check_inputs, warn_of_doubts
 
-ANOTHER_WAY = "To measure such a model, give the arena a function that calls its predict"
 _SAFE_TORCH = "2.10"  # Before it, a crafted file could get past the weights-only loader.
 _POLICIES = {  # Whether each knows masks.
     ("stable_baselines3.common.policies", "ActorCriticPolicy"): False,
@@ -42,15 +42,6 @@ _HARMLESS = (
     *(":type:", ":serialized:", "net_arch", "ortho_init", "optimizer_class", "optimizer_kwargs"),
     *("share_features_extractor", "normalize_images", "log_std_init", "full_std", "use_expln"),
 )
-
-
-def check_inputs(last_seen: Any, had_vec_normalize: bool) -> None:
-    """Refuse a model that saw something else than the env's observations, by the last it saw."""
-    if last_seen is None and had_vec_normalize:
-        raise InputError("it was trained behind VecNormalize")
-    if last_seen is not None and not positions.are_real(np.asarray(last_seen)):
-        cause = "VecNormalize" if had_vec_normalize else "a wrapper"
-        raise InputError(f"it was trained on observations that {cause} had changed")
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -118,6 +109,6 @@ def convert_zip(source: reading.PathLike, target: reading.PathLike) -> None:
     except Exception as error:  # zipfile, json and torch each fail in many ways on a foreign file.
         reason = str(error).strip().partition("\n")[0][:200]
         raise InputError(f"cannot convert {source}: {reason}") from None
-    if not knows_masks:
-        positions.warn_of_illegal_picks(network)
+    unchecked = "a zip does not show them all" if data.get("num_timesteps", 1) else None
+    warn_of_doubts(network, knows_masks, unchecked)
     weights.save(network, target)

@@ -35,23 +35,37 @@ class Fixed:
     def __init__(self, name: str) -> None:
         self._name = name
 
+    def _read(self, env: Any) -> Any:
+        return getattr(env._setup.rules if self._name in OPTIONS else env._setup, self._name)
+
+    def _refusal(self, value: Any) -> Exception:
+        return refuse_change(self._name, value)
+
     def __get__(self, env: Any, owner: type | None = None) -> Any:
         if env is None:
             return self
-        if self._name in vars(env):
-            return vars(env)[self._name]
-        return getattr(env._setup.rules if self._name in OPTIONS else env._setup, self._name)
+        return vars(env)[self._name] if self._name in vars(env) else self._read(env)
 
     def __set__(self, env: Any, value: Any) -> None:
         if "_setup" in vars(env):
-            now = self.__get__(env)
+            now = getattr(env, self._name, self)
             if type(value) is type(now) and value == now:
                 return
             if type(env).__module__.startswith("garbage_env."):
-                raise refuse_change(self._name, value)
+                raise self._refusal(value)
             # A subclass may be using the name for something of its own.
             warnings.warn(f"setting {self._name} does not change the game", stacklevel=2)
         vars(env)[self._name] = value
+
+
+class Absent(Fixed):
+    """A keyword of the other kinds of env, which someone may expect of this one."""
+
+    def _read(self, env: Any) -> Any:
+        raise AttributeError(f"{type(env).__name__} has no attribute {self._name!r}")
+
+    def _refusal(self, value: Any) -> Exception:
+        return FixedSettingError(f"{self._name} cannot be set: this kind of env does not hold it")
 
 
 class Attributes(OwnsArrays):
@@ -62,6 +76,12 @@ class Attributes(OwnsArrays):
     reward: Any = Fixed("reward")
     skip_forced: Any = Fixed("skip_forced")
     on_illegal: Any = Fixed("on_illegal")
+    opponent: Any = Absent("opponent")
+    seat: Any = Absent("seat")
+    workers: Any = Absent("workers")
+    autoreset_mode: Any = Absent("autoreset_mode")
+    max_episode_steps: Any = Absent("max_episode_steps")
+    max_cycles: Any = Absent("max_cycles")
 
     @property
     def render_mode(self) -> str | None:
@@ -80,6 +100,7 @@ class Attributes(OwnsArrays):
 
 for _option in OPTIONS:
     setattr(Attributes, _option, Fixed(_option))
+_KEYWORDS = frozenset(name for name in vars(Attributes) if not name.startswith("_"))
 
 
 class BatchAttributes(Attributes):
@@ -122,7 +143,7 @@ class BatchAttributes(Attributes):
 
     def _set_by_game(self, name: str, choices: Sequence[tuple[Any, Sequence[int]]]) -> None:
         """Set each (value, rows). Only opponents may differ from game to game."""
-        if not is_setting(self, name):
+        if name not in _KEYWORDS:
             raise FixedSettingError(f"the games of a batch have no setting {show(name)}")
         if name == "opponent":
             self._batch.set_opponents(choices)
@@ -130,13 +151,6 @@ class BatchAttributes(Attributes):
             setattr(self, name, choices[0][0])
         else:
             raise FixedSettingError(f"{name} cannot differ between the games of a batch")
-
-
-def is_setting(env: Attributes, name: str) -> bool:
-    """Whether `name` is one of the env's keywords."""
-    kept_apart = ("opponent", "seat", "render_mode", "autoreset_mode")
-    found = getattr(type(env), name, None)
-    return isinstance(found, Fixed) or (name in kept_apart and found is not None)
 
 
 def take_from_wrappers(env: Any) -> None:
@@ -154,13 +168,13 @@ def take_from_wrappers(env: Any) -> None:
 
 
 def _take_from(wrapper: gymnasium.Wrapper, env: Any) -> None:
-    if type(wrapper).__module__.startswith(_LIBRARIES):
-        for name in [name for name in vars(wrapper) if is_setting(env, name)]:
+    for name in sorted(_KEYWORDS.intersection(vars(wrapper))):
+        if type(wrapper).__module__.startswith(_LIBRARIES):
             setattr(env, name, vars(wrapper).pop(name))
-    elif vars(wrapper).get("opponent", env.opponent) is not env.opponent:
-        # Someone's own wrapper may mean something else by it.
-        warnings.warn(
-            f"opponent is set on the wrapper {type(wrapper).__name__}, where the env does not use "
-            "it; set it on env.unwrapped",
-            stacklevel=4,
-        )
+        elif name == "seat" or vars(wrapper)[name] is not getattr(env, name, None):
+            # Someone's own wrapper may mean something else by it.
+            warnings.warn(
+                f"{name} is set on the wrapper {type(wrapper).__name__}, where the env does not "
+                "use it; the env's own settings are on env.unwrapped",
+                stacklevel=4,
+            )
