@@ -2,7 +2,7 @@
 
 Python keeps one module per name, so two bots that each import a `helper` would share the first.
 Here an agent's modules are in `sys.modules`, and its folders on `sys.path`, only while its code
-runs. That holds for every way to import, unpickling included.
+runs. That holds for every way to import, unpickling included. So does any `os.chdir` of its own.
 """
 
 import builtins
@@ -93,6 +93,20 @@ def _is_from(place: str | None, path: Path) -> bool:
     return place is not None and found in (wanted, f"{wanted}{os.sep}__init__.py")
 
 
+def _stamp(file: str) -> object:
+    with contextlib.suppress(OSError):
+        status = Path(file).stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return None
+
+
+def _working_folder() -> str | None:
+    try:
+        return os.getcwd()  # noqa: PTH109 (Path's version is far slower)
+    except OSError:
+        return None
+
+
 class Neighbourhood:
     """The modules of one agent. Its code runs inside `with` this.
 
@@ -108,6 +122,8 @@ class Neighbourhood:
         self._file: Path | None = None
         self._problem: str | None = None
         self._known: set[str] = set()
+        self._stamps: dict[str, object] = {}
+        self._working_folder: str | None = None  # Once the agent has changed it.
         self._list_neighbours()
 
     @property
@@ -137,6 +153,13 @@ class Neighbourhood:
 
     def _imported(self) -> dict[str, Path]:
         return origins.imported(origins.compiled(self._file) if self._file else [], self.folders)
+
+    def watch(self, files: Iterable[str]) -> None:
+        """Count a later change to any of these files as a change to the agent."""
+        self._stamps = {file: _stamp(file) for file in files} | self._stamps
+
+    def has_changed(self) -> bool:
+        return any(_stamp(file) != stamp for file, stamp in self._stamps.items())
 
     def forget_stale(self) -> None:
         """Have neighbours that the program shares imported anew, if any has changed on disk."""
@@ -200,11 +223,18 @@ class Neighbourhood:
         self._outer_path = sys.path[:]
         sys.path[:] = self._inner_path = [*self._put_first, *sys.path, *self._folders]
         sys.meta_path.insert(0, self)
+        self._outer_folder = _working_folder()
+        if self._working_folder:
+            with contextlib.suppress(OSError):
+                os.chdir(self._working_folder)
 
     def move_out(self) -> None:
         sys.meta_path.remove(self)
         has_more_folders = sys.path != self._inner_path and self._note_folders()
         sys.path[:] = self._outer_path
+        if self._outer_folder and (folder := _working_folder()) != self._outer_folder:
+            self._working_folder = folder
+            os.chdir(self._outer_folder)
         if len(sys.modules) != len(self._known):
             self._note_modules(sys.modules.keys() - self._known)
         if has_more_folders:
@@ -237,9 +267,9 @@ class Neighbourhood:
     def _note_modules(self, names: set[str]) -> None:
         own = {name for name in self._modules if "." not in name}
         own |= {name for name in names if "." not in name and self._is_private(name)}
-        self._modules |= {
-            name: sys.modules[name] for name in names if name.partition(".")[0] in own
-        }
+        found = {name: sys.modules[name] for name in names if name.partition(".")[0] in own}
+        self._modules |= found
+        self.watch(filter(None, (getattr(one, "__file__", None) for one in found.values())))
 
     def _is_private(self, name: str) -> bool:
         """Whether a module that was just loaded is not what the program would get by its name."""

@@ -161,6 +161,16 @@ def imported(codes: Iterable[CodeType], folders: Sequence[str]) -> dict[str, Pat
     return found
 
 
+def files_named(code: CodeType, folders: Sequence[str]) -> Iterator[str]:
+    """The files that this code names outright, such as weights, in any of these folders."""
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from files_named(constant, folders)
+        elif isinstance(constant, str) and "." in constant and "\n" not in constant:
+            places = [constant, *(folder + os.sep + constant for folder in folders)]
+            yield from map(os.path.abspath, filter(os.path.isfile, places))
+
+
 def _lines(error: BaseException) -> Iterator[tuple[str, int]]:
     """The files and lines that led to an error, but for our own and the import system's."""
     for frame, line in traceback.walk_tb(error.__traceback__):

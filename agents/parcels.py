@@ -160,7 +160,12 @@ def _pack(agent: Any) -> _Call:
         folders = [entry or "." for entry in sys.path if not origins.is_installed(entry or ".")]
         wanted = origins.imported(codes, [*neighbourhood.folders, *folders])
         wanted = {name: path for name, path in wanted.items() if not origins.names_library(name)}
-        if loaded := {name: own[name] for name in own if name.partition(".")[0] in wanted}:
+        loaded = {
+            name: module
+            for name, module in sys.modules.items()
+            if name.partition(".")[0] in wanted and module in own.values()
+        }
+        if loaded:
             try:
                 content, _ = _dump((agent, loaded))
             except (TypeError, pickle.PicklingError) as error:

@@ -5,6 +5,7 @@ import hashlib
 import importlib
 import importlib.util
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -25,19 +26,34 @@ class _Home(NamedTuple):
 _HOMES: dict[str, _Home] = {}
 
 
-def _fingerprint(file: Path) -> str:
-    """Changes with the file, and with any neighbour that it imports."""
-    digest = hashlib.sha256(bytes(file) + file.read_bytes())
-    for name, path in origins.imported(origins.compiled(file), [str(file.parent)]).items():
-        for source in () if origins.names_library(name) else origins.sources(path):
-            digest.update(bytes(source) + source.read_bytes())
-    return digest.hexdigest()[:16]
+def _folders(file: Path) -> list[str]:
+    """Where a file's neighbours lie: beside it and, for a link, beside its target."""
+    folders = list(dict.fromkeys([str(file.resolve().parent), str(file.parent)]))
+    first, second = (origins.modules_in([folder]) for folder in (folders[0], folders[-1]))
+    for name in (
+        origins.imported(origins.compiled(file), folders).keys() & first.keys() & second.keys()
+    ):
+        if first[name].resolve() != second[name].resolve():
+            raise InputError(
+                f"it is a link, and imports {name}, which could be {first[name]} or "
+                f"{second[name]}; copy the file instead"
+            )
+    return folders
 
 
-def _run_file(file: Path, name: str) -> _Home:
-    neighbourhood, module = Neighbourhood([str(file.parent)]), ModuleType(name)
+def _sources(file: Path, folders: Sequence[str]) -> list[Path]:
+    """The file, and those of the neighbours that it imports."""
+    imported = origins.imported(origins.compiled(file), folders)
+    own = [path for name, path in imported.items() if not origins.names_library(name)]
+    return [file, *(source for path in own for source in origins.sources(path))]
+
+
+def _run_file(file: Path, folders: Sequence[str], name: str) -> _Home:
+    neighbourhood, module = Neighbourhood(folders), ModuleType(name)
     neighbourhood.vet(file)
     neighbourhood.forget_stale()
+    if not origins.names_library(file.stem):  # A neighbour that imports it must get this one.
+        neighbourhood.adopt({file.stem: module})
     vars(module).update(__file__=str(file), __builtins__=neighbourhood.builtins)
     sys.modules[name] = module
     try:
@@ -46,7 +62,21 @@ def _run_file(file: Path, name: str) -> _Home:
     except BaseException:
         del sys.modules[name]
         raise
+    for source in _sources(file, neighbourhood.folders):
+        for code in origins.compiled(source):
+            neighbourhood.watch(origins.files_named(code, neighbourhood.folders))
     return _Home(module, neighbourhood, {})
+
+
+def _home_of_file(file: Path) -> tuple[str, _Home]:
+    folders, digest = _folders(file), hashlib.sha256(bytes(file))
+    for source in _sources(file, folders):
+        digest.update(bytes(source) + source.read_bytes())
+    # A private module name, so that a file called random.py shadows nothing.
+    key = f"garbage_agent_{digest.hexdigest()[:16]}"
+    if key in _HOMES and not _HOMES[key].neighbourhood.has_changed():
+        return key, _HOMES[key]
+    return key, _run_file(file.resolve(), folders, key)
 
 
 def _import(source: str, folder: str) -> _Home:
@@ -64,10 +94,8 @@ def _import(source: str, folder: str) -> _Home:
 def _home(source: str, folder: str) -> _Home:
     importlib.invalidate_caches()
     if source.lower().endswith(".py"):
-        file = (folder / reading.path(source)).resolve()
-        # A private module name, so that a file called random.py shadows nothing.
-        key, source = f"garbage_agent_{_fingerprint(file)}", str(file)
-        home = _HOMES.get(key) or _run_file(file, key)
+        file = folder / reading.path(source)
+        key, home = _home_of_file(file.parent.resolve() / file.name)
     else:
         key = f"{source} from {folder}"
         home = _HOMES.get(key) or _import(source, folder)

@@ -1,8 +1,9 @@
 """Charts, drawn without a display and without touching pyplot's global state."""
 
 import io
+import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from garbage_env import checks, files, fonts, reading
@@ -20,6 +21,19 @@ def label(text: str) -> str:
     """Someone's text, which Matplotlib must not read as mathematics or hide."""
     text = printable(text if len(text) <= 40 else "..." + text[-37:]).replace("$", r"\$")
     return " " + text if text.startswith("_") else text
+
+
+def labels(names: Collection[str]) -> list[str]:
+    """A label for each name. Long ones that end alike keep the part in which they differ."""
+
+    short = {name: label(name) for name in names}
+
+    def apart(name: str) -> str:
+        twins = [other[::-1] for other in names if short[other] == short[name]]
+        shared = len(os.path.commonprefix(twins)) if len(twins) > 1 else 0  # noqa: RUF071
+        return label(name[: -shared or None] + "..." * bool(shared))
+
+    return list(map(apart, names))
 
 
 def figure(width: float, height: float, columns: int = 1) -> tuple[Any, Any]:
@@ -76,7 +90,7 @@ def ratings(
         panel.annotate(
             f"{mean:+.1f}", (high, row), (8, -3.5), textcoords="offset points", color=INK
         )
-    panel.set_yticks(range(len(rated)), [label(name) for name in rated])
+    panel.set_yticks(range(len(rated)), labels(rated))
     panel.set_ylim(len(rated) - 0.5, -0.5)
     panel.set_xscale("symlog", linthresh=10, linscale=2)
     panel.xaxis.set_major_formatter("{x:g}")

@@ -60,7 +60,8 @@ def check_writable(file: reading.PathLike) -> None:
     path = reading.path(file)
     with writing(file):
         status, folder = _status(path), Path(os.path.realpath(path)).parent
-    if status and (stat.S_ISDIR(status.st_mode) or not os.access(path, os.W_OK)):
+    is_folder = os.fspath(file).endswith(("/", os.sep)) or (status and stat.S_ISDIR(status.st_mode))
+    if is_folder or (status and not os.access(path, os.W_OK)):
         raise InputError(f"cannot write {file}: it is a folder or read-only; name another file")
     if not (status and _is_stream(status)) and not os.access(folder, os.W_OK):
         raise InputError(f"cannot write {file}: name a file in a writable folder that exists")

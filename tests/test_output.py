@@ -126,3 +126,8 @@ def test_a_name_in_another_script_gets_an_installed_font_or_one_warning(tmp_path
         boxes = [ink(name * 8, tmp_path) for name in "犬鳥"]
     assert ["no installed font has '犬'" in str(one.message) for one in caught] == [True]
     assert squares > max(boxes) + 500
+
+
+def test_long_names_stay_apart_in_a_chart():
+    names = [f"class/{who}/final_version/src/my_own_agent/bot.py:act" for who in ("ann", "bob")]
+    assert charts.labels([*names, "greedy"]) == ["class/ann...", "class/bob...", "greedy"]

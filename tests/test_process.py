@@ -93,13 +93,11 @@ def test_output_piped_to_a_reader_that_has_left(arguments):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
-@pytest.mark.parametrize("unbuffered", ["", "1"])
-def test_output_to_a_full_disk(unbuffered):
+@pytest.mark.parametrize(("flag", "unbuffered"), [("--help", ""), ("--version", "1")])
+def test_output_to_a_full_disk(flag, unbuffered):
     variables = os.environ | {"PYTHONUNBUFFERED": unbuffered}
     with Path("/dev/full").open("w") as full:
-        done = subprocess.run(
-            [*GARBAGE, "--help"], stdout=full, stderr=subprocess.PIPE, env=variables
-        )
+        done = subprocess.run([*GARBAGE, flag], stdout=full, stderr=subprocess.PIPE, env=variables)
     assert (done.returncode, done.stderr.count(b"\n")) == (2, 1) and b"No space" in done.stderr
 
 

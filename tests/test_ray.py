@@ -172,7 +172,7 @@ def test_no_cluster_is_ever_started(refused, monkeypatch):
     never = types.SimpleNamespace(is_initialized=lambda: False)  # It has no `init`.
     monkeypatch.setitem(sys.modules, "ray", never)
     monkeypatch.setenv("RAY_ADDRESS", "local")
-    for address in ("local", "auto", "", "other://127.0.0.1:1"):
+    for address in ("local", "auto", "other://127.0.0.1:1"):
         assert "ray start" in refused("arena", "greedy", "random", "--ray", address)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

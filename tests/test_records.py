@@ -160,3 +160,9 @@ def test_replay_marks_mistakes_and_makes_a_gif(garbage, refused, tmp_path):
         "replay", SAMPLE, "--gif", tmp_path / "none.gif", "--round", "99"
     )
     assert "no match 9" in refused("replay", SAMPLE, "--match", "9")
+
+
+@pytest.mark.parametrize("source", [None, [str(SAMPLE)]])
+def test_load_arrays_says_what_it_takes(source):
+    with pytest.raises(InputError, match="one record's path or some Match"):
+        records.load_arrays(source)

@@ -5,6 +5,7 @@ import pickle
 import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cloudpickle
 import pytest
@@ -29,6 +30,7 @@ WAYS = {
     "in a thread": ("from concurrent.futures import ThreadPoolExecutor\nbot = lambda *_: ThreadPoolExecutor().submit(lambda: __import__('helper').NAME).result()", "helper.py"),
     "cached": ("import functools, helper\n@functools.cache\ndef name(n):\n    return name(n - 1) if n else helper.NAME\nbot = lambda *_: name(2)", "helper.py"),
     "object": ("import functools, helper\nclass Bot(helper.Base):\n    @functools.cached_property\n    def own(self):\n        return helper.NAME\n    def __call__(self, *_):\n        return self.own\nbot = Bot()", "helper.py"),
+    "in a circle": ("import helper\nSTATE = []\ndef bot(*_):\n    STATE.append(helper.NAME)\n    import bot as own\n    return own.STATE.pop()", "helper.py"),
     "sets on it": ("import helper\ndef bot(*_):\n    helper.NAME += '!'\n    said = helper.name()[:-1]\n    helper.NAME = said\n    return said", "helper.py"),
 }  # fmt: skip
 UNPICKLES = "import pickle\nbot = lambda *_: pickle.loads(b'chelper\\nNAME\\n.')"
@@ -217,3 +219,36 @@ def test_a_run_with_a_built_in_agents_name_is_pointed_out(tmp_path):
     with pytest.warns(UserWarning, match=r"built-in agent.*write \./ppo"):
         assert agents.make("ppo").name == "ppo"
     assert agents.make("./ppo").architecture
+
+
+@pytest.mark.parametrize(
+    ("code", "file"),
+    [
+        (HERE + "sys.path.insert(0, here + '/lib')\nimport data\nsys.path.pop(0)\nbot = lambda: data.V", "lib/data.py"),
+        (HERE + "def bot():\n    sys.path.append(here + '/lib')\n    import data\n    return data.V", "lib/data.py"),
+        (HERE + "exec(open(here + '/weights.txt').read())\nbot = lambda: V", "weights.txt"),
+    ],
+)  # fmt: skip
+def test_so_are_those_whose_other_folders_or_data_have_changed(tmp_path, code, file):
+    for value in (3, 44):
+        write(tmp_path / "a" / file, f"V = {value}")
+        bot = bot_in(tmp_path / "a", code)
+        assert bot() == value and bot is agents.make("a/bot.py:bot")
+
+
+def test_each_keeps_the_working_folder_that_it_chose(tmp_path):
+    code = HERE + "os.chdir(here)\nbot = lambda: os.path.basename(os.getcwd())"
+    a, b = (bot_in(tmp_path / name, code) for name in "ab")
+    assert (a(), b(), a(), Path.cwd()) == ("a", "b", "a", tmp_path)
+
+
+def test_a_linked_file(tmp_path):
+    for name in ("a", "b", "template"):
+        bot_in(tmp_path / name)
+    for name in "ab":
+        (tmp_path / name / "bot.py").unlink()
+        (tmp_path / name / "bot.py").symlink_to("../template/bot.py")
+    with pytest.raises(InputError, match="is a link, and imports helper, which could be"):
+        agents.make("a/bot.py:bot")
+    (tmp_path / "template" / "helper.py").unlink()
+    assert [agents.make(f"{name}/bot.py:bot")() for name in "ab"] == ["a", "b"]

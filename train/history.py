@@ -54,9 +54,9 @@ def unless_open_elsewhere() -> Iterator[None]:
 def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]]) -> None:
     """The learning curves of one or more runs."""
     sheet, (wins, regret) = charts.figure(10, 3.8, columns=2)
-    for name, rows in runs.items():
+    for label, rows in zip(charts.labels(runs), runs.values(), strict=True):
         steps, rate, low, high, lost = ([row[key] for row in rows] for key in _CHARTED)
-        (line,) = wins.plot(steps, rate, marker=".", label=charts.label(name))
+        (line,) = wins.plot(steps, rate, marker=".", label=label)
         wins.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
         regret.plot(steps, lost, marker=".")
     wins.set_title(f"Luck-adjusted win rate against {YARDSTICK}", loc="left")

@@ -60,6 +60,15 @@ class Leaderboard:
             for name, rating in self.ratings.items()
         ]
 
+    def _notes(self) -> list[str]:
+        notes, players = handicap_note(self.rules), self.rules.players
+        if notes and self.games % players:
+            notes.append(
+                "The last rotation is cut short, which tilts rates without luck adjustment; "
+                f"a multiple of {players} matches is even."
+            )
+        return notes
+
     def __str__(self) -> str:
         rows = self._rows(lambda one: ["{} ({} to {})".format(*map(_points, one))], "{:.2%}".format)
         numbered = [[str(rank), *row] for rank, row in enumerate(rows, 1)]
@@ -67,7 +76,7 @@ class Leaderboard:
         return (
             f"{self.games:,} matches a pairing, {self.rules.players} players. "
             f"Ratings are Elo points above {self.anchor!r}.\n"
-            + "".join(f"{line}\n" for line in handicap_note(self.rules))
+            + "".join(f"{line}\n" for line in self._notes())
             + f"\n{tabular.table(header, numbered)}"
         )
 

@@ -23,6 +23,8 @@ class _Once(argparse.Action):
         given = vars(namespace).setdefault("flags_given", set())
         if self.dest in given:
             raise InputError(f"{flag} is given twice; keep one")
+        if value == "":  # As from a shell variable that is not set.
+            raise InputError(f"{flag or self.dest} is empty; give it a value or leave it out")
         given.add(self.dest)
         setattr(namespace, self.dest, self.const(flag, value) if self.const else value)
 
@@ -44,8 +46,8 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see {self.prog} --help")
 
-    def print_help(self, file: Any = None) -> None:
-        print(self.format_help(), end="", file=file)  # argparse would hide a failure to write.
+    def _print_message(self, message: str, file: Any = None) -> None:
+        print(message, end="", file=file)  # argparse would hide a failure to write.
 
     def _check_value(self, action: argparse.Action, value: Any) -> None:
         if action.choices is not None and value not in action.choices:

@@ -1,7 +1,9 @@
 import argparse
+import os
 
 from garbage_env import reading
 from garbage_env.cli import arguments
+from garbage_env.errors import InputError
 
 
 def add_arguments(parser: arguments.Parser) -> None:
@@ -17,8 +19,11 @@ def add_arguments(parser: arguments.Parser) -> None:
 def run(parsed: argparse.Namespace) -> None:
     from garbage_env import arena, charts, files
 
-    for file in filter(None, (parsed.csv, parsed.chart)):
+    outputs = [file for file in (parsed.csv, parsed.chart) if file is not None]
+    for file in outputs:
         files.check_writable(file)
+    if len({os.path.realpath(reading.path(file)) for file in outputs}) < len(outputs):
+        raise InputError("--csv and --chart name the same file; give each its own")
     if parsed.chart:
         charts.file_format(parsed.chart)
     with arguments.stdout_kept_clean():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from garbage_env import checks, limits, reading
-from garbage_env.errors import InputError
+from garbage_env.errors import InputError, show
 from garbage_env.kernel import single
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.observations import SIZE
@@ -55,6 +55,12 @@ def _resize(columns: Sequence[Array], rows: int) -> None:
         column.resize((rows, *column.shape[1:]), refcheck=False)
 
 
+def _not_matches(given: object) -> InputError:
+    return InputError(
+        f"load_arrays takes one record's path or some Match objects, not {show(given)}"
+    )
+
+
 def load_arrays(
     source: reading.PathLike | Iterable[Match], *, reward: str = "match", skip_forced: bool = False
 ) -> Transitions:
@@ -65,8 +71,12 @@ def load_arrays(
     pays_rounds = checks.choice("reward", reward, ("match", "round")) == "round"
     skip_forced = checks.boolean("skip_forced", skip_forced)
     matches = read(source) if isinstance(source, str | os.PathLike) else source
+    if not isinstance(matches, Iterable):
+        raise _not_matches(source)
     columns, rows = list[Array](), 0
     for number, match in enumerate(matches):
+        if not isinstance(match, Match):
+            raise _not_matches(match)
         part = _transitions(match, number, pays_rounds, skip_forced)
         columns = columns or [column[:0].copy() for column in part]
         start, rows = rows, rows + len(part.actions)
