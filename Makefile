@@ -2,7 +2,7 @@
 PYTHON ?= python3
 PINNED := -c requirements/pinned.txt
 TORCH := $(shell grep '^torch==' requirements/pinned.txt)
-PYTEST := -m pytest -n 2 --dist loadfile
+PYTEST := -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 TEST_TOOLS := pytest pytest-xdist hypothesis pexpect httpx
 WITHOUT_TORCH := tests/test_kernel_*.py tests/test_envs.py tests/test_agents.py tests/test_solver.py \
 	tests/test_records.py tests/test_server.py tests/test_input.py tests/test_memory.py

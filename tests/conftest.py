@@ -22,6 +22,30 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 gc.set_threshold(50_000)
 
 
+# Workers take files in this order, and then the rest. Those at the front each need other parts of
+# the kernel, so that no two workers compile the same. The long ones follow, to end together.
+FIRST = [
+    "arena",
+    "kernel_batch",
+    "envs",
+    "kernel_game",
+    "records",
+    "agents",
+    "process",
+    "browser",
+    "ray",
+    "manual",
+    "solver",
+    "intervals",
+    "train",
+]
+
+
+def pytest_collection_modifyitems(items):
+    place = {f"test_{name}.py": index for index, name in enumerate(FIRST)}
+    items.sort(key=lambda item: place.get(item.path.name, len(FIRST)))
+
+
 def pytest_collection_finish():
     gc.freeze()
 

@@ -101,7 +101,7 @@ class Cluster(contextlib.ExitStack):
         """Start a node, to which the folder `hidden` looks empty."""
         command = [Path(sys.executable).with_name("ray"), "start", "--block", *flags]
         command += ["--node-ip-address=127.0.0.1", "--disable-usage-stats", "--num-gpus=0"]
-        command += ["--object-store-memory=100000000"]
+        command += ["--object-store-memory=100000000", "--include-log-monitor=false"]
         if hidden:
             cover = 'mount -t tmpfs none "$0" && exec "$@"'
             command = ["unshare", "--mount", "sh", "-c", cover, hidden, *command]

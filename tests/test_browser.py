@@ -65,7 +65,7 @@ def browser():
 
 @pytest.fixture
 def page(browser, address, request):
-    context = browser.new_context(**getattr(request, "param", {}))
+    context = browser.new_context(reduced_motion="reduce", **getattr(request, "param", {}))
     context.add_init_script("localStorage.setItem('speed', '\"0\"')")
     context.set_default_timeout(90_000)
     problems, opened = [], context.new_page()

@@ -68,7 +68,7 @@ def test_every_option_is_documented(page, names):
     ("example", "amount", "least"),
     [
         ("my_bot", 0, 50),
-        ("search", 1500, 50),
+        ("search", 900, 50),
         ("single_file_ppo", 100_000, 65),
         ("sb3_plain_ppo", 50_000, 65),
         ("sb3_maskable_ppo", 2048, 74.5),
