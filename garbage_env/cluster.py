@@ -75,6 +75,9 @@ class Cluster:
     @contextlib.contextmanager
     def _failures(self) -> Iterator[None]:
         try:
+            # Any call to Ray without a connection would make it start a cluster of its own.
+            if not self._ray.is_initialized():
+                raise ConnectionError("it has closed")
             yield
         except self._ray.exceptions.RayError as error:
             raise GarbageError(f"a task failed on the Ray cluster: {_last_line(error)}") from error
@@ -119,7 +122,8 @@ class Cluster:
         return result
 
     def cancel(self, task: Any) -> None:
-        with contextlib.suppress(Exception):  # It must not hide the error that led to it.
+        # A failure here must not hide the one that led to it.
+        with contextlib.suppress(GarbageError), self._failures():
             self._ray.cancel(task)
 
 

@@ -160,12 +160,17 @@ def test_from_a_machine_with_no_node_until_the_line_drops(garbage, nodes, on_ray
     preamble = """
 import ray
 from unittest.mock import patch
-def cut(*_, wait=ray.get, **__):
+def drop(task, get=ray.get):
     ray.util.client.ray.get_context().client_worker.channel.close()
-    return wait(*_)
-undo.enter_context(patch.object(ray, "get", cut))"""
-    code, _, err = nodes.elsewhere(*arguments, "--ray", CLIENT_ADDRESS, preamble=preamble)
-    assert code == 2 and "lost the connection" in err and "Traceback" not in err
+    try:
+        return get(task)
+    finally:
+        ray.util.client.ray.get_context().client_worker = None  # As when Ray gives up on it.
+undo.enter_context(patch.object(ray, "get", drop))
+undo.enter_context(patch.object(ray, "init", lambda *_, **__: print("Ray starts by itself")))"""
+    many_tasks = ["arena", "greedy", "random", "--games", "1e6", "--ray", CLIENT_ADDRESS]
+    code, out, err = nodes.elsewhere(*many_tasks, preamble=preamble)
+    assert (code, out) == (2, "") and "lost the connection" in err and "Traceback" not in err
 
 
 def test_no_cluster_is_ever_started(refused, monkeypatch):
