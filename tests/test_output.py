@@ -12,7 +12,7 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from PIL import Image
 
-from garbage_env import Game, GarbageError, account, charts, files, fonts
+from garbage_env import Game, GarbageError, account, charts, files, fonts, tabular
 from garbage_env.render import picture
 
 BOARD = ("leaderboard", "greedy", "random", "--games", 4, "--no-luck", "--csv")
@@ -131,3 +131,8 @@ def test_a_name_in_another_script_gets_an_installed_font_or_one_warning(tmp_path
 def test_long_names_stay_apart_in_a_chart():
     names = [f"class/{who}/final_version/src/my_own_agent/bot.py:act" for who in ("ann", "bob")]
     assert charts.labels([*names, "greedy"]) == ["class/ann...", "class/bob...", "greedy"]
+
+
+def test_names_in_other_scripts_line_up_in_a_table():
+    lines = tabular.table(["name", "n"], [["猫猫猫", "1"], ["e\u0301", "2"]]).splitlines()
+    assert lines == ["name    n", "------  -", "猫猫猫  1", "e\u0301       2"]
