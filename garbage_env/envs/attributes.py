@@ -44,10 +44,12 @@ class Fixed:
     def __get__(self, env: Any, owner: type | None = None) -> Any:
         if env is None:
             return self
-        return vars(env)[self._name] if self._name in vars(env) else self._read(env)
+        # Only look into `vars` when it is needed: that slows every later step of an env by a third.
+        shadowed = env._has_shadows and self._name in vars(env)
+        return vars(env)[self._name] if shadowed else self._read(env)
 
     def __set__(self, env: Any, value: Any) -> None:
-        if "_setup" in vars(env):
+        if hasattr(env, "_setup"):
             now = getattr(env, self._name, self)
             if type(value) is type(now) and value == now:
                 return
@@ -55,7 +57,7 @@ class Fixed:
                 raise self._refusal(value)
             # A subclass may be using the name for something of its own.
             warnings.warn(f"setting {self._name} does not change the game", stacklevel=2)
-        vars(env)[self._name] = value
+        vars(env)[self._name], env._has_shadows = value, True
 
 
 class Absent(Fixed):
@@ -72,6 +74,7 @@ class Attributes(OwnsArrays):
     """The attributes that all envs have: the rule options, and these."""
 
     _setup: Setup
+    _has_shadows = False  # A subclass has set one of these names for something of its own.
     rules: Any = Fixed("rules")
     reward: Any = Fixed("reward")
     skip_forced: Any = Fixed("skip_forced")
@@ -83,6 +86,9 @@ class Attributes(OwnsArrays):
     max_episode_steps: Any = Absent("max_episode_steps")
     max_cycles: Any = Absent("max_cycles")
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        super().__setstate__(saved | {"_has_shadows": True})
+
     @property
     def render_mode(self) -> str | None:
         """How `render` shows the game. Setting it takes effect at once."""
@@ -90,7 +96,7 @@ class Attributes(OwnsArrays):
 
     @render_mode.setter
     def render_mode(self, mode: str | None) -> None:
-        if "_setup" in vars(self):  # Else a subclass is about to pass it to the constructor.
+        if hasattr(self, "_setup"):  # Else a subclass is about to pass it to the constructor.
             self._setup.render_mode = mode and checks.choice("render_mode", mode, RENDER_MODES)
             self._follow_settings()
 
@@ -122,7 +128,7 @@ class BatchAttributes(Attributes):
 
     @opponent.setter
     def opponent(self, opponent: Any) -> None:
-        if "_batch" in vars(self):  # Else a subclass is about to pass it to the constructor.
+        if hasattr(self, "_batch"):  # Else a subclass is about to pass it to the constructor.
             self._batch.set_opponents([(opponent, range(self.num_envs))])
 
     @property
@@ -132,7 +138,7 @@ class BatchAttributes(Attributes):
 
     @seat.setter
     def seat(self, seat: int | None) -> None:
-        if "_setup" in vars(self) and seat != self.seat:
+        if hasattr(self, "_setup") and seat != self.seat:
             raise refuse_change("seat", seat)
 
     def _get_by_game(self, name: str, rows: Iterable[int]) -> list[Any]:

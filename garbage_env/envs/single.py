@@ -69,7 +69,7 @@ class GarbageEnv(attributes.Attributes, gymnasium.Env):
 
     @opponent.setter
     def opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
-        if "_setup" in vars(self):  # Else a subclass is about to pass it to the constructor.
+        if hasattr(self, "_setup"):  # Else a subclass is about to pass it to the constructor.
             self._next_opponents = self._setup.players_for(opponent)
             self._setup.opponent = as_given(opponent)
 
