@@ -1,0 +1,226 @@
+"""Plays stored actions through each interface, and digests all that a learner would see.
+
+It uses the public API alone, so any release can run it. To pin a release, put that release on
+PYTHONPATH and run `python -P tests/playthroughs.py tests/samples/release-N`.
+"""
+
+import ast
+import hashlib
+import importlib
+import json
+import pickle
+import pkgutil
+import random
+import sys
+import warnings
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+import garbage_env
+from garbage_env import Game, Rules
+
+RULES = {
+    "default": {},
+    "classic": {"preset": "classic", "size": 3},
+    "reshuffling": {"copies": 3, "garbage": 1, "wilds": 2, "size": 4},
+    "endless": {"endless_deck": True, "size": 2, "opening_discard": True},
+    "no bouncing": {"wilds_finish": "always", "wilds_bounce": False, "wilds": 30, "size": [2, 5]},
+    "three, last turns": {"players": 3, "size": 3, "last_turn": True, "next_starter": "rotate"},
+    "four": {"players": 4, "size": 2, "wilds_finish": "except_last_round", "next_starter": "after_winner"},
+    "one card": {"size": 1, "single_round": True},  # With skip_forced, most end within reset.
+}  # fmt: skip
+KEYWORDS = [
+    {"on_illegal": "forfeit"},
+    {"on_illegal": "first_legal", "skip_forced": True, "reward": "round"},
+]
+GAMES, STEPS, ILLEGAL = 3, 160, 0.02
+
+
+def highest(observations, masks):
+    return 11 - masks[:, ::-1].argmax(axis=1)
+
+
+class GameRun:
+    def __init__(self, env):
+        self.env = env
+
+    def masks(self):
+        return [self.env.action_mask()]
+
+    def step(self, actions):
+        self.env.step(actions[0])
+        seen = [self.env.observe(seat) for seat in range(self.env.rules.players)]
+        if self.env.is_over:
+            seen.append(self.env.winner)
+            self.env = Game(self.env.rules, int(sum(seen[0] > 0)))
+        elif actions[0] > 1:
+            self.env = self.env.resample(actions[0])
+        return seen
+
+
+class AECRun(GameRun):
+    def masks(self):
+        return [self.env.last()[0]["action_mask"]]
+
+    def step(self, actions):
+        self.env.step(actions[0])
+        seen = list(self.env.rewards.values())
+        while self.env.agents and self.env.last()[2]:
+            seen += self._last()
+            self.env.step(None)
+        if not self.env.agents:
+            self.env.reset()
+        return [*seen, *self._last(), self.env.state()]
+
+    def _last(self):
+        seen, *rest, info = self.env.last()
+        return [*seen.values(), *rest, info["illegal"], int(self.env.agent_selection[-1])]
+
+
+class SingleRun(GameRun):
+    def masks(self):
+        return [self.env.unwrapped.action_masks()]
+
+    def step(self, actions):
+        *seen, info = self.env.step(actions[0])
+        seen += [info["action_mask"], info["illegal"], self.env.unwrapped.seat]
+        return [*seen, self.env.reset()[0]] if seen[2] else seen
+
+
+class VectorRun(GameRun):
+    def masks(self):
+        return self.env.action_masks()
+
+    def step(self, actions):
+        *seen, infos = self.env.step(np.array(actions))
+        last = [one for one in infos.get("final_obs", ()) if one is not None]
+        return [*seen, infos["action_mask"], *last]
+
+
+class SB3Run(VectorRun):
+    def step(self, actions):
+        *seen, infos = self.env.step(np.array(actions))
+        return seen + [one["terminal_observation"] for one in infos if "episode" in one]
+
+
+RUNS = {
+    "game": GameRun,
+    "aec": AECRun,
+    "single": SingleRun,
+    "vector": VectorRun,
+    "same step": VectorRun,
+    "sb3": SB3Run,
+}
+
+
+def start(kind, rules, keywords, seed):
+    rules = RULES[rules]
+    if kind == "game":
+        return GameRun(Game(rules, seed))
+    if keywords.get("opponent") == "highest":
+        keywords = keywords | {"opponent": highest}
+    if kind == "sb3":
+        env = garbage_env.train.GarbageVecEnv(GAMES, rules, **keywords)
+        env.seed(seed)
+        env.reset()
+        return SB3Run(env)
+    if kind == "aec":
+        env = garbage_env.env(rules, **keywords)
+    elif kind == "single":
+        env = gymnasium.make("Garbage-v0", rules=rules, **keywords)
+    else:
+        mode = {"autoreset_mode": "same_step"} if kind == "same step" else {}
+        env = gymnasium.make_vec("Garbage-v0", GAMES, rules=rules, **keywords, **mode)
+    env.reset(seed=seed)
+    return RUNS[kind](env)
+
+
+def _digest(run, steps):
+    digest = hashlib.sha256()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "action .* is illegal")
+        for actions in steps:
+            for value in run.step(actions):
+                digest.update(np.asarray(value, "<f8").tobytes())
+    return digest.hexdigest()[:16]
+
+
+def replay(run, actions):
+    """The digest of stored actions, a hexadecimal digit each."""
+    numbers = np.array([int(digit, 16) for digit in actions])
+    return _digest(run, numbers.reshape(-1, len(run.masks())).tolist())
+
+
+def _record(run, chooser, steps=STEPS):
+    played = []
+
+    def choose(mask):
+        if type(run) is not GameRun and chooser.random() < ILLEGAL:
+            return chooser.randrange(12)
+        return chooser.choice(np.flatnonzero(mask).tolist())
+
+    def chosen():
+        for _ in range(steps):
+            played.append([choose(mask) for mask in run.masks()])
+            yield played[-1]
+
+    digest = _digest(run, chosen())
+    return {"actions": "".join(f"{one:x}" for step in played for one in step), "digest": digest}
+
+
+def _cases(chooser):
+    for kind in RUNS:
+        for rules in RULES:
+            for keywords in [{}] if kind == "game" else KEYWORDS:
+                if kind not in ("game", "aec"):
+                    opponent = chooser.choice(["greedy", "random", "counter", "highest"])
+                    keywords = keywords | {"opponent": opponent}
+                seed = chooser.getrandbits(chooser.choice([8, 62, 80]) if kind != "sb3" else 30)
+                yield {"kind": kind, "rules": rules, "keywords": keywords, "seed": seed}
+
+
+def _pickles(folder, chooser):
+    """Each interface in mid-match, and with a result that waits for the first step."""
+    for kind in RUNS:
+        keywords = {} if kind == "game" else KEYWORDS[1] | {"render_mode": "ansi"}
+        keywords |= {} if kind in ("game", "aec") else {"opponent": "random"}
+        runs = {kind: start(kind, "three, last turns", keywords, 1)}
+        _record(runs[kind], chooser, 5)
+        if kind in ("aec", "single"):
+            dealt = (start(kind, "one card", keywords, seed) for seed in range(99))
+            runs[f"{kind} over"] = next(one for one in dealt if one.env.unwrapped.game.is_over)
+        for name, run in runs.items():
+            file = folder / f"{name.replace(' ', '-')}.pickle"
+            file.write_bytes(pickle.dumps(run.env, 4))
+            yield {"kind": kind, "file": file.name, **_record(run, chooser)}
+
+
+def _names():
+    """Every module, with the names that it defines and does not mark as private."""
+    for found in pkgutil.walk_packages(garbage_env.__path__, "garbage_env."):
+        module, names = importlib.import_module(found.name), set()
+        for node in ast.parse(Path(module.__file__).read_text()).body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                names.add(node.name)
+            elif isinstance(node, ast.Assign | ast.AnnAssign):
+                stored = (one for one in ast.walk(node) if isinstance(one, ast.Name))
+                names |= {one.id for one in stored if isinstance(one.ctx, ast.Store)}
+        kept = sorted(name for name in names if name[0] != "_" and hasattr(module, name))
+        yield {"module": found.name, "names": " ".join(kept)}
+
+
+def pin(folder):
+    folder.mkdir()
+    chooser = random.Random(0)
+    played = [case | _record(start(**case), chooser) for case in _cases(chooser)]
+    lists = {"played": played, "pickled": _pickles(folder, chooser), "names": _names()}
+    for name, lines in lists.items():
+        (folder / f"{name}.jsonl").write_text("".join(json.dumps(one) + "\n" for one in lines))
+    rules = [Rules(players=3, size=[1, 2, 3]), Rules.preset("classic", size=4)]
+    (folder / "rules.pickle").write_bytes(pickle.dumps(rules, 4))
+
+
+if __name__ == "__main__":
+    pin(Path(sys.argv[1]))
