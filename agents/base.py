@@ -5,9 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from garbage_env import checks, state
-from garbage_env import observations as layout
 from garbage_env.errors import InputError
+from garbage_env.game import observations as layout
+from garbage_env.game import state
+from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import Rules
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from garbage_env import state
 from garbage_env.agents.base import BuiltIn
-from garbage_env.kernel import answers, layout
+from garbage_env.game import state
+from garbage_env.kernel import layout
+from garbage_env.kernel.entries import answers
 from garbage_env.kernel.layout import GAME, Array
 
 CONTROLLERS = {

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env import observations as layout
 from garbage_env.agents.base import BuiltIn
+from garbage_env.game import observations as layout
 from garbage_env.kernel.layout import ACTIONS, FIRST_SLOT, PLACING_WILD, SLOTS, Array
 
 ARCHITECTURES = ("slots", "mlp")

@@ -20,11 +20,11 @@ from typing import Any
 
 import cloudpickle
 
-from garbage_env import limits
 from garbage_env.agents import origins
 from garbage_env.agents.neighbours import Neighbourhood, Resident
 from garbage_env.agents.seats import Player
 from garbage_env.errors import InputError, show
+from garbage_env.inputs import limits
 
 _CACHED_FUNCTION = type(functools.cache(len))
 _MODULE_BASICS = ("__name__", "__package__", "__file__")

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env import cards, checks
 from garbage_env.agents import origins
 from garbage_env.agents.base import Agent, BuiltIn
 from garbage_env.agents.bots import Bot
 from garbage_env.agents.specs import AgentLike, make
 from garbage_env.errors import AgentError, GarbageError, show
+from garbage_env.game import cards
+from garbage_env.game.observations import views
+from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, ASK_AGENT, SLOTS, Array
-from garbage_env.observations import views
 from garbage_env.rules import Rules
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from garbage_env.agents.base import ByRules
-from garbage_env.kernel import lookahead
 from garbage_env.kernel.layout import GAME, Array
+from garbage_env.kernel.values import lookahead
 from garbage_env.rules import Rules
 from garbage_env.solver.guides import guide_for
 from garbage_env.solver.solution import require_two_players

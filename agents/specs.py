@@ -4,11 +4,11 @@ import os
 import warnings
 from typing import TypeAlias
 
-from garbage_env import reading
 from garbage_env.agents import user
 from garbage_env.agents.base import Agent
 from garbage_env.agents.bots import CONTROLLERS, Bot
 from garbage_env.errors import InputError, show, unknown
+from garbage_env.inputs import parsers, reading
 from garbage_env.rules import RulesLike, resolve
 
 AgentLike: TypeAlias = Agent | reading.PathLike
@@ -37,8 +37,8 @@ def make(spec: AgentLike, rules: RulesLike = None, seed: int | None = None) -> A
         return spec
     if not isinstance(spec, str | os.PathLike):
         raise InputError(f"an agent is a name, a path or a callable, not {show(spec)}")
-    table = None if rules is None else resolve(rules)
-    name = reading.name(spec) if isinstance(spec, str) else None
+    in_force = None if rules is None else resolve(rules)
+    name = parsers.name(spec) if isinstance(spec, str) else None
     if name in NAMES:
         _warn_if_also_a_file(os.fspath(spec))
     if name in CONTROLLERS:
@@ -46,11 +46,11 @@ def make(spec: AgentLike, rules: RulesLike = None, seed: int | None = None) -> A
     if name in ("optimal", "lookahead"):
         from garbage_env.agents.solved import SolverAgent
 
-        return SolverAgent(name, table)
+        return SolverAgent(name, in_force)
     from garbage_env.agents import shipped_weights, weights
 
     if name == "ppo":
-        return shipped_weights.ShippedAgent(table)
+        return shipped_weights.ShippedAgent(in_force)
     path, text = reading.path(spec), os.fspath(spec)
     if path.suffix.lower() == ".py" or text.lower().endswith(".py:"):
         raise InputError(f"name the agent in that file too, as in {text.rstrip(':')}:my_agent")

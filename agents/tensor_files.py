@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from garbage_env import checks, limits, reading
 from garbage_env.errors import InputError
+from garbage_env.inputs import checks, limits, reading
 from garbage_env.kernel.layout import Array
 
 _KEY = "garbage_env"

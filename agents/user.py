@@ -10,11 +10,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from garbage_env import reading
 from garbage_env.agents import origins
 from garbage_env.agents.base import Agent, BuiltIn
 from garbage_env.agents.neighbours import Neighbourhood, Resident
 from garbage_env.errors import InputError, show, unknown
+from garbage_env.inputs import reading
 
 
 class _Home(NamedTuple):

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env import checks, files, limits, observations, reading
 from garbage_env.agents import network, tensor_files
 from garbage_env.agents.network import Network
 from garbage_env.errors import InputError, show
+from garbage_env.game import observations
+from garbage_env.inputs import checks, limits, reading
 from garbage_env.kernel.layout import MAX_PLAYERS, Array
+from garbage_env.output import files
 
 FORMAT = 1
 RUN_WEIGHTS = "policy.safetensors"  # In a run's folder.

@@ -10,7 +10,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from garbage_env.bench import Workload
-from garbage_env.observations import SIZE
+from garbage_env.game.observations import SIZE
 from garbage_env.train import GarbageVecEnv
 
 BATCH = 1024

@@ -9,9 +9,10 @@ import plain_simulator
 import report
 
 import garbage_env
-from garbage_env import bench, charts
+from garbage_env import bench
 from garbage_env.bench import Rate, Workload
-from garbage_env.observations import SIZE
+from garbage_env.game.observations import SIZE
+from garbage_env.output import charts
 
 ROUNDS, SECONDS = 9, 0.5
 OURS = "garbage-env"

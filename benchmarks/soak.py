@@ -14,8 +14,10 @@ import numba
 import numpy as np
 import report
 
-from garbage_env import Game, Rules, state
-from garbage_env.kernel import deck, single, table, turns
+from garbage_env import Game, Rules
+from garbage_env.game import state
+from garbage_env.kernel.engine import deck, seating, turns
+from garbage_env.kernel.entries import single
 from garbage_env.kernel.layout import CARD_KINDS, NO_CARD, OVER, RANDOM, WILD, Array, Record
 
 STEPS, STEPS_PER_RULE_SET, TRAINING_STEPS = 10**9, 200_000, 40_000_000
@@ -72,8 +74,8 @@ def play_checked(games: Array, piles: Array, steps: int) -> None:
     game, pile, counts = games[0], piles[0], np.zeros((3, CARD_KINDS), np.int64)
     for _ in range(steps):
         if game.phase == OVER:
-            table.start_match(game, pile, 0, 0)
-        turns.play(game, pile, table.own_action(game))
+            seating.start_match(game, pile, 0, 0)
+        turns.play(game, pile, seating.own_action(game))
         check(game, pile, counts)
 
 
@@ -92,13 +94,13 @@ def soak_the_kernel() -> str:
     for seed in range(STEPS // STEPS_PER_RULE_SET):
         rules = random_rules(chooser)
         games, piles = state.allocate(rules, 1)
-        games["table"]["seed"] = seed
-        games["table"]["lineup"] = [RANDOM, *(chooser.randrange(5) for _ in range(3))]
+        games["seating"]["seed"] = seed
+        games["seating"]["lineup"] = [RANDOM, *(chooser.randrange(5) for _ in range(3))]
         single.start(games, piles, 0, 0)
         play_checked(games, piles, STEPS_PER_RULE_SET)
         snapshot = Game._over(rules, games, piles).snapshot()
         assert Game.from_snapshot(snapshot).snapshot() == snapshot
-        matches += games["table"]["matches"].item()
+        matches += games["seating"]["matches"].item()
         memory.append(megabytes())
     return (
         f"- Kernel: {STEPS:,} steps, {matches:,} matches, {len(memory):,} rule sets, no violation, "

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import wrapt
 
+from garbage_env import moved
 from garbage_env.errors import (
     AgentError,
     GarbageError,
@@ -21,8 +22,8 @@ from garbage_env.errors import (
 if TYPE_CHECKING:
     from garbage_env.envs.aec import GarbageAECEnv as env
     from garbage_env.envs.aec import GarbageAECEnv as raw_env
-    from garbage_env.game import Game
-    from garbage_env.observations import views
+    from garbage_env.game.game import Game
+    from garbage_env.game.observations import views
     from garbage_env.rules import Rules
 
 __version__ = "0.1.0"
@@ -40,11 +41,11 @@ __all__ = [
 ]
 
 _LAZY = {
-    "Game": ("game", "Game"),
+    "Game": ("game.game", "Game"),
     "Rules": ("rules", "Rules"),
     "env": ("envs.aec", "GarbageAECEnv"),
     "raw_env": ("envs.aec", "GarbageAECEnv"),
-    "views": ("observations", "views"),
+    "views": ("game.observations", "views"),
 }
 _SUBMODULES = ("agents", "arena", "records", "solver", "train")
 
@@ -58,7 +59,7 @@ def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return importlib.import_module(f"{__name__}.{name}")
     if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return moved.attribute(__name__, name)
     module, attribute = _LAZY[name]
     value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
     return value
@@ -66,6 +67,9 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
+
+
+moved.install()
 
 
 # Each hook runs now if its library is loaded, and otherwise as soon as it is.

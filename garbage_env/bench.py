@@ -69,8 +69,8 @@ def vector(num_envs: int = 1024, workers: int = 1, rules: Rules = REGAL) -> Work
 
 
 def matches(luck: bool, games: int = 4800, workers: int = 1, rules: Rules = REGAL) -> Workload:
-    table = ["numbers_only", *["greedy"] * (rules.players - 1)]
-    return lambda: arena.play(table, rules, games=games, luck=luck, workers=workers).games
+    agents = ["numbers_only", *["greedy"] * (rules.players - 1)]
+    return lambda: arena.play(agents, rules, games=games, luck=luck, workers=workers).games
 
 
 def measure(

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from garbage_env import checks, reading
 from garbage_env.errors import InputError, show, unknown
+from garbage_env.inputs import checks, parsers, reading
 
 MAX_CARDS = 1000
 WILDS_FINISH = ("never", "always", "except_last_round")
@@ -101,11 +101,11 @@ class Rules:
 OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
 RulesLike: TypeAlias = Rules | str | Mapping[str, Any] | None
 
-PARSERS: dict[str, reading.Parser] = {
-    **dict.fromkeys(("players", "copies", "garbage", "wilds"), reading.whole),
-    **dict.fromkeys(("preset", "wilds_finish", "next_starter"), reading.word),
-    **dict.fromkeys(FLAGS, reading.flag),
-    "size": reading.whole_or_list,
+PARSERS: dict[str, parsers.Parser] = {
+    **dict.fromkeys(("players", "copies", "garbage", "wilds"), parsers.whole),
+    **dict.fromkeys(("preset", "wilds_finish", "next_starter"), parsers.word),
+    **dict.fromkeys(FLAGS, parsers.flag),
+    "size": parsers.whole_or_list,
 }
 
 
@@ -138,24 +138,24 @@ def differences(one: Rules, other: Rules) -> list[str]:
     return [f"{key}: {ours[key]}, not {theirs[key]}" for key in ours if ours[key] != theirs[key]]
 
 
-def typed_options(table: Any) -> dict[str, Any]:
+def typed_options(mapping: Any) -> dict[str, Any]:
     """Rule options as someone typed them, parsed. They may name a `preset`."""
-    return reading.values(reading.named(table, "rules"), PARSERS, "rule option")
+    return parsers.values(parsers.named(mapping, "rules"), PARSERS, "rule option")
 
 
 def load_options(name_or_file: reading.PathLike) -> dict[str, Any]:
     """The options that a preset's name or a rules file gives, as a mapping for `resolve`."""
-    if reading.name(name_or_file) in PRESETS:
-        return {"preset": reading.name(name_or_file)}
+    if parsers.name(name_or_file) in PRESETS:
+        return {"preset": parsers.name(name_or_file)}
     file = reading.path(name_or_file)
     if not reading.looks_like_file(name_or_file):
         raise unknown("preset or rules file", str(name_or_file), PRESETS)
     top = reading.read_toml(file)
     try:
-        top = reading.named(top, "the file")
-        table = reading.named(top.pop("rules", {}), "rules")
-        if both := sorted(top.keys() & table.keys()):
+        top = parsers.named(top, "the file")
+        mapping = parsers.named(top.pop("rules", {}), "rules")
+        if both := sorted(top.keys() & mapping.keys()):
             raise InputError(f"{show(both[0])} is given twice; keep one")
-        return typed_options(top | table)
+        return typed_options(top | mapping)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None

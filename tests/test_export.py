@@ -20,7 +20,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnvWrapper, VecMo
 from torch import nn
 
 from garbage_env import InputError, agents
-from garbage_env.train import GarbageVecEnv, export_weights, positions, zips
+from garbage_env.train import GarbageVecEnv, export_weights, probes, zips
 from garbage_env.train.learner import Learner
 from garbage_env.train.settings import Settings
 
@@ -273,9 +273,9 @@ def test_other_algorithms(tmp_path):
 def test_real_observations_are_known_for_real(rules):
     env = make_vec(2, rules=rules, skip_forced=True)
     seen = [env.reset(seed=0)[0]] + [env.step(last_legal(env.action_masks()))[0] for _ in range(30)]
-    assert positions.are_real(np.concatenate(seen)) and not positions.are_real(seen[-1] * 0.99)
+    assert probes.are_real(np.concatenate(seen)) and not probes.are_real(seen[-1] * 0.99)
 
 
 def test_the_sample_positions_vary_in_every_field():
-    seen = positions.sample()[0]
+    seen = probes.sample()[0]
     assert np.count_nonzero(seen.std(axis=0)) >= 145

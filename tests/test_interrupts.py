@@ -8,9 +8,10 @@ import threading
 import pytest
 from helpers import last_legal
 
-from garbage_env import arena, threads
+from garbage_env import arena
 from garbage_env.arena import blocks
-from garbage_env.kernel import matches
+from garbage_env.kernel.entries import matches
+from garbage_env.parallel import threads
 
 SLOW = {"garbage": 950, "copies": 5, "wilds": 0}  # A block is some 30 million steps.
 
@@ -43,7 +44,11 @@ def test_an_interrupt_stops_the_other_threads_too(monkeypatch, first):
         if len(games) < 100:  # The warm-up.
             return original(games, piles, rows, actions)
         calls.append(len(rows))
-        if rows[0] == 0 and games["table"]["matches"][0] == 1 and one_left.acquire(blocking=False):
+        if (
+            rows[0] == 0
+            and games["seating"]["matches"][0] == 1
+            and one_left.acquire(blocking=False)
+        ):
             raise KeyboardInterrupt
         assert flags[-1].wait(600)
         return 1

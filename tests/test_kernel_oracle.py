@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from oracle import Oracle
 
 import garbage_env
-from garbage_env import account
+from garbage_env.game import events
 
 CARDS = [*range(1, 11), "G", "W"]
 COMPARED = ("round", "sizes", "to_move", "phase", "winner", "tableaus")
@@ -25,10 +25,10 @@ class KernelShuffles:
     def peek(self, action):
         """Before a step, learn the card that a draw will bring, and the stock beneath it."""
         copy = self.game.clone()
-        for move in account.moves(copy, action):
-            if account.event(copy, move).kind == "reshuffle":
+        for move in events.moves(copy, action):
+            if events.event(copy, move).kind == "reshuffle":
                 self.new_stock = copy.snapshot()["stock"]
-            elif account.event(copy, move).kind == "draw":
+            elif events.event(copy, move).kind == "draw":
                 self.drawn = CARDS[move.card]
 
     def deal(self):

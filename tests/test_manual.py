@@ -13,7 +13,8 @@ import numba
 import pytest
 from helpers import ROOT, SAMPLES
 
-from garbage_env import cli, observations, rules
+from garbage_env import cli, rules
+from garbage_env.game import observations
 from garbage_env.train.settings import Settings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from helpers import SAMPLES, make_vec
 
-from garbage_env import InputError, Rules, limits, records, state
+from garbage_env import InputError, Rules, records
 from garbage_env.envs.memory import Recycler
+from garbage_env.game import state
+from garbage_env.inputs import limits
 
 
 def address(array):

@@ -12,7 +12,9 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from PIL import Image
 
-from garbage_env import Game, GarbageError, account, charts, files, fonts, tabular
+from garbage_env import Game, GarbageError
+from garbage_env.game import events
+from garbage_env.output import charts, files, fonts, tables
 from garbage_env.render import picture
 
 BOARD = ("leaderboard", "greedy", "random", "--games", 4, "--no-luck", "--csv")
@@ -110,7 +112,7 @@ def chart_of(name, folder):
 
 
 def table_of(name, _):
-    frame = picture.image(account.view(Game(seed=0)), None, ["a", name])
+    frame = picture.image(events.view(Game(seed=0)), None, ["a", name])
     return (np.array(frame.convert("L")) > 230).sum()
 
 
@@ -134,5 +136,5 @@ def test_long_names_stay_apart_in_a_chart():
 
 
 def test_names_in_other_scripts_line_up_in_a_table():
-    lines = tabular.table(["name", "n"], [["猫猫猫", "1"], ["e\u0301", "2"]]).splitlines()
+    lines = tables.table(["name", "n"], [["猫猫猫", "1"], ["e\u0301", "2"]]).splitlines()
     assert lines == ["name    n", "------  -", "猫猫猫  1", "e\u0301       2"]

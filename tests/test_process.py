@@ -14,7 +14,7 @@ from helpers import GARBAGE, ROOT, SAMPLES, python
 
 from garbage_env import arena
 
-# It calls one small entry of the kernel, which calls into `streams.py`.
+# It calls one small entry of the kernel, which calls into `support/rng.py`.
 SHUFFLE_KEY = f"""import garbage_env
 game = garbage_env.Game.from_snapshot({str(SAMPLES / "snapshot-1.json")!r})
 print(garbage_env.__file__, game._games["shuffle_key"])"""
@@ -42,8 +42,8 @@ def test_several_first_runs_at_once_then_no_compiling_until_a_callee_changes(ins
     assert any("compiling" in lines[0] for lines in said)
     assert [lines[-1] for lines in said] == on_a_terminal().read().splitlines() * 3
     assert str(tmp_path) in said[0][-1] and list(tmp_path.rglob("*.nbc"))
-    streams = tmp_path / "garbage_env" / "kernel" / "streams.py"
-    streams.write_text(streams.read_text().replace("0x9E3779B97F4A7C15", "0x9E3779B97F4A7C17"))
+    callee = tmp_path / "garbage_env" / "kernel" / "support" / "rng.py"
+    callee.write_text(callee.read_text().replace("0x9E3779B97F4A7C15", "0x9E3779B97F4A7C17"))
     assert python(SHUFFLE_KEY, **install).strip() != said[0][-1]
 
 

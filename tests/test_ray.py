@@ -12,7 +12,7 @@ from helpers import SAMPLES, TINY
 from ray_cluster import ADDRESS, CLIENT_ADDRESS, Cluster, can_isolate
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from garbage_env import cluster
+from garbage_env.parallel import cluster
 
 AGENT = """
 import functools, os, signal
@@ -132,7 +132,7 @@ undo.enter_context(patch.object(runs, "_print_row", look))"""
 def test_a_node_with_other_code_is_refused(on_ray):
     preamble = """
 from unittest.mock import patch
-undo.enter_context(patch("garbage_env.cluster.release", lambda: "9.9"))"""
+undo.enter_context(patch("garbage_env.parallel.cluster.release", lambda: "9.9"))"""
     code, _, err = on_ray("arena", "greedy", "random", "--games", 2, preamble=preamble)
     assert code == 2 and "needs garbage-env 9.9" in err and f"has {cluster.release()}" in err
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import garbage_env
-from garbage_env import Game, InputError, account, arena, records
+from garbage_env import Game, InputError, arena, records
+from garbage_env.game import events
 from garbage_env.records.matches import Replay
 
 SAMPLE = SAMPLES / "record-1.jsonl"
@@ -70,7 +71,7 @@ def test_a_replay_does_not_lean_on_the_generator():
             other._piles,
         )
         assert sum(1 for _ in replay.steps()) == len(match.actions)
-        endings.append(account.view(replay.game))
+        endings.append(events.view(replay.game))
     assert endings[0] == endings[1] == endings[2]
 
 

@@ -1,15 +1,17 @@
 """What a release gave, it still gives: a seed's games, its pickles and its module paths."""
 
+import importlib
 import json
 import pickle
 
 import playthroughs
 import pytest
-from helpers import SAMPLES
+from helpers import SAMPLES, python
 
 from garbage_env import Rules
 
 RELEASE = SAMPLES / "release-1"  # Made by commit 296ceac.
+GONE = {"log_to_tensorboard"}  # Internal. It replaced the log, which froze an open TensorBoard.
 
 
 def stored(name):
@@ -36,3 +38,20 @@ def test_pickled_rules_keep_their_preset():
     plain, classic = unpickled("rules.pickle")
     assert plain == Rules(players=3, size=(1, 2, 3))
     assert classic.replace(players=4) == Rules(players=4, size=4, wilds_finish="always")
+
+
+def test_every_module_path_and_name_still_imports():
+    for case in stored("names"):
+        module = importlib.import_module(case["module"])
+        names = set(case["names"].split()) - GONE
+        assert [name for name in names if not hasattr(module, name)] == [], case
+
+
+def test_an_old_path_is_the_new_module_itself():
+    code = """import garbage_env.kernel.streams as old, garbage_env
+from garbage_env.kernel.support import rng
+from garbage_env import limits, inputs
+print(old is rng, limits is inputs.limits, garbage_env.observations.SIZE, old.__spec__.name)"""
+    assert python(code).split() == ["True", "True", "152", "garbage_env.kernel.support.rng"]
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("garbage_env.kernel.never")

@@ -15,9 +15,10 @@ import torch
 from helpers import ROOT, SAMPLES, TINY, forked, last_legal, sample_positions
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from garbage_env import Rules, agents, files
+from garbage_env import Rules, agents
 from garbage_env.agents import seats, shipped_weights, tensor_files
 from garbage_env.cli import interrupts, main
+from garbage_env.output import files
 from garbage_env.train import folders, history, runs, settings
 from garbage_env.train.event_log import EventLog
 from garbage_env.train.learner import Learner
@@ -90,7 +91,7 @@ def test_past_selves_and_baselines_both_play_and_rewards_are_the_learners():
     batch, paid = learner.env._batch, []
     for _ in range(20):
         step, _ = batch.step(last_legal(batch.masks()), deals_at_once=False)
-        won = batch.games["winner"] == batch.games["table"]["learner"]
+        won = batch.games["winner"] == batch.games["seating"]["learner"]
         assert np.array_equal(step.rewards, step.ended * np.where(won, 1, -0.5))
         paid += step.rewards[step.ended].tolist()
     assert set(paid) == {1, -0.5}
@@ -199,7 +200,7 @@ def test_shipped_weights_come_with_the_settings_that_made_them(name):
     shipped = ROOT / "agents" / "shipped"
     chosen = settings.load(shipped / f"{name}.toml")
     notes = tensor_files.read(shipped / f"{name}.safetensors", "weights", 1)[1]["notes"]
-    assert settings.from_table(notes["settings"]) == chosen
+    assert settings.from_mapping(notes["settings"]) == chosen
     assert chosen.rules == shipped_weights.SHIPPED[name] and notes["steps"] >= chosen.steps
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from garbage_env.agents.network import Network
 from garbage_env.errors import InputError
-from garbage_env.train import positions
+from garbage_env.train import probes
 
 
 def check_inputs(last_seen: Any, had_vec_normalize: bool) -> None:
@@ -17,7 +17,7 @@ def check_inputs(last_seen: Any, had_vec_normalize: bool) -> None:
             "it was trained behind VecNormalize, and has kept no observation to show that "
             "norm_obs was off; if it was, use the model as first saved, loaded without env="
         )
-    if last_seen is not None and not positions.are_real(np.asarray(last_seen)):
+    if last_seen is not None and not probes.are_real(np.asarray(last_seen)):
         cause = "VecNormalize" if had_vec_normalize else "a wrapper"
         raise InputError(f"it was trained on observations that {cause} had changed")
 
@@ -30,7 +30,7 @@ def warn_of_doubts(network: Network, knows_masks: bool, unchecked: str | None) -
             "changed observations, masks or actions, the weights play differently",
             stacklevel=3,
         )
-    if not knows_masks and (share := positions.share_of_illegal_picks(network)):
+    if not knows_masks and (share := probes.share_of_illegal_picks(network)):
         warnings.warn(
             f"this model knows no masks, and picks an illegal action in {share:.0%} of sample "
             "positions. There the weights play its best legal action, which need not be what "

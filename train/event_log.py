@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from garbage_env import files
+from garbage_env.output import files
 from garbage_env.train.history import Row
 
 FOLDER = "tensorboard"

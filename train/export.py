@@ -8,12 +8,12 @@ import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 
-from garbage_env import reading
 from garbage_env.agents import weights
 from garbage_env.agents.network import ACTIVATIONS, Network
 from garbage_env.errors import InputError, show
+from garbage_env.inputs import reading
 from garbage_env.kernel.layout import Array
-from garbage_env.train import networks, positions, wrappers
+from garbage_env.train import networks, probes, wrappers
 from garbage_env.train.doubts import check_inputs, warn_of_doubts
 from garbage_env.train.policy import GarbagePolicy
 from garbage_env.train.zips import convert_zip as convert_zip
@@ -51,7 +51,7 @@ def _log_chances(scores: Array) -> Array:
 
 
 def _check_plays_alike(model: Any, network: Network, knows_masks: bool) -> None:
-    seen, masks = (part.copy() for part in positions.sample())
+    seen, masks = (part.copy() for part in probes.sample())
     scores = network.scores(seen).astype(float)
     tolerance = _ROUNDING * max(np.abs(scores).max(), 1)
     tensor = model.policy.obs_to_tensor(seen.copy())[0]

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from garbage_env import files
 from garbage_env.agents import tensor_files
 from garbage_env.agents.weights import RUN_WEIGHTS
 from garbage_env.errors import InputError
 from garbage_env.kernel.layout import Array
+from garbage_env.output import files
 from garbage_env.train import history
 from garbage_env.train import settings as configs
 from garbage_env.train.settings import Settings
@@ -128,7 +128,7 @@ def load_checkpoint(folder: Path, settings: Settings) -> Checkpoint | None:
                 ) from None
             warnings.warn(f"skipping {file}: {error}", stacklevel=2)
             continue
-        if differing := configs.from_table(header["settings"]).differences(settings):
+        if differing := configs.from_mapping(header["settings"]).differences(settings):
             raise InputError(f"{file} was made with other settings ({'; '.join(differing)})")
         return Checkpoint(header["steps"], tensors, [dict(row) for row in header["rows"]])
     return None

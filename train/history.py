@@ -6,8 +6,9 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from garbage_env import charts, files, reading
 from garbage_env.errors import InputError
+from garbage_env.inputs import reading
+from garbage_env.output import charts, files
 
 Row = dict[str, float]
 

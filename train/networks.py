@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from garbage_env import observations
 from garbage_env.agents import weights
 from garbage_env.agents.network import Network
 from garbage_env.errors import InputError
+from garbage_env.game import observations
 
 _MLP_LAYER = re.compile(r"mlp_extractor\.policy_net\.(\d+)\.weight")
 _MLP_PARTS = ("mlp_extractor.", "action_net.", "value_net.")

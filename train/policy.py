@@ -10,8 +10,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 
 from garbage_env.agents import network
+from garbage_env.game.observations import SIZE
 from garbage_env.kernel.layout import ACTIONS, FIRST_SLOT
-from garbage_env.observations import SIZE
 
 _MASKED = -1e8
 

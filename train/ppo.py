@@ -10,9 +10,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from garbage_env import arena, files, progress_bars
+from garbage_env import arena
 from garbage_env.agents import BASELINES, seats, weights
 from garbage_env.agents.network import Network
+from garbage_env.output import files, progress_bars
 from garbage_env.train import folders, history
 from garbage_env.train.event_log import EventLog
 from garbage_env.train.history import YARDSTICK, Row
@@ -28,8 +29,8 @@ _PROGRESS_SEED, _FINAL_SEED = 2**63 + 1, 2**63 + 2
 
 
 def _against(policy: Network, opponent: str, settings: Settings, games: int, seed: int) -> Any:
-    table: list[Any] = [policy, *[opponent] * (settings.rules.players - 1)]
-    return arena.play(table, settings.rules, games=games, seed=seed).agents[0]
+    agents: list[Any] = [policy, *[opponent] * (settings.rules.players - 1)]
+    return arena.play(agents, settings.rules, games=games, seed=seed).agents[0]
 
 
 def _measure(learner: "Learner", seconds: float) -> Row:

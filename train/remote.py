@@ -12,8 +12,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from garbage_env import cluster, files
 from garbage_env.agents import parcels, seats
+from garbage_env.output import files
+from garbage_env.parallel import cluster
 from garbage_env.train import event_log, extra, folders, history, ppo
 from garbage_env.train.settings import Settings
 

@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env import cluster, files, reading, tabular
 from garbage_env.agents import seats
 from garbage_env.arena import Estimate, intervals
 from garbage_env.errors import InputError, printable
+from garbage_env.inputs import reading
+from garbage_env.output import files, tables
+from garbage_env.parallel import cluster
 from garbage_env.train import folders, history, ppo, remote
 from garbage_env.train import settings as configs
 from garbage_env.train.settings import Settings
@@ -111,7 +113,7 @@ def _seeds_table(report: dict[str, Any]) -> str:
         scores = one["by_seed"] if each_named else (min(one["by_seed"]), max(one["by_seed"]))
         middle = Estimate(**one["interquartile_mean"])
         rows.append([name, middle.percent(), *map("{:.2%}".format, scores)])
-    return tabular.table(["against", "interquartile mean (95%)", *columns], rows)
+    return tables.table(["against", "interquartile mean (95%)", *columns], rows)
 
 
 def table(report: dict[str, Any]) -> str:
@@ -123,7 +125,7 @@ def table(report: dict[str, Any]) -> str:
     return (
         f"After {report['steps']:,} steps; {report['games']:,} whole matches against each "
         f"baseline, with 95% intervals.\n\n"
-        + tabular.table(["against", "win rate", "luck-adjusted", "regret per match"], rows)
+        + tables.table(["against", "win rate", "luck-adjusted", "regret per match"], rows)
     )
 
 
@@ -145,4 +147,4 @@ def compare(named: Sequence[str], chart: reading.PathLike) -> str:
         ]
         for name, (*_, last) in curves.items()
     ]
-    return tabular.table(["run", "steps", f"against {history.YARDSTICK}", "regret"], rows)
+    return tables.table(["run", "steps", f"against {history.YARDSTICK}", "regret"], rows)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any
 
-from garbage_env import checks, limits, reading, rules
+from garbage_env import rules
 from garbage_env.agents.network import ARCHITECTURES
 from garbage_env.errors import InputError, unknown
+from garbage_env.inputs import checks, limits, parsers, reading
 from garbage_env.rules import Rules
 
 FORMAT = 1
@@ -104,17 +105,17 @@ _RANGES: dict[str, tuple[float, float]] = {
     **dict.fromkeys(("ent_coef", "vf_coef"), (0.0, 100.0)),
     "max_grad_norm": (1e-12, 1e6),
 }
-_BY_TYPE: dict[Any, reading.Parser] = {
-    int: reading.whole,
-    float: reading.number,
-    str: reading.word,
-    tuple[int, ...]: reading.wholes,
-    tuple[str, ...]: reading.texts,
+_BY_TYPE: dict[Any, parsers.Parser] = {
+    int: parsers.whole,
+    float: parsers.number,
+    str: parsers.word,
+    tuple[int, ...]: parsers.wholes,
+    tuple[str, ...]: parsers.texts,
 }
 _PARSERS = {
     one.name: _BY_TYPE[one.type] for one in dataclasses.fields(Settings) if one.name != "rules"
 }
-_PARSERS["format"] = reading.whole
+_PARSERS["format"] = parsers.whole
 
 
 def _shipped() -> dict[str, Any]:
@@ -122,13 +123,13 @@ def _shipped() -> dict[str, Any]:
     return {file.name.removesuffix(".toml"): file for file in found if file.name.endswith(".toml")}
 
 
-def _parse(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _parse(mapping: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Typed settings, as the run's own and the rule options. Those may stand bare or in `rules`."""
-    own = reading.named(table, "a config")
-    checks.version("config", reading.whole("format", own.get("format", FORMAT)), FORMAT)
+    own = parsers.named(mapping, "a config")
+    checks.version("config", parsers.whole("format", own.get("format", FORMAT)), FORMAT)
     listed = own.pop("rules", {})
     pairs = list(
-        reading.named({"preset": listed} if isinstance(listed, str) else listed, "rules").items()
+        parsers.named({"preset": listed} if isinstance(listed, str) else listed, "rules").items()
     )
     for key in list(own):
         if key.startswith("rules.") or key in rules.PARSERS:
@@ -136,36 +137,36 @@ def _parse(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         elif key not in _PARSERS:
             raise unknown("config key", key, [*_PARSERS, *rules.PARSERS])
     own.pop("format", None)
-    return reading.values(own, _PARSERS, "config key"), rules.typed_options(
+    return parsers.values(own, _PARSERS, "config key"), rules.typed_options(
         reading.without_repeats(pairs)
     )
 
 
 def _read(config: reading.PathLike) -> tuple[dict[str, Any], dict[str, Any]]:
-    shipped = {reading.name(name): file for name, file in _shipped().items()}
-    if reading.name(config) in shipped:
-        return _parse(reading.parse_toml(shipped[reading.name(config)].read_text("utf-8")))
+    shipped = {parsers.name(name): file for name, file in _shipped().items()}
+    if parsers.name(config) in shipped:
+        return _parse(reading.parse_toml(shipped[parsers.name(config)].read_text("utf-8")))
     if not reading.looks_like_file(config):
         raise unknown("config", str(config), sorted(_shipped()))
-    table = reading.read_toml(config)
+    mapping = reading.read_toml(config)
     try:
-        return _parse(table)
+        return _parse(mapping)
     except InputError as error:
         raise InputError(f"{config}: {error}") from None
 
 
-def from_table(table: Mapping[str, Any]) -> Settings:
-    own, options = _parse(table)
+def from_mapping(mapping: Mapping[str, Any]) -> Settings:
+    own, options = _parse(mapping)
     return Settings(**own, rules=rules.resolve(options))
 
 
 def load(
     config: reading.PathLike = "default",
     overrides: Mapping[str, Any] | None = None,
-    table_rules: Mapping[str, Any] | None = None,
+    other_rules: Mapping[str, Any] | None = None,
 ) -> Settings:
-    """A config with typed `overrides`. `table_rules` stands in for the config's own rules."""
+    """A config with typed `overrides`. `other_rules` stands in for the config's own rules."""
     own, options = _read(config)
     more, more_options = _parse(overrides or {})
-    options = {**(options if table_rules is None else table_rules), **more_options}
+    options = {**(options if other_rules is None else other_rules), **more_options}
     return Settings(**{**own, **more}, rules=rules.resolve(options))

@@ -10,12 +10,12 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from garbage_env import checks
 from garbage_env.agents import AgentLike
 from garbage_env.envs.attributes import BatchAttributes
 from garbage_env.envs.batch import Batch
 from garbage_env.envs.setup import RENDER_FPS, Setup, observation_space
 from garbage_env.errors import InputError
+from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
 

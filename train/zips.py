@@ -15,11 +15,11 @@ import numpy as np
 import torch
 from torch.torch_version import TorchVersion
 
-from garbage_env import limits, reading
 from garbage_env.agents import weights
 from garbage_env.errors import InputError, show
+from garbage_env.game.observations import SIZE
+from garbage_env.inputs import limits, reading
 from garbage_env.kernel.layout import Array
-from garbage_env.observations import SIZE
 from garbage_env.train import networks
 from garbage_env.train.doubts import check_inputs, warn_of_doubts
 

@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garbage_env import state, threads
 from garbage_env.agents import seats
-from garbage_env.game import Game
-from garbage_env.kernel import grading, matches, single
+from garbage_env.game import state
+from garbage_env.game.game import Game
+from garbage_env.game.observations import SIZE
+from garbage_env.kernel.entries import matches, single
 from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, Array
-from garbage_env.observations import SIZE
+from garbage_env.kernel.values import grading
+from garbage_env.parallel import threads
 from garbage_env.records.matches import Match, transcribe
 from garbage_env.rules import Rules
 from garbage_env.solver.guides import guide_for
@@ -63,9 +65,9 @@ def _deal(job: Job, numbers: Array) -> tuple[Array, Array, Array]:
     games, piles = state.allocate(job.rules, len(numbers))
     shifts = numbers % job.group
     rotations = np.array([np.roll(seats.controllers(job.players), shift) for shift in range(count)])
-    table = games["table"]
-    table["lineup"][:, :count] = rotations.take(shifts, axis=0)
-    table["seed"], table["matches"] = job.seed, numbers // job.group if job.paired else numbers
+    seating = games["seating"]
+    seating["lineup"][:, :count] = rotations.take(shifts, axis=0)
+    seating["seed"], seating["matches"] = job.seed, numbers // job.group if job.paired else numbers
     single.start(games, piles, 0, 0)
     return games, piles, (np.arange(count)[:, None] + shifts) % count
 

@@ -5,12 +5,15 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from garbage_env import checks, limits, progress_bars, reading, records, state
+from garbage_env import records
 from garbage_env.agents import AgentLike, seats
 from garbage_env.arena import runners
 from garbage_env.arena.blocks import Job, recorded_matches
 from garbage_env.arena.results import Result, Tally
 from garbage_env.errors import InputError
+from garbage_env.game import state
+from garbage_env.inputs import checks, limits, reading
+from garbage_env.output import progress_bars
 from garbage_env.rules import Rules, RulesLike, resolve
 
 DEFAULT_GAMES = 10_000
@@ -76,7 +79,7 @@ def play(
     """
     if not isinstance(agents, list | tuple):
         raise InputError("agents must be a list, with one agent per seat")
-    table = _rules_for(len(agents), rules, options)
+    rules = _rules_for(len(agents), rules, options)
     if precision is not None:
         checks.real("precision", precision, 1e-9, 0.5)
     stops_early = checks.boolean("until_decided", until_decided) or precision is not None
@@ -89,11 +92,11 @@ def play(
     rotates = not checks.boolean("fixed_seats", fixed_seats)
     if paired is not None and checks.boolean("paired", paired) and not rotates:
         raise InputError("paired deals swap the seats, so they cannot go with fixed seats")
-    players = tuple(seats.player(spec, table) for spec in agents)
+    players = tuple(seats.player(spec, rules) for spec in agents)
     if paired is None:  # Among copies of one agent, a paired match would only repeat the first.
         paired = rotates and len({player.name for player in players}) > 1
     job = Job(
-        rules=table,
+        rules=rules,
         players=players,
         seed=state.seed_key(seed),
         rotates=rotates,

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env import charts, checks, files, limits, progress_bars, reading, state, tabular
 from garbage_env.agents import NAMES, AgentLike, seats
 from garbage_env.arena import elo
 from garbage_env.arena.contest import DEFAULT_GAMES, play
@@ -15,6 +14,9 @@ from garbage_env.arena.elo import Pairing
 from garbage_env.arena.intervals import Estimate
 from garbage_env.arena.results import handicap_note
 from garbage_env.errors import InputError
+from garbage_env.game import state
+from garbage_env.inputs import checks, limits, reading
+from garbage_env.output import charts, files, progress_bars, tables
 from garbage_env.rules import Rules, RulesLike, resolve
 
 
@@ -77,7 +79,7 @@ class Leaderboard:
             f"{self.games:,} matches a pairing, {self.rules.players} players. "
             f"Ratings are Elo points above {self.anchor!r}.\n"
             + "".join(f"{line}\n" for line in self._notes())
-            + f"\n{tabular.table(header, numbered)}"
+            + f"\n{tables.table(header, numbered)}"
         )
 
     def save_csv(self, file: reading.PathLike) -> None:
@@ -123,25 +125,25 @@ def leaderboard(
     A mapping gives the agents names. With three or four players, each agent sits alone against a
     table of each other one. The other arguments are those of `play`.
     """
-    table, games = resolve(rules, **options), checks.integer("games", games, 1, limits.GAMES)
+    rules, games = resolve(rules, **options), checks.integer("games", games, 1, limits.GAMES)
     if agents is None:
-        agents = [name for name in NAMES if name != "optimal" or table.players == 2]
-    players = _entrants(agents, table)
-    order = itertools.combinations if table.players == 2 else itertools.permutations
+        agents = [name for name in NAMES if name != "optimal" or rules.players == 2]
+    players = _entrants(agents, rules)
+    order = itertools.combinations if rules.players == 2 else itertools.permutations
     pairs = list(order(players, 2))
     # A seed of its own for each pairing keeps their errors independent.
     seeds = np.random.SeedSequence(state.seed_key(seed)).generate_state(len(pairs), np.uint64)
     pairings, mirrored = [], []
     with progress_bars.bar(len(pairs), "pairing", progress) as bar:
         for (one, other), own_seed in zip(pairs, seeds.tolist(), strict=True):
-            seated = [players[one], *[players[other]] * (table.players - 1)]
+            seated = [players[one], *[players[other]] * (rules.players - 1)]
             result = play(
-                seated, table, games=games, seed=own_seed, luck=luck, workers=workers, ray=ray
+                seated, rules, games=games, seed=own_seed, luck=luck, workers=workers, ray=ray
             )
             pairings.append(Pairing(one, other, result.agents[0].best_estimate))
-            if table.players == 2:
+            if rules.players == 2:
                 mirrored.append(Pairing(other, one, result.agents[1].best_estimate))
             bar.update()
     anchor = "greedy" if "greedy" in players else next(iter(players))
-    ratings = elo.fit(list(players), anchor, pairings, table.players, games)
-    return Leaderboard(table, games, anchor, ratings, (*pairings, *mirrored))
+    ratings = elo.fit(list(players), anchor, pairings, rules.players, games)
+    return Leaderboard(rules, games, anchor, ratings, (*pairings, *mirrored))

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from garbage_env import tabular
 from garbage_env.arena import intervals
 from garbage_env.arena.blocks import Block, Job
 from garbage_env.arena.intervals import Estimate, Moments
+from garbage_env.output import tables
 from garbage_env.rules import Rules
 from garbage_env.solver.evaluator import MISTAKES, is_exact
 
@@ -114,7 +114,7 @@ class Result:
         ]
         regret = f"regret per match ({'exact' if self.regret_is_exact else 'estimate'})"
         lines.append(
-            tabular.table(["agent", "win rate", "luck-adjusted", regret][: len(rows[0])], rows)
+            tables.table(["agent", "win rate", "luck-adjusted", regret][: len(rows[0])], rows)
         )
         mistakes = [
             [agent.name, kind, f"{times:.3g}", f"{each:.3%}", f"{cost:.3%}"]
@@ -123,7 +123,7 @@ class Result:
         ]
         if mistakes:
             header = ["agent", "mistake", "times a match", "cost each", "cost a match"]
-            lines += ["", tabular.table(header, mistakes)]
+            lines += ["", tables.table(header, mistakes)]
         return "\n".join(lines)
 
 

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from typing import TypeVar
 
-from garbage_env import cluster, threads
 from garbage_env.arena.blocks import Block, Job, play_block
+from garbage_env.parallel import cluster, threads
 
 Pending = TypeVar("Pending")
 Span = tuple[int, int]  # A block's first match, and how many it has.
@@ -57,7 +57,7 @@ def run(
 
 
 def _on_threads(job: Job, spans: Iterable[Span], workers: int) -> Generator[Block, None, None]:
-    # Compile and build the tables here: once, and where Ctrl-C can reach it.
+    # Compile and build the guide here: once, and where Ctrl-C can reach it.
     play_block(job, 0, job.group)
     stop = threading.Event()
     try:

@@ -1,20 +1,20 @@
 import argparse
 
-from garbage_env import reading
 from garbage_env.cli import arguments
+from garbage_env.inputs import parsers
 
 
 def add_arguments(parser: arguments.Parser) -> None:
     parser.add_argument(
         "agents", nargs="+", metavar="AGENT", help=f"one per seat: {arguments.AGENT_HELP}"
     )
-    parser.add_value("--games", reading.whole, "matches (10,000); the cap when stopping early")
+    parser.add_value("--games", parsers.whole, "matches (10,000); the cap when stopping early")
     parser.add_switch("--fixed-seats", "do not rotate the seats")
     parser.add_value(
-        "--paired", reading.flag, "same deals for each rotation (yes)", metavar="YES_NO"
+        "--paired", parsers.flag, "same deals for each rotation (yes)", metavar="YES_NO"
     )
     parser.add_value(
-        "--precision", reading.number, "stop once every interval is within +-P", metavar="P"
+        "--precision", parsers.number, "stop once every interval is within +-P", metavar="P"
     )
     parser.add_switch("--until-decided", "stop once the first agent is clearly above or below even")
     parser.add_argument("--record", metavar="FILE", help="add the matches to this JSON Lines file")

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
-from garbage_env import reading
 from garbage_env.errors import InputError, show, unknown
+from garbage_env.inputs import parsers
 
 AGENT_HELP = (
     "random, draw_only, greedy, numbers_only, counter, optimal, lookahead, ppo, "
@@ -36,7 +36,7 @@ class Parser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, **settings)
         self.register("action", None, _Once)
 
-    def add_value(self, flag: str, parse: reading.Parser, help: str, **settings: Any) -> None:
+    def add_value(self, flag: str, parse: parsers.Parser, help: str, **settings: Any) -> None:
         """A flag whose value goes through the same reader as those in files."""
         self.add_argument(flag, const=parse, help=help, **{"metavar": "N", **settings})
 
@@ -79,15 +79,15 @@ def rule_options(parsed: argparse.Namespace, seats: int | None = None) -> dict[s
     from garbage_env import rules
 
     options = {} if parsed.rules is None else rules.load_options(parsed.rules)
-    typed = rules.typed_options(reading.assignments(parsed.rule, "--rule"))
+    typed = rules.typed_options(parsers.assignments(parsed.rule, "--rule"))
     if seats is not None and (players := (options | typed).get("players", seats)) != seats:
         raise InputError(f"players is {players}, but the agents fill {seats} seats; give one each")
     return options | typed | ({} if seats is None else {"players": seats})
 
 
 def add_evaluation(parser: Parser) -> None:
-    parser.add_value("--seed", reading.whole, "the same seed gives the same result (0)", default=0)
-    parser.add_value("--workers", reading.whole, "threads (1)", default=1)
+    parser.add_value("--seed", parsers.whole, "the same seed gives the same result (0)", default=0)
+    parser.add_value("--workers", parsers.whole, "threads (1)", default=1)
     parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
     parser.add_switch("--no-luck", "skip luck adjustment and regret, which is faster")
     add_json(parser)

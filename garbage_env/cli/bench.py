@@ -1,16 +1,16 @@
 import argparse
 
-from garbage_env import reading
 from garbage_env.cli import arguments
+from garbage_env.inputs import parsers
 
 
 def add_arguments(parser: arguments.Parser) -> None:
-    parser.add_value("--rounds", reading.whole, "rounds of timing (5)", default=5)
+    parser.add_value("--rounds", parsers.whole, "rounds of timing (5)", default=5)
     parser.add_value(
-        "--seconds", reading.number, "for each interface in a round (0.3)", default=0.3
+        "--seconds", parsers.number, "for each interface in a round (0.3)", default=0.3
     )
     parser.add_value(
-        "--workers", reading.whole, "threads for the batch and the arena (1)", default=1
+        "--workers", parsers.whole, "threads for the batch and the arena (1)", default=1
     )
     arguments.add_json(parser)
     arguments.add_rules(parser)
@@ -20,17 +20,19 @@ def run(parsed: argparse.Namespace) -> None:
     import time
 
     import garbage_env
-    from garbage_env import bench, checks, rules, tabular
+    from garbage_env import bench, rules
+    from garbage_env.inputs import checks
+    from garbage_env.output import tables
 
     rounds = checks.integer("--rounds", parsed.rounds, 1, 1000)
     seconds = checks.real("--seconds", parsed.seconds, 0.01, 600)
-    table, workers = rules.resolve(arguments.rule_options(parsed)), parsed.workers
+    in_force, workers = rules.resolve(arguments.rule_options(parsed)), parsed.workers
     workloads = {
-        "aec": bench.aec(garbage_env.env(table)),
-        "gymnasium": bench.single(table),
-        "vector": bench.vector(1024, workers, table),
-        "arena": bench.matches(False, 4800 * workers, workers, table),
-        "arena_with_luck": bench.matches(True, 4800 * workers, workers, table),
+        "aec": bench.aec(garbage_env.env(in_force)),
+        "gymnasium": bench.single(in_force),
+        "vector": bench.vector(1024, workers, in_force),
+        "arena": bench.matches(False, 4800 * workers, workers, in_force),
+        "arena_with_luck": bench.matches(True, 4800 * workers, workers, in_force),
     }
     # Threads save waiting, not CPU time.
     clock, per = (
@@ -42,5 +44,5 @@ def run(parsed: argparse.Namespace) -> None:
     arguments.report(
         parsed,
         {name: rate._asdict() | {"unit": units[name]} for name, rate in rates.items()},
-        [tabular.table(["interface", "median", "slowest", "fastest", "unit"], rows)],
+        [tables.table(["interface", "median", "slowest", "fastest", "unit"], rows)],
     )

@@ -1,8 +1,8 @@
 import argparse
 
-from garbage_env import reading
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError, printable
+from garbage_env.inputs import reading
 
 
 def add_arguments(parser: arguments.Parser) -> None:

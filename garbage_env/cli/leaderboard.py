@@ -1,23 +1,24 @@
 import argparse
 import os
 
-from garbage_env import reading
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError
+from garbage_env.inputs import parsers, reading
 
 
 def add_arguments(parser: arguments.Parser) -> None:
     parser.add_argument(
         "agents", nargs="*", metavar="AGENT", help=f"{arguments.AGENT_HELP} (all built-in ones)"
     )
-    parser.add_value("--games", reading.whole, "matches in each pairing (10,000)", default=10_000)
+    parser.add_value("--games", parsers.whole, "matches in each pairing (10,000)", default=10_000)
     parser.add_argument("--csv", metavar="FILE", help="save the table")
     parser.add_argument("--chart", metavar="FILE", help="save a chart (.png, .svg or .pdf)")
     arguments.add_evaluation(parser)
 
 
 def run(parsed: argparse.Namespace) -> None:
-    from garbage_env import arena, charts, files
+    from garbage_env import arena
+    from garbage_env.output import charts, files
 
     outputs = [file for file in (parsed.csv, parsed.chart) if file is not None]
     for file in outputs:

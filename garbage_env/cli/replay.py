@@ -3,27 +3,27 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from garbage_env import reading
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError, printable
+from garbage_env.inputs import parsers, reading
 
 
 def add_arguments(parser: arguments.Parser) -> None:
     parser.add_argument("file", metavar="FILE", help="a record: JSON Lines, a match a line")
     parser.add_switch("--check", "only verify every match against the rules")
-    parser.add_value("--match", reading.whole, "only this match, counted from 1")
-    parser.add_value("--round", reading.whole, "only this round")
+    parser.add_value("--match", parsers.whole, "only this match, counted from 1")
+    parser.add_value("--round", parsers.whole, "only this round")
     parser.add_argument("--gif", metavar="FILE", help="save an animation (of match 1 by default)")
     parser.add_switch("--no-pause", "print it all, as when the output is no terminal")
 
 
 def _matches(file: str, only: int | None) -> Iterator[tuple[int, Any]]:
-    from garbage_env.records import streams
+    from garbage_env.records import jsonl
 
     number = 0
     for number, (line_number, line) in enumerate(reading.read_lines(file), 1):
         if only in (None, number):
-            yield number, streams.parse(line, line_number, file)
+            yield number, jsonl.parse(line, line_number, file)
             if only:
                 return
     if only is not None or not number:
@@ -39,7 +39,8 @@ def run(parsed: argparse.Namespace) -> None:
             f"{printable(parsed.file)}: {count:,} {'match' if count == 1 else 'matches'}, all valid"
         )
         return
-    from garbage_env import checks, files
+    from garbage_env.inputs import checks
+    from garbage_env.output import files
     from garbage_env.play import review
 
     if parsed.round is not None:

@@ -2,9 +2,9 @@ import argparse
 import contextlib
 from pathlib import Path
 
-from garbage_env import reading
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError
+from garbage_env.inputs import parsers
 
 
 def add_arguments(parser: arguments.Parser) -> None:
@@ -14,7 +14,7 @@ def add_arguments(parser: arguments.Parser) -> None:
         metavar="AGENT",
         help="your own agents, offered beside the built-in ones",
     )
-    parser.add_value("--port", reading.whole, "0 picks a free one (8000)", default=8000)
+    parser.add_value("--port", parsers.whole, "0 picks a free one (8000)", default=8000)
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
     parser.add_argument(
         "--allow-host",
@@ -27,22 +27,24 @@ def add_arguments(parser: arguments.Parser) -> None:
 
 
 def run(parsed: argparse.Namespace) -> None:
-    from garbage_env import agents, checks, rules
+    from garbage_env import agents, rules
     from garbage_env.agents.seats import Player
+    from garbage_env.inputs import checks
     from garbage_env.play import lobby, server
     from garbage_env.play.session import Session
 
     offered: dict[str, Player] = {}
     for spec in [*parsed.agents, *agents.NAMES]:
-        if (name := reading.name(spec)) not in agents.NAMES:
+        if (name := parsers.name(spec)) not in agents.NAMES:
             name = Path(spec).name or spec  # The page has no need to see this machine's folders.
             if name in (*offered, *agents.NAMES, lobby.HUMAN):
                 raise InputError(f"two agents would both be called {name!r}; rename one")
         offered[name] = Player(name, agents.make(spec))
     house_rules = arguments.rule_options(parsed)
-    table = rules.resolve(house_rules)
+    in_force = rules.resolve(house_rules)
     listener = server.listen(parsed.host, checks.integer("--port", parsed.port, 0, 65535))
-    warm = Session(table, [None] * table.players)  # Load the kernel now, not at the first move.
+    # Load the kernel now, not at the first move.
+    warm = Session(in_force, [None] * in_force.players)
     offered["greedy"].agent(warm.game.observe(), warm.game.action_mask())
     warm.play(warm.game.legal_actions()[0])
     hosts = {*server.LOOPBACK_NAMES, *(name.lower() for name in (parsed.host, *parsed.allow_host))}

@@ -3,9 +3,9 @@ import shlex
 import time
 from pathlib import Path
 
-from garbage_env import reading
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError, printable
+from garbage_env.inputs import parsers, reading
 
 
 def add_arguments(parser: arguments.Parser) -> None:
@@ -16,9 +16,9 @@ def add_arguments(parser: arguments.Parser) -> None:
         help="a shipped config's name or a TOML file (default)",
     )
     parser.add_argument("--out", metavar="DIR", help="the run's folder (runs/CONFIG-TIME)")
-    parser.add_value("--steps", reading.whole, "learner steps, rounded up to whole updates")
-    parser.add_value("--seed", reading.whole, "the same seed gives the same weights")
-    parser.add_value("--seeds", reading.whole, "train this many seeds, from --seed upwards")
+    parser.add_value("--steps", parsers.whole, "learner steps, rounded up to whole updates")
+    parser.add_value("--seed", parsers.whole, "the same seed gives the same weights")
+    parser.add_value("--seeds", parsers.whole, "train this many seeds, from --seed upwards")
     parser.add_argument(
         "--set",
         action="append",
@@ -34,11 +34,11 @@ def add_arguments(parser: arguments.Parser) -> None:
 
 def _overrides(parsed: argparse.Namespace) -> dict[str, object]:
     flags = {key: getattr(parsed, key) for key in ("steps", "seed", "seeds")}
-    options = reading.assignments(parsed.rule, "--rule")
+    options = parsers.assignments(parsed.rule, "--rule")
     return reading.without_repeats(
         [
             *((key, value) for key, value in flags.items() if value is not None),
-            *reading.assignments(parsed.set, "--set").items(),
+            *parsers.assignments(parsed.set, "--set").items(),
             *((f"rules.{key}", value) for key, value in options.items()),
         ]
     )
@@ -56,8 +56,8 @@ def run(parsed: argparse.Namespace) -> None:
     folder = reading.path(parsed.out or fresh)
     if parsed.resume and not parsed.config:
         config = folder / folders.SETTINGS if folders.holds_run(folder) else config
-    table_rules = None if parsed.rules is None else rules.load_options(parsed.rules)
-    chosen = settings.load(config, _overrides(parsed), table_rules)
+    other_rules = None if parsed.rules is None else rules.load_options(parsed.rules)
+    chosen = settings.load(config, _overrides(parsed), other_rules)
     extra.require_extra()
     quoted = printable(shlex.quote(str(folder)))
     try:

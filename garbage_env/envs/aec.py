@@ -7,16 +7,17 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from garbage_env import checks, snapshots, state
 from garbage_env.envs.attributes import Attributes, Fixed
 from garbage_env.envs.memory import blank_rows
 from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space, time_limit
 from garbage_env.envs.viewer import Viewer
 from garbage_env.errors import IllegalActionError, StateError, unknown
-from garbage_env.game import Game
-from garbage_env.kernel import single
+from garbage_env.game import snapshots, state
+from garbage_env.game.game import Game
+from garbage_env.inputs import checks
+from garbage_env.kernel.entries import single
+from garbage_env.kernel.entries.single import quick_observe, quick_step
 from garbage_env.kernel.layout import ACTIONS, DRAW, FORFEIT, NO_ACTION, Array
-from garbage_env.kernel.single import quick_observe, quick_step
 from garbage_env.rules import RulesLike
 
 
@@ -98,7 +99,7 @@ class GarbageAECEnv(Attributes, AECEnv):
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         games, piles = state.copy_games(self._games), self._piles.copy()
         if seed is not None or self._never_seeded:  # Fresh entropy each time keeps copies apart.
-            games["table"]["seed"], games["table"]["matches"] = state.seed_key(seed), 0
+            games["seating"]["seed"], games["seating"]["matches"] = state.seed_key(seed), 0
         kept = self._setup.deal(games, piles, options)
         _, seat, legal, _ = single.step(games, piles, NO_ACTION, True)
         self._games, self._piles = games, piles
@@ -171,7 +172,7 @@ class GarbageAECEnv(Attributes, AECEnv):
         self._cumulative_rewards[self.agent_selection] = 0.0
         self.agent_selection = self.possible_agents[seat]
         if rewards_wait:
-            unpaid = self._games["table"]["unpaid"][0]
+            unpaid = self._games["seating"]["unpaid"][0]
             self.rewards = dict(zip(self.agents, unpaid.tolist(), strict=False))
             unpaid[:] = 0
             self._accumulate_rewards()
@@ -215,7 +216,7 @@ class GarbageAECEnv(Attributes, AECEnv):
     def snapshot(self) -> dict[str, Any]:
         """The whole state as JSON data, hidden cards included, for `reset(options=...)`."""
         snapshot = self.game.snapshot()
-        unpaid = self._games["table"]["unpaid"][0, : self.rules.players].tolist()
+        unpaid = self._games["seating"]["unpaid"][0, : self.rules.players].tolist()
         unread = [self._cumulative_rewards.get(agent, 0.0) for agent in self.possible_agents]
         return snapshot | {"env": {"unpaid": unpaid, "unread": unread}}
 

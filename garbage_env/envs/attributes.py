@@ -7,13 +7,13 @@ from typing import Any
 
 import gymnasium
 
-from garbage_env import checks
 from garbage_env.envs.batch import Batch
 from garbage_env.envs.setup import RENDER_MODES, Setup
 from garbage_env.errors import InputError, show
+from garbage_env.game.state import OwnsArrays
+from garbage_env.inputs import checks
 from garbage_env.kernel.layout import NOBODY
 from garbage_env.rules import OPTIONS
-from garbage_env.state import OwnsArrays
 
 _LIBRARIES = ("gymnasium.", "stable_baselines3.", "sb3_contrib.")
 

@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from garbage_env import account, checks, limits, state, threads
 from garbage_env.agents import seats
-from garbage_env.cards import MASKS
 from garbage_env.envs.memory import Recycler
 from garbage_env.envs.setup import Setup, as_given, time_limit
 from garbage_env.envs.viewer import frame
 from garbage_env.errors import IllegalActionError, InputError, StateError, show
-from garbage_env.kernel import batch as kernel
-from garbage_env.kernel import single
+from garbage_env.game import events, state
+from garbage_env.game.cards import MASKS
+from garbage_env.game.observations import SIZE
+from garbage_env.inputs import checks, limits
+from garbage_env.kernel.entries import batch as kernel
+from garbage_env.kernel.entries import single
 from garbage_env.kernel.layout import ACTIONS, ASK_AGENT, DRAW, FORFEIT, NO_ACTION, NOBODY, Array
-from garbage_env.observations import SIZE
+from garbage_env.parallel import threads
 
 _GAMES_WORTH_A_THREAD = 2048  # Waking a thread costs about half as much as stepping these.
 _MOST_AGENTS = 128 - ASK_AGENT  # A controller is an int8.
@@ -75,7 +77,7 @@ class Batch(state.OwnsArrays):
         self._opponents, self._started = opponents, False
         self._calls_python = not all(player.is_compiled for player in opponents)
         players = self.setup.rules.players
-        self.games["table"]["lineup"][:, 1:players] = np.take(seats.controllers(opponents), picks)
+        self.games["seating"]["lineup"][:, 1:players] = np.take(seats.controllers(opponents), picks)
         self.games["rules"]["sizes"][:, :players] = sizes
 
     @property
@@ -88,9 +90,11 @@ class Batch(state.OwnsArrays):
 
     def set_opponents(self, choices: Sequence[tuple[Any, Sequence[int]]]) -> None:
         """Seat each (opponent, rows) from those games' next deals. Matches in play keep theirs."""
-        table, given = self.games["table"], self.opponents_given()
+        seating, given = self.games["seating"], self.opponents_given()
         seated = slice(self.setup.rules.players)
-        codes = np.stack([table["lineup"][:, seated], table["controllers"][:, seated]], dtype=int)
+        codes = np.stack(
+            [seating["lineup"][:, seated], seating["controllers"][:, seated]], dtype=int
+        )
         players = list(self._opponents)
         for opponent, rows in choices:
             newcomers = self.setup.players_for(opponent)
@@ -106,7 +110,7 @@ class Batch(state.OwnsArrays):
                 f"a batch seats at most {_MOST_AGENTS} agents at once, beside the baseline bots"
             )
         codes[asks] = ASK_AGENT + renumbered
-        table["lineup"][:, seated], table["controllers"][:, seated] = codes
+        seating["lineup"][:, seated], seating["controllers"][:, seated] = codes
         self._opponents = [players[code - ASK_AGENT] for code in in_use]
         self._calls_python, self._opponent_by_game = bool(self._opponents), given
 
@@ -162,9 +166,9 @@ class Batch(state.OwnsArrays):
         with self._all_or_nothing():
             games, piles = self.games[rows], self._piles[rows]
             if seeds is not None:
-                _reseed(games["table"], [seeds[row] for row in rows.tolist()])
+                _reseed(games["seating"], [seeds[row] for row in rows.tolist()])
             self.setup.deal(games, piles, options)
-            games["table"]["stage"] = kernel.OPENING
+            games["seating"]["stage"] = kernel.OPENING
             self.games[rows], self._piles[rows] = games, piles
             self._advance(rows, self._no_actions, step)
         if chosen is not None:
@@ -176,7 +180,7 @@ class Batch(state.OwnsArrays):
 
     def _observe(self, rows: Array, step: Step) -> None:
         for row in rows:
-            learner = int(self.games["table"]["learner"][row])
+            learner = int(self.games["seating"]["learner"][row])
             single.observe(self.games[row:], learner, step.observations[row], step.masks[row])
 
     def observations(self) -> Array:
@@ -236,7 +240,10 @@ class Batch(state.OwnsArrays):
     def _cut_short(self, chosen: Array) -> Array:
         """Make these games wait for a deal. Returns what each game offered before."""
         offered = np.where(self.waits_for_deal(), 1 << DRAW, self._legal)
-        self.games["table"]["stage"][chosen], self._legal[chosen] = kernel.ENDED, kernel.ANY_ACTION
+        self.games["seating"]["stage"][chosen], self._legal[chosen] = (
+            kernel.ENDED,
+            kernel.ANY_ACTION,
+        )
         return offered
 
     def masks(self) -> Array:
@@ -249,10 +256,10 @@ class Batch(state.OwnsArrays):
 
     def render(self, mode: str | None, rows: Sequence[int]) -> list[Any]:
         self._require_reset()
-        return [frame(mode, account.view_of(self.games[row:])) for row in rows]
+        return [frame(mode, events.view_of(self.games[row:])) for row in rows]
 
 
-def _reseed(tables: Array, seeds: Sequence[int | None]) -> None:
+def _reseed(seatings: Array, seeds: Sequence[int | None]) -> None:
     given = np.array([seed is not None for seed in seeds], bool)
     keys = [state.seed_key(seed) for seed in seeds if seed is not None]
-    tables["seed"][given], tables["matches"][given] = np.array(keys, np.uint64), 0
+    seatings["seed"][given], seatings["matches"][given] = np.array(keys, np.uint64), 0

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from garbage_env.game.observations import FLOAT, SIZE
 from garbage_env.kernel.layout import ACTIONS, Array
-from garbage_env.observations import FLOAT, SIZE
 
 _ROWS_AT_ONCE = 32
 _BUFFERS_KEPT = 3

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env import checks
 from garbage_env.errors import InputError, show
+from garbage_env.inputs import checks
 
 
 def spread(seed: Any, count: int) -> Sequence[int | None]:

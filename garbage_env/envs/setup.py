@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from garbage_env import cards, checks, limits, observations, snapshots, state
 from garbage_env.agents import AgentLike, seats
 from garbage_env.errors import IllegalActionError, InputError, show, unknown
-from garbage_env.kernel import single
+from garbage_env.game import cards, observations, snapshots, state
+from garbage_env.inputs import checks, limits
+from garbage_env.kernel.entries import single
 from garbage_env.kernel.layout import ASK_ALWAYS, ASK_CHOICES, FORFEIT, NOBODY, Array
 from garbage_env.rules import OPTIONS, RulesLike, resolve
 
@@ -91,11 +92,11 @@ class Setup:
 
     def allocate(self, count: int) -> tuple[Array, Array]:
         games, piles = state.allocate(self.rules, count)
-        table = games["table"]
-        table["lineup"] = ASK_CHOICES if self.skip_forced else ASK_ALWAYS
-        table["lineup"][:, 1 : 1 + len(self.opponents)] = seats.controllers(self.opponents)
-        table["has_learner"], table["wanted_seat"] = bool(self.opponents), self.seat
-        table["pays_rounds"] = self.reward == "round"
+        seating = games["seating"]
+        seating["lineup"] = ASK_CHOICES if self.skip_forced else ASK_ALWAYS
+        seating["lineup"][:, 1 : 1 + len(self.opponents)] = seats.controllers(self.opponents)
+        seating["has_learner"], seating["wanted_seat"] = bool(self.opponents), self.seat
+        seating["pays_rounds"] = self.reward == "round"
         return games, piles
 
     def deal(self, games: Array, piles: Array, options: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -7,18 +7,19 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from garbage_env import checks, state
 from garbage_env.agents import AgentLike, seats
-from garbage_env.cards import MASKS
 from garbage_env.envs import attributes, seeds
 from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, as_given, observation_space
 from garbage_env.envs.viewer import Viewer
 from garbage_env.errors import StateError
-from garbage_env.game import Game
-from garbage_env.kernel import single
+from garbage_env.game import state
+from garbage_env.game.cards import MASKS
+from garbage_env.game.game import Game
+from garbage_env.game.observations import FLOAT, SIZE
+from garbage_env.inputs import checks
+from garbage_env.kernel.entries import single
+from garbage_env.kernel.entries.single import quick_observe, quick_step
 from garbage_env.kernel.layout import ACTIONS, DRAW, NO_ACTION, Array
-from garbage_env.kernel.single import quick_observe, quick_step
-from garbage_env.observations import FLOAT, SIZE
 from garbage_env.rules import RulesLike
 
 
@@ -83,7 +84,7 @@ class GarbageEnv(attributes.Attributes, gymnasium.Env):
     @property
     def seat(self) -> int:
         """The learner's seat in this episode."""
-        return self.game._games["table"]["learner"].item()
+        return self.game._games["seating"]["learner"].item()
 
     @seat.setter
     def seat(self, seat: int | None) -> None:
@@ -94,14 +95,17 @@ class GarbageEnv(attributes.Attributes, gymnasium.Env):
     ) -> tuple[Array, dict[str, Any]]:
         attributes.take_from_wrappers(self)
         game = Game._over(self.rules, state.copy_games(self._games), self._piles.copy())
-        table = game._games["table"]
+        seating = game._games["seating"]
         if seed is not None:
-            table["seed"], table["matches"] = state.seed_key(seed), 0
+            seating["seed"], seating["matches"] = state.seed_key(seed), 0
         elif self.np_random is not self._seeded_from:
-            table["seed"], table["matches"] = state.seed_key(seeds.from_generator(self, 1)[0]), 0
+            seating["seed"], seating["matches"] = (
+                state.seed_key(seeds.from_generator(self, 1)[0]),
+                0,
+            )
         opponents = self._next_opponents or self._setup.opponents
         if self._next_opponents:
-            table["lineup"][:, 1 : 1 + len(opponents)] = seats.controllers(opponents)
+            seating["lineup"][:, 1 : 1 + len(opponents)] = seats.controllers(opponents)
         self._setup.deal(game._games, game._piles, options)
         legal, _ = self._play(game, [NO_ACTION], opponents)
         super().reset(seed=None if seed is None else int(seed))
@@ -109,7 +113,7 @@ class GarbageEnv(attributes.Attributes, gymnasium.Env):
         if self._next_opponents:
             self._setup.opponents, self._next_opponents = opponents, None
             self._follow_settings()
-        self._games, self._piles, self._seat = game._games, game._piles, table["learner"].item()
+        self._games, self._piles, self._seat = game._games, game._piles, seating["learner"].item()
         self._legal, self._result_waits = legal or 1 << DRAW, not legal
         if self._viewer:
             self._viewer.note(game, None, [])
@@ -119,7 +123,7 @@ class GarbageEnv(attributes.Attributes, gymnasium.Env):
         self, game: Game, asked: list[int], opponents: list[seats.Player]
     ) -> tuple[int, bool]:
         """Play the one action in `asked`, then Python's opponents, whose actions are appended."""
-        learner = game._games["table"]["learner"].item()
+        learner = game._games["seating"]["learner"].item()
         while True:
             _, seat, legal, rewards_wait = single.step(game._games, game._piles, asked[-1], True)
             if seat == learner or not legal:
@@ -157,7 +161,7 @@ class GarbageEnv(attributes.Attributes, gymnasium.Env):
             legal, rewards_wait = self._careful_play(action)
         self._legal, reward = legal, 0.0
         if rewards_wait:
-            unpaid = self._games["table"]["unpaid"][0]
+            unpaid = self._games["seating"]["unpaid"][0]
             reward = unpaid[self._seat].item()
             unpaid[:] = 0
         seen, mask = np.empty(SIZE, FLOAT), np.empty(ACTIONS, np.int8)
@@ -174,7 +178,7 @@ class GarbageEnv(attributes.Attributes, gymnasium.Env):
     def snapshot(self) -> dict[str, Any]:
         """The whole state as JSON data, hidden cards included, for `reset(options=...)`."""
         snapshot = self.game.snapshot()
-        unpaid = self._games["table"]["unpaid"][0, : self.rules.players].tolist()
+        unpaid = self._games["seating"]["unpaid"][0, : self.rules.players].tolist()
         return snapshot | {"env": {"seat": self._seat, "unpaid": unpaid}}
 
     def render(self) -> Any:

@@ -8,13 +8,13 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 
-from garbage_env import checks, reading
 from garbage_env.agents import AgentLike
 from garbage_env.envs import seeds
 from garbage_env.envs.attributes import BatchAttributes
 from garbage_env.envs.batch import Batch, Endings, Step
 from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space
 from garbage_env.errors import InputError, StateError
+from garbage_env.inputs import checks, parsers
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
 
@@ -23,7 +23,7 @@ def _autoreset_mode(mode: Any) -> AutoresetMode:
     modes = {one.name.lower(): one for one in AutoresetMode}
     if mode in [*modes.values(), *(one.value for one in modes.values())]:
         return AutoresetMode(mode)
-    return modes[checks.choice("autoreset_mode", reading.name(mode), list(modes))]
+    return modes[checks.choice("autoreset_mode", parsers.name(mode), list(modes))]
 
 
 class GarbageVectorEnv(BatchAttributes, VectorEnv):
@@ -116,7 +116,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         if isinstance(by_game, range) and chosen is None:
             super().reset(seed=by_game.start)
         elif seed is not None:  # No one number replays this; the games' own seeds do.
-            own = tuple(self._batch.games["table"]["seed"].tolist())
+            own = tuple(self._batch.games["seating"]["seed"].tolist())
             super().reset(seed=own[0])
             self._np_random_seed = own  # type: ignore[assignment]
         self._seeded_from = self.np_random

@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 
-from garbage_env import account
-from garbage_env.account import Event, View
-from garbage_env.game import Game
+from garbage_env.game import events
+from garbage_env.game.events import Event, View
+from garbage_env.game.game import Game
 from garbage_env.kernel.layout import Array
 from garbage_env.render import text
 
 _EVENTS_SHOWN = 12
 
 
-def frame(mode: str | None, view: View, events: Sequence[Event] = ()) -> str | Array | None:
+def frame(mode: str | None, view: View, told: Sequence[Event] = ()) -> str | Array | None:
     if mode == "rgb_array":
         from garbage_env.render import picture
 
-        return picture.array(view, events[-1] if events else None)
-    story = [text.sentence(event) for event in events[-_EVENTS_SHOWN:]]
-    page = "\n".join([*story, ""] * bool(story) + [text.table(view), ""])
+        return picture.array(view, told[-1] if told else None)
+    story = [text.sentence(event) for event in told[-_EVENTS_SHOWN:]]
+    page = "\n".join([*story, ""] * bool(story) + [text.scene(view), ""])
     if mode == "human":
         print(page)
     return page if mode == "ansi" else None
@@ -38,11 +38,9 @@ class Viewer:
             self.render(game)
 
     def render(self, game: Game) -> str | Array | None:
-        events = []
+        told = []
         if self._before is not None and min(self._asked, default=0) >= 0:
             replayed = self._before.clone()
-            for action in account.actions(replayed, iter(self._asked)):
-                events += [
-                    account.event(replayed, move) for move in account.moves(replayed, action)
-                ]
-        return frame(self.mode, account.view(game), events)
+            for action in events.actions(replayed, iter(self._asked)):
+                told += [events.event(replayed, move) for move in events.moves(replayed, action)]
+        return frame(self.mode, events.view(game), told)

@@ -69,7 +69,7 @@ RULES = np.dtype(
 )
 
 # What an env or the arena adds to the rules. It outlives a match.
-TABLE = np.dtype(
+SEATING = np.dtype(
     [
         ("seed", np.uint64),
         ("matches", np.int64),  # Matches dealt from this seed so far.
@@ -113,7 +113,7 @@ GAME = np.dtype(
         ("bot_draws", np.int64),  # Random numbers that bots have used.
         ("match_key", np.uint64),
         ("rules", RULES),
-        ("table", TABLE),
+        ("seating", SEATING),
     ],
     align=True,
 )

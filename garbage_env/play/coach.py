@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garbage_env import account
-from garbage_env.account import Event, Move
-from garbage_env.game import Game
-from garbage_env.kernel import grading
+from garbage_env.game import events
+from garbage_env.game.events import Event, Move
+from garbage_env.game.game import Game
+from garbage_env.kernel.values import grading
 from garbage_env.records.matches import Replay
 from garbage_env.solver.evaluator import MISTAKES, Evaluator, is_exact
 
@@ -51,9 +51,9 @@ class Coach:
             if -effect[seat] >= _NOTICEABLE:
                 kind = MISTAKES[grading.mistake_kind(game._games.view(np.recarray)[0], action)]
                 mistake = f"Mistake: {kind} (costs {self.hedge}{points(-effect[seat])})."
-        events = [account.event(game, move) for move in moves]
+        told = [events.event(game, move) for move in moves]
         self.chances = self._evaluator.win_chances(game)
-        return Step(seat, events, mistake, self.chances)
+        return Step(seat, told, mistake, self.chances)
 
     def split(self, seat: int) -> dict[str, float]:
         """A seat's present chance as four parts: where it started, and what moved it."""

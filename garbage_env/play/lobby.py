@@ -8,12 +8,13 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from garbage_env import account, checks, reading
 from garbage_env.agents import seats
 from garbage_env.errors import AgentError, GarbageError, InputError
+from garbage_env.game import events
+from garbage_env.inputs import checks, parsers, reading
 from garbage_env.play import coach as coaching
 from garbage_env.play.session import Session
-from garbage_env.records import streams
+from garbage_env.records import jsonl
 from garbage_env.records.matches import Replay
 from garbage_env.render import text
 from garbage_env.rules import PRESETS, Rules, resolve
@@ -36,16 +37,16 @@ class Refusal(GarbageError):
         self.status = status
 
 
-def _view(view: account.View, names: list[str]) -> dict[str, Any]:
+def _view(view: events.View, names: list[str]) -> dict[str, Any]:
     return vars(view) | {"headline": text.headline(view, names)}
 
 
 def _step(step: coaching.Step, names: list[str]) -> dict[str, Any]:
-    events = [
+    told = [
         vars(event) | {"view": _view(event.view, names), "text": text.sentence(event, names)}
         for event in step.events
     ]
-    return step._asdict() | {"events": events}
+    return step._asdict() | {"events": told}
 
 
 def _splits(coach: coaching.Coach, names: list[str]) -> list[dict[str, float]]:
@@ -65,7 +66,7 @@ class _OpenMatch:
             "version": self.version,
             "names": session.names,
             "you": session.human,
-            "view": _view(account.view(session.game), session.names),
+            "view": _view(events.view(session.game), session.names),
             "actions": [{"action": action, "cost": cost} for action, cost in costs.items()],
             "chances": coach.chances,
             "exact": coach.exact,
@@ -172,19 +173,19 @@ class Lobby:
 def review(upload: bytes, number: Any) -> dict[str, Any]:
     """All that happened in one match of an uploaded record, counted from 1."""
     stream = reading.as_text(io.BufferedReader(io.BytesIO(upload)))
-    wanted, total, found = reading.whole("match", number), 0, None
+    wanted, total, found = parsers.whole("match", number), 0, None
     for total, numbered in enumerate(reading.numbered_lines(stream, "the record"), 1):
         found = numbered if total == wanted else found
     if found is None:
         raise InputError(f"there is no match {wanted}; the record has {total}")
-    match = streams.parse(found[1], found[0], "the record")
+    match = jsonl.parse(found[1], found[0], "the record")
     if len(match.actions) > REVIEWED_STEPS:
         raise InputError(
             f"that match is over the limit of {REVIEWED_STEPS:,} steps; use garbage replay"
         )
     replay, names = Replay(match), coaching.distinct([name[:60] for name in match.agents])
     coach = coaching.Coach(replay.game)
-    opening = {"view": _view(account.view(replay.game), names), "chances": coach.chances}
+    opening = {"view": _view(events.view(replay.game), names), "chances": coach.chances}
     steps = [_step(step, names) for step in coaching.review(replay, coach)]
     told = {"matches": total, "names": names, "exact": coach.exact, "steps": steps}
     return opening | told | {"splits": _splits(coach, names)}

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from garbage_env import account, files, reading
-from garbage_env.account import Event
 from garbage_env.errors import InputError
+from garbage_env.game import events
+from garbage_env.game.events import Event
+from garbage_env.inputs import reading
+from garbage_env.output import files
 from garbage_env.play import coach as coaching
 from garbage_env.play.terminal import ask, say, shown
 from garbage_env.records.matches import Match, Replay
@@ -23,7 +25,7 @@ def _events(
         for index, event in enumerate(step.events):
             if only_round in (None, event.view.round):
                 yield event, (index == 0 and step.mistake) or ""
-    if only_round is not None and only_round > (last := account.view(replay.game).round):
+    if only_round is not None and only_round > (last := events.view(replay.game).round):
         raise InputError(f"there is no round {only_round}; this match has {last}")
 
 
@@ -32,12 +34,12 @@ def step_through(match: Match, pauses: bool, only_round: int | None = None) -> b
     replay, names = Replay(match), shown(coaching.distinct(match.agents))
     coach, wanted = coaching.Coach(replay.game), ""
     if only_round in (None, 1):
-        say(f"{text.table(account.view(replay.game), names)}\n")
+        say(f"{text.scene(events.view(replay.game), names)}\n")
     for event, mistake in _events(replay, coach, only_round):
         say(f"  {text.sentence(event, names)} {mistake}".rstrip())
         reached = {"m": bool(mistake), "r": event.kind == "finish", "e": False}.get(wanted, True)
         if (pauses and reached) or event.kind == "finish":
-            say(f"\n{text.table(event.view, names)}\n")
+            say(f"\n{text.scene(event.view, names)}\n")
         if pauses and reached and (wanted := ask(_PROMPT)[:1]) == "q":
             return False
     say("\n".join(coach.verdict(names)))
@@ -51,9 +53,9 @@ def save_gif(match: Match, file: reading.PathLike, only_round: int | None = None
 
     def frames() -> Iterator[tuple[Any, int]]:
         if only_round in (None, 1):
-            yield picture.image(account.view(replay.game), None, names), 1000
-        events = _events(replay, coaching.Coach(replay.game), only_round)
-        for count, (event, mistake) in enumerate(events):
+            yield picture.image(events.view(replay.game), None, names), 1000
+        told = _events(replay, coaching.Coach(replay.game), only_round)
+        for count, (event, mistake) in enumerate(told):
             if count == _MOST_FRAMES:
                 raise InputError(
                     f"that is over the limit of {_MOST_FRAMES:,} frames; pick a --round"

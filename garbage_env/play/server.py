@@ -18,8 +18,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from garbage_env import reading
 from garbage_env.errors import GarbageError, InputError, printable
+from garbage_env.inputs import reading
 from garbage_env.play import lobby as matches
 from garbage_env.play.lobby import Lobby, Refusal
 

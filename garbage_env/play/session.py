@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from garbage_env.agents.seats import Player
-from garbage_env.game import Game
+from garbage_env.game.game import Game
 from garbage_env.play.coach import Coach, Step, distinct
 from garbage_env.records import Recorder
 from garbage_env.render.text import YOU

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Sequence
 
-from garbage_env import account, cards
 from garbage_env.errors import printable, show
+from garbage_env.game import cards, events
 from garbage_env.kernel.layout import DRAW, FIRST_SLOT, SLOTS, TAKE
 from garbage_env.play.coach import Step, points
 from garbage_env.play.session import Session
@@ -41,13 +41,13 @@ def _question(legal: list[int]) -> str:
     return "(d)raw or (t)ake" if TAKE in legal else "(d)raw"
 
 
-class Table:
+class Dialogue:
     def __init__(self, session: Session, auto: bool, pause: float) -> None:
         self._session, self._auto, self._pause = session, auto, pause
         self._names = shown(session.names)
 
-    def _show_table(self) -> None:
-        say(f"\n{text.table(account.view(self._session.game), self._names)}\n")
+    def _show_scene(self) -> None:
+        say(f"\n{text.scene(events.view(self._session.game), self._names)}\n")
 
     def _hint(self) -> None:
         coach, seat = self._session.coach, self._session.game.to_move
@@ -60,7 +60,7 @@ class Table:
         legal = self._session.game.legal_actions()
         forced = len(legal) == 1
         if not (forced and self._auto):
-            self._show_table()
+            self._show_scene()
         while not (forced and self._auto):
             typed = ask(f"{_question(legal)}{' [Enter]' if forced else ''}> ")
             if typed in ("q", "quit", "exit"):
@@ -95,6 +95,6 @@ class Table:
             else:
                 say("Goodbye.")
                 return False
-        self._show_table()
+        self._show_scene()
         say("\n".join(session.coach.verdict(self._names)))
         return True

@@ -5,7 +5,7 @@ replays whatever becomes of the random generator, and it holds no card that stay
 """
 
 from garbage_env.records.arrays import Transitions, load_arrays
+from garbage_env.records.jsonl import Writer, read
 from garbage_env.records.matches import Match, Recorder
-from garbage_env.records.streams import Writer, read
 
 __all__ = ["Match", "Recorder", "Transitions", "Writer", "load_arrays", "read"]

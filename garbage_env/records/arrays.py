@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garbage_env import checks, limits, reading
 from garbage_env.errors import InputError, show
-from garbage_env.kernel import single
+from garbage_env.game.observations import SIZE
+from garbage_env.inputs import checks, limits, reading
+from garbage_env.kernel.entries import single
 from garbage_env.kernel.layout import ACTIONS, Array
-from garbage_env.observations import SIZE
+from garbage_env.records.jsonl import read
 from garbage_env.records.matches import Match, Replay
-from garbage_env.records.streams import read
 
 
 class Transitions(NamedTuple):
@@ -35,7 +35,7 @@ def _transitions(match: Match, number: int, pays_rounds: bool, skip_forced: bool
     game, size = replay.game, len(match.actions)
     observations, masks = np.empty((size, SIZE), np.float32), np.empty((size, ACTIONS), np.int8)
     seats, earned = np.empty(size, np.int64), np.empty((size, match.rules.players))
-    totals = game._games["table"]["unpaid"][0, : match.rules.players]
+    totals = game._games["seating"]["unpaid"][0, : match.rules.players]
     for row, _ in enumerate(replay.steps()):
         seats[row], earned[row] = game.to_move, totals
         single.observe(game._games, game.to_move, observations[row], masks[row])

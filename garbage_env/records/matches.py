@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from garbage_env import account, cards, checks, reading, state
-from garbage_env.account import Move
-from garbage_env.cards import CARDS, Card
 from garbage_env.errors import InputError, StateError
-from garbage_env.game import Game
-from garbage_env.kernel import single
+from garbage_env.game import cards, events, state
+from garbage_env.game.cards import CARDS, Card
+from garbage_env.game.events import Move
+from garbage_env.game.game import Game
+from garbage_env.inputs import checks, reading
+from garbage_env.kernel.engine.moves import NOTHING_NEW, OPENING_DISCARD
+from garbage_env.kernel.entries import single
 from garbage_env.kernel.layout import ACTIONS
-from garbage_env.kernel.moves import NOTHING_NEW, OPENING_DISCARD
 from garbage_env.rules import Rules, resolve
 
 FORMAT = 1
@@ -80,11 +81,11 @@ class Replay:
         self.match = match
         self._script = map(cards.code, match.cards)
         games, piles = state.allocate(match.rules, 1)
-        games["table"]["pays_rounds"] = pays_rounds
+        games["seating"]["pays_rounds"] = pays_rounds
         single.start(games, piles, match.first, 0)
         self.game = Game._over(match.rules, games, piles)
         if match.rules.opening_discard:
-            account.follow_script(self.game, OPENING_DISCARD, self._script)
+            events.follow_script(self.game, OPENING_DISCARD, self._script)
 
     def steps(self) -> Iterator[tuple[int, Iterator[Move]]]:
         """Each action, before it is played, with its moves. Those left unread are played too."""
@@ -95,7 +96,7 @@ class Replay:
                     raise InputError(
                         cards.illegal_message(action, legal) if legal else "the match is over"
                     )
-                moves = account.moves(self.game, action, self._script)
+                moves = events.moves(self.game, action, self._script)
                 yield action, moves
                 for _ in moves:
                     pass
@@ -122,7 +123,7 @@ class Recorder:
     def moves(self, action: int) -> Iterator[Move]:
         """Play an action, a card movement at a time. Read it to its end."""
         self._actions.append(self.game._checked(action))
-        for move in account.moves(self.game, self._actions[-1]):
+        for move in events.moves(self.game, self._actions[-1]):
             if move.source != NOTHING_NEW:
                 self._cards.append(CARDS[move.card])
             yield move
@@ -141,6 +142,6 @@ class Recorder:
 def transcribe(game: Game, asked: Iterable[int], agents: Sequence[str]) -> Match:
     """Record a dealt game in which the kernel plays what it can, and `asked` holds the rest."""
     recorder = Recorder(game, agents)
-    for action in account.actions(game, iter(asked)):
+    for action in events.actions(game, iter(asked)):
         recorder.step(action)
     return recorder.match()

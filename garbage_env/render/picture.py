@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from garbage_env import fonts
-from garbage_env.account import Event, View
-from garbage_env.cards import Card
+from garbage_env.game.cards import Card
+from garbage_env.game.events import Event, View
 from garbage_env.kernel.layout import Array
+from garbage_env.output import fonts
 from garbage_env.render import text
 
 FELT, PANEL, BAR, GOLD = "#17694c", "#125840", "#0c3f2e", "#ffd166"

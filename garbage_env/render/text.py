@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from garbage_env.account import Event, View
-from garbage_env.cards import Card
+from garbage_env.game.cards import Card
+from garbage_env.game.events import Event, View
 
 ROW = 5  # Slots to a row.
 YOU = "You"  # The name of a human player.
@@ -52,7 +52,7 @@ def _face(card: Card | None, otherwise: str) -> str:
     return f"[{otherwise if card is None else card:>2}]"
 
 
-def table(view: View, names: Sequence[str] | None = None) -> str:
+def scene(view: View, names: Sequence[str] | None = None) -> str:
     stock = "endless" if view.stock is None else view.stock
     piles = f"Stock {stock}   Discard {_face(view.discard, '')}   In hand {_face(view.hand, '')}"
     lines = [f"Round {view.round}: {headline(view, names)}", piles]

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env import state
 from garbage_env.errors import InputError
-from garbage_env.game import Game
-from garbage_env.kernel import grading
+from garbage_env.game import state
+from garbage_env.game.game import Game
 from garbage_env.kernel.layout import ACTIONS, MAX_PLAYERS, Array
+from garbage_env.kernel.values import grading
 from garbage_env.rules import Rules, RulesLike, differences, resolve
 from garbage_env.solver.guides import as_solved, guide_for
 

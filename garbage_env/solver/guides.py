@@ -5,27 +5,27 @@ import itertools
 
 import numpy as np
 
-from garbage_env import state
-from garbage_env.kernel import race
+from garbage_env.game import state
 from garbage_env.kernel.layout import MAX_PLAYERS, SLOTS, Array
-from garbage_env.kernel.race import RaceGuide
-from garbage_env.kernel.race_curves import TURNS, fill_endings
-from garbage_env.kernel.values import Guide
+from garbage_env.kernel.values import more_players
+from garbage_env.kernel.values.lookup import Guide
+from garbage_env.kernel.values.more_players import RaceGuide
+from garbage_env.kernel.values.race_curves import TURNS, fill_endings
 from garbage_env.rules import Rules
-from garbage_env.solver.tables import needs_numbers, positions_up_to, solve_matches
+from garbage_env.solver.match_solver import needs_numbers, positions_up_to, solve_matches
 
 
 @functools.lru_cache(maxsize=64)
 def as_solved(rules: Rules) -> Rules:
-    """The rules that stand for all that share these tables."""
+    """The rules that stand for all that share one guide."""
     return rules.replace(size=SLOTS, endless_deck=True)
 
 
 def guide_for(rules: Rules) -> Guide:
-    """The solver's tables for two players, the race for more. Each thread needs its own call."""
+    """The solver's chances for two players, the race for more. Each thread needs its own call."""
     if rules.players == 2:
         return solve_matches(as_solved(rules))[0]
-    return _race_guide(as_solved(rules))._replace(work=np.zeros(1, race.WORK))
+    return _race_guide(as_solved(rules))._replace(work=np.zeros(1, more_players.WORK))
 
 
 def _still_playing(endings: Array, whose: int) -> Array:
@@ -43,7 +43,7 @@ def _race_guide(rules: Rules) -> RaceGuide:
     for needs in itertools.product({needs_numbers(rules, size) for size in (1, 2)}, repeat=2):
         endings = np.zeros((2, len(positions), 2 * TURNS))
         fill_endings(games, positions, np.array(needs), endings)
-        for whose in (race.MOVES_FIRST, race.MOVES_SECOND):
+        for whose in (more_players.MOVES_FIRST, more_players.MOVES_SECOND):
             first_curves[int(needs[0]), int(needs[1]), whose] = sum(map(len, curves))
             curves.append(_still_playing(endings[0], whose))
     before_round = np.zeros((SLOTS**rules.players, MAX_PLAYERS, MAX_PLAYERS))
@@ -51,7 +51,7 @@ def _race_guide(rules: Rules) -> RaceGuide:
         first_curves,
         np.concatenate(curves, dtype=np.float32),
         np.zeros((*before_round.shape, MAX_PLAYERS)),
-        np.zeros(1, race.WORK),
+        np.zeros(1, more_players.WORK),
     )
-    race.fill_stakes(guide, games, before_round)
+    more_players.fill_stakes(guide, games, before_round)
     return guide

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from garbage_env.errors import InputError
-from garbage_env.kernel import pairs
 from garbage_env.kernel.layout import Array
-from garbage_env.kernel.pairs import POSITIONS, Position
-from garbage_env.kernel.values import TIE
+from garbage_env.kernel.values import positions
+from garbage_env.kernel.values.lookup import TIE
+from garbage_env.kernel.values.positions import POSITIONS, Position
 from garbage_env.rules import Rules, RulesLike, resolve
 from garbage_env.solver.evaluator import Evaluator
 from garbage_env.solver.guides import as_solved
-from garbage_env.solver.tables import needs_numbers, solve_matches
+from garbage_env.solver.match_solver import needs_numbers, solve_matches
 
 
 class Solution(Evaluator):
@@ -23,7 +23,7 @@ class Solution(Evaluator):
     def __init__(self, rules: Rules) -> None:
         require_two_players(rules, "the solver")
         super().__init__(rules, endless_deck=True)
-        self._tables, before_round = solve_matches(as_solved(rules))
+        before_round = solve_matches(as_solved(rules))[1]
         first = before_round[(rules.sizes[0], rules.sizes[1]), 0]
         self.seat_wins = (first, 1 - first)
 
@@ -37,26 +37,27 @@ class Solution(Evaluator):
     def _rounds(self) -> Iterator[tuple[Position, Array]]:
         """The positions of each round that can come up, with their values to the mover."""
         at, rules = Position(*POSITIONS.T), self.rules
+        guide = solve_matches(as_solved(rules))[0]
         sizes = [[size] if rules.single_round else range(1, size + 1) for size in rules.sizes]
         rounds = set(itertools.product(*sizes)) | set(itertools.product(*sizes[::-1]))
         for (size, other), started in itertools.product(sorted(rounds), (0, 1)):
-            first_row, _, scale = self._tables.rounds[size, other, started].item()
+            first_row, _, scale = guide.rounds[size, other, started].item()
             rows = np.flatnonzero(
                 self._possible(at.face_down, at.own + at.shared, size)
                 & self._possible(at.their_face_down, at.theirs + at.shared, other)
                 & (at.own + at.shared + at.theirs <= max(size, other))
             )
-            yield Position(*POSITIONS[rows].T), self._tables.tables[first_row + rows] * scale
+            yield Position(*POSITIONS[rows].T), guide.chances[first_row + rows] * scale
 
     def policy(self) -> list[str]:
         """The best policy, a sentence for each kind of choice."""
         numbers, wilds = [], []
         for at, values in self._rounds():
-            gains = values - values[:, [pairs.UNSEEN]]
-            numbers.append(gains[at.own > 0, pairs.OWN])
+            gains = values - values[:, [positions.UNSEEN]]
+            numbers.append(gains[at.own > 0, positions.OWN])
             # A wild is discarded only by a player with no face-down card, or opens the discards.
             wild_comes = (at.their_face_down == 0) | self.rules.opening_discard
-            wilds.append(gains[(at.face_down > 0) & wild_comes, pairs.WILD_KIND])
+            wilds.append(gains[(at.face_down > 0) & wild_comes, positions.WILD_KIND])
         sentences = [_advice("A needed number on the discards", np.concatenate(numbers))]
         if self.rules.wilds:
             sentences += [
@@ -71,7 +72,7 @@ class Solution(Evaluator):
         gains = []
         for at, values in self._rounds():
             both = (at.own > 0) & (at.shared > 0)
-            gains.append(values[both, pairs.SHARED] - values[both, pairs.OWN])
+            gains.append(values[both, positions.SHARED] - values[both, positions.OWN])
         gain = np.concatenate(gains)
         if not len(gain):
             return "The slot for a wild: any. These sizes leave no real choice."

@@ -1,7 +1,7 @@
 // The side panels: chances, the cost of each action, the log, and luck against skill.
 
 import { byId, element } from "./dom.js";
-import { DRAW, FIRST_SLOT, TAKE } from "./table.js";
+import { DRAW, FIRST_SLOT, TAKE } from "./scene.js";
 
 const LOG_LINES = 60;
 const percent = (share) => `${(100 * share).toFixed(1)}%`;

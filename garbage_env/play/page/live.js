@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import * as coach from "./coach.js";
 import { byId, pace, showProblem, wait } from "./dom.js";
-import * as table from "./table.js";
+import * as scene from "./scene.js";
 
 // The second click of a double click must not land on the next turn.
 const DOUBLE_CLICK_MILLISECONDS = 500;
@@ -17,7 +17,7 @@ export class LiveMatch {
   constructor(id, state) {
     this.id = id;
     this.path = `matches/${encodeURIComponent(id)}`;
-    table.seatPlayers(state.names, state.you);
+    scene.seatPlayers(state.names, state.you);
     coach.setLog(state.log);
     coach.showMistake();
     byId("download").href = `api/${this.path}/record`;
@@ -31,14 +31,14 @@ export class LiveMatch {
   show(state) {
     this.state = state;
     const actions = state.actions.map(({ action }) => action);
-    table.draw(state.view);
-    table.offer(actions);
+    scene.draw(state.view);
+    scene.offer(actions);
     coach.showChances(state.names, state.chances, state.exact);
     coach.showCosts(state.actions);
     coach.showResult(state.names, state.view, state.splits, state.you);
     byId("watching").hidden = state.view.over || (state.you !== null && !this.paused);
-    if (actions[0] >= table.FIRST_SLOT) byId("prompt").textContent = "A star! Pick a slot for it.";
-    else if (actions.includes(table.TAKE)) byId("prompt").textContent = "Take the discard, or draw a card.";
+    if (actions[0] >= scene.FIRST_SLOT) byId("prompt").textContent = "A star! Pick a slot for it.";
+    else if (actions.includes(scene.TAKE)) byId("prompt").textContent = "Take the discard, or draw a card.";
     else byId("prompt").textContent = actions.length ? "Draw a card from the stock." : "";
     if (state.view.over) byId("result-title").focus();
   }
@@ -68,7 +68,7 @@ export class LiveMatch {
 
   async send(action) {
     this.busy = true;
-    table.offer([]);
+    scene.offer([]);
     coach.showCosts([]);
     let state = this.state, problem = null;
     try {
@@ -102,7 +102,7 @@ export class LiveMatch {
     const { names, exact, you } = this.state;
     if (this.open && step.mistake && (you ?? step.seat) === step.seat) coach.showMistake(names[step.seat], step.mistake);
     for (const event of step.events) {
-      if (this.open) await table.animate(event, () => this.open);
+      if (this.open) await scene.animate(event, () => this.open);
       if (this.open) coach.addToLog(event.text);
     }
     if (this.open) coach.showChances(names, step.chances, exact);

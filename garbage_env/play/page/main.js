@@ -5,7 +5,7 @@ import { byId, showProblem } from "./dom.js";
 import { LiveMatch } from "./live.js";
 import { Review } from "./review.js";
 import * as setup from "./setup.js";
-import { DRAW, FIRST_SLOT, TAKE } from "./table.js";
+import { DRAW, FIRST_SLOT, TAKE } from "./scene.js";
 
 const KEYS = { d: DRAW, t: TAKE, ...Object.fromEntries([..."1234567890"].map((key, slot) => [key, FIRST_SLOT + slot])) };
 

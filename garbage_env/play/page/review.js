@@ -2,7 +2,7 @@
 
 import * as coach from "./coach.js";
 import { byId, wait } from "./dom.js";
-import * as table from "./table.js";
+import * as scene from "./scene.js";
 
 export class Review {
   open = true;
@@ -21,7 +21,7 @@ export class Review {
         chances: index === events.length - 1 ? chances : before,
       }));
     }
-    table.seatPlayers(story.names, null);
+    scene.seatPlayers(story.names, null);
     coach.showCosts([]);
     byId("stepper").hidden = false;
     byId("watching").hidden = byId("after-match").hidden = true;
@@ -43,7 +43,7 @@ export class Review {
   goTo(index) {
     this.at = Math.min(Math.max(index, 0), this.last);
     const frame = this.frames[this.at], { names, exact, splits } = this.story;
-    table.draw(frame.view);
+    scene.draw(frame.view);
     coach.showChances(names, frame.chances, exact);
     coach.showMistake(names[frame.seat], frame.mistake);
     coach.setLog(this.frames.slice(0, this.at + 1).map(({ text }) => text));
@@ -69,7 +69,7 @@ export class Review {
     const isCurrent = () => this.open && this.running === run;
     byId("run").textContent = "Pause";
     while (isCurrent() && this.at < this.last) {
-      await table.animate(this.frames[this.at + 1], isCurrent);
+      await scene.animate(this.frames[this.at + 1], isCurrent);
       if (isCurrent()) this.goTo(this.at + 1);
       await wait(0);
     }

@@ -1,0 +1,1 @@
+"""Games without an env: their state, snapshots, observations and events."""

@@ -1,0 +1,1 @@
+"""What comes in, checked: files, typed values, and the arguments of programs."""

@@ -1,0 +1,1 @@
+"""The game: its rules, its observation, its bots and who plays each seat."""

@@ -1,0 +1,72 @@
+"""Seats players at a game, and plays for those that need not be asked."""
+
+from garbage_env.kernel.engine import bots, turns
+from garbage_env.kernel.layout import (
+    ASK_ALWAYS,
+    FORFEIT,
+    NO_ACTION,
+    NOBODY,
+    Array,
+    Record,
+)
+from garbage_env.kernel.support import bits, rng
+from garbage_env.kernel.support.jit import inner
+
+
+@inner
+def seat_players(game: Record) -> None:
+    """Put the learner, if any, on its seat, and the rest of the lineup around it in seat order."""
+    seating = game.seating
+    for seat in range(game.rules.players):
+        place = 0 if seat == seating.learner else seat + (seat < seating.learner)
+        seating.controllers[seat] = seating.lineup[place]
+
+
+@inner
+def take_next_key(game: Record) -> None:
+    """Give the game the randomness of the next match from its seed."""
+    game.match_key = rng.branch(rng.branch(game.seating.seed, 0), game.seating.matches)
+    game.seating.matches += 1
+
+
+@inner
+def start_match(game: Record, pile: Array, first: int, stacked: int) -> None:
+    seating, rules = game.seating, game.rules
+    take_next_key(game)
+    seating.learner = seating.wanted_seat
+    if seating.has_learner and seating.wanted_seat == NOBODY:
+        seating.learner = rng.below(game.match_key, rng.SEAT_BRANCH, rules.players)
+    seat_players(game)
+    for seat in range(rules.players):
+        game.sizes[seat] = rules.sizes[seat]
+        seating.unpaid[seat] = 0.0
+    game.round = game.turns = game.steps = game.bot_draws = 0
+    game.winner = game.offender = NOBODY
+    game.starter = first
+    turns.deal(game, pile, stacked)
+
+
+@inner
+def own_action(game: Record) -> int:
+    """The action that the kernel plays unasked, or NO_ACTION."""
+    legal = turns.legal_actions(game)
+    controller = game.seating.controllers[game.to_move]
+    if legal == 0 or controller == ASK_ALWAYS:
+        return NO_ACTION
+    if legal & (legal - 1) == 0:
+        return bits.lowest(legal)
+    return bots.choose(game, controller, legal) if controller < ASK_ALWAYS else NO_ACTION
+
+
+@inner
+def play_on(game: Record, pile: Array, action: int, ahead: bool) -> None:
+    """Play a legal action or an order and, if `ahead`, all that follows without a question."""
+    if action == FORFEIT:
+        turns.forfeit(game)
+        return
+    while True:
+        if action != NO_ACTION:
+            turns.play(game, pile, action)
+        action = own_action(game) if ahead else NO_ACTION
+        if action == NO_ACTION:
+            return

@@ -1,0 +1,1 @@
+"""The calls through which Python plays games."""

@@ -1,0 +1,17 @@
+"""The compiled bots as agents: they choose from observations alone."""
+
+from garbage_env.kernel.engine import bots, observation
+from garbage_env.kernel.layout import DRAW, Array
+from garbage_env.kernel.support import bits
+from garbage_env.kernel.support.jit import entry
+
+
+@entry
+def bot_actions(scratch: Array, bot: int, observations: Array, masks: Array, out: Array) -> None:
+    """`scratch` is one game. It carries the random bot's stream from call to call."""
+    game = scratch[0]
+    for row in range(len(out)):
+        legal = observation.read_mask(masks[row])
+        observation.read(observations[row], game)
+        action = bots.choose(game, bot, legal) if legal & (legal - 1) else DRAW
+        out[row] = action if (legal >> action) & 1 else bits.lowest(legal)

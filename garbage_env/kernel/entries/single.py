@@ -1,0 +1,77 @@
+"""What Python calls to work on one game, held as a batch of one."""
+
+from garbage_env.kernel.engine import deck, observation, seating, turns
+from garbage_env.kernel.layout import FACE_DOWN_POOL, NO_ACTION, STOCK_POOL, Array
+from garbage_env.kernel.support import rng
+from garbage_env.kernel.support.jit import Shortcut, entry
+
+
+@entry
+def start(games: Array, piles: Array, first: int, stacked: int) -> None:
+    """Deal each game's next match."""
+    for row in range(len(games)):
+        seating.start_match(games[row], piles[row], first, stacked)
+
+
+@entry
+def step(games: Array, piles: Array, action: int, ahead: bool) -> tuple[bool, int, int, bool]:
+    """Play an action in 0-11 or an order. An illegal action changes nothing.
+
+    Returns whether it was legal, who moves next, their legal actions (none once the match is
+    over) and whether rewards wait to be paid.
+    """
+    game = games[0]
+    allowed = action <= NO_ACTION or (turns.legal_actions(game) >> action) & 1 == 1
+    if allowed:
+        seating.play_on(game, piles[0], action, ahead)
+    rewards_wait = False
+    for seat in range(game.rules.players):
+        rewards_wait |= game.seating.unpaid[seat] != 0
+    return allowed, game.to_move, turns.legal_actions(game), rewards_wait
+
+
+@entry
+def observe(games: Array, observer: int, out: Array, mask: Array) -> None:
+    """Write a seat's observation and mask."""
+    game = games[0]
+    observation.write(game, observer, out)
+    observation.write_mask(turns.legal_actions(game) * (observer == game.to_move), mask)
+
+
+quick_step, quick_observe = Shortcut(step), Shortcut(observe)
+
+
+@entry
+def settle_stock(games: Array, piles: Array, stock: Array) -> None:
+    """Draw the whole stock of a copy of a game, to learn its order."""
+    for index in range(len(stock)):
+        stock[index] = deck.next_card(games[0], piles[0])
+
+
+@entry
+def resume(games: Array, needs_key: bool) -> None:
+    """Work out the fields that follow from those that a snapshot sets."""
+    game = games[0]
+    if needs_key:
+        seating.take_next_key(game)
+    deck.set_shuffle_key(game)
+    seating.seat_players(game)
+    for seat in range(game.rules.players):
+        turns.update_accepts(game, seat)
+
+
+@entry
+def resample(games: Array, piles: Array) -> None:
+    """Deal the hidden cards anew, from the public counts and its seed alone."""
+    game, pile = games[0], piles[0]
+    game.match_key = rng.branch(game.seating.seed, rng.RESAMPLE_BRANCH)
+    game.shuffle_key = rng.branch(game.match_key, rng.RESAMPLE_BRANCH)
+    game.shuffled_to = 0
+    pool = deck.face_down_pool(game)
+    if not game.rules.endless_deck:
+        deck.lay_out(game, pile, pool)
+    for seat in range(game.rules.players):
+        deck.deal_face_down(game, pile, seat)
+    if pool == FACE_DOWN_POOL:
+        deck.lay_out(game, pile, STOCK_POOL)
+    deck.set_shuffle_key(game)

@@ -1,0 +1,1 @@
+"""What the compiled code is built with. Nothing here knows a rule."""

@@ -1,0 +1,128 @@
+"""The kernel's decorators: `inner` for compiled helpers, `entry` for what Python calls."""
+
+import contextlib
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+from numba.extending import overload, register_jitable
+
+from garbage_env.kernel.support.cache import ForgivingCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The kernel allocates nothing, so it does without Numba's runtime and its reference counts.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def _source_hash() -> str:
+    digest = hashlib.sha256(f"boundscheck={numba.config.BOUNDSCHECK}".encode())
+    kernel = Path(__file__).parent.parent
+    for source in sorted(kernel.rglob("*.py")):
+        digest.update(source.relative_to(kernel).as_posix().encode() + source.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+_SOURCE_HASH = _source_hash()
+
+
+_INNER_OPTIONS = {"no_cfunc_wrapper": True, "forceinline": True, **_OPTIONS}
+
+
+def inner(function: Function) -> Function:
+    """Mark a function that compiled code calls. It is compiled into its callers."""
+    return register_jitable(**_INNER_OPTIONS)(function)
+
+
+def inner_sums(function: Function) -> Function:
+    """Like `inner`, but its sums may be reordered into vector instructions."""
+    return register_jitable(fastmath=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def by_first_argument(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """A function that is one of `versions`, by the class of its first argument, a named tuple.
+
+    The pick is made at compile time, so only the versions in use are compiled.
+    """
+
+    def picked(*arguments: Any) -> Any:
+        return versions[type(arguments[0])](*arguments)
+
+    @overload(picked, jit_options=_INNER_OPTIONS)
+    def _pick(*arguments):  # type: ignore[no-untyped-def]
+        version = versions[arguments[0].instance_class]
+        return lambda *arguments: version(*arguments)
+
+    return picked
+
+
+def entry(function: Function) -> Function:
+    """Compile on first use, release the GIL, and cache the machine code where possible."""
+    # Numba's cache watches only the file that defines a function. With the hash in the name, a
+    # change to any callee or constant in the kernel misses the cache too.
+    function.__qualname__ += f"_{_SOURCE_HASH}"
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError, OSError):  # No folder is writable.
+        compiled._cache = ForgivingCache(function)  # `cache=True` sets Numba's own class here.
+    return compiled
+
+
+class Shortcut:
+    """`call` is an entry without Numba's dispatch on types, which is most of the cost of a call.
+
+    It checks nothing, so every call must pass the types of the first.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        self.call: Callable[..., Any] = self._first_call
+
+    def _first_call(self, *arguments: Any) -> Any:
+        self.call = self._function.compile(tuple(map(numba.typeof, arguments)))
+        return self.call(*arguments)
+
+
+class _CompileWatch(event.Listener):
+    """Explains the pause of a first run to someone who is watching, and keeps their Ctrl-C.
+
+    LLVM calls back into Python, and an interrupt that arrives there is printed and dropped.
+    """
+
+    def __init__(self) -> None:
+        self._told = self._interrupted = False
+        self._hooks: list[Callable[[Any], object]] = []  # What each nested compilation replaced.
+
+    @staticmethod
+    def _is_ours(heard: Any) -> bool:
+        # Listeners hear of all Numba code in the process, and some has no function or module.
+        function = getattr((heard.data or {}).get("dispatcher"), "py_func", None)
+        return str(getattr(function, "__module__", "")).startswith("garbage_env.kernel.")
+
+    def _keep_interrupt(self, dropped: Any) -> None:
+        if dropped.exc_type is KeyboardInterrupt:
+            self._interrupted = True
+        else:
+            self._hooks[0](dropped)
+
+    def on_start(self, started: Any) -> None:
+        if not self._is_ours(started):
+            return
+        self._hooks.append(sys.unraisablehook)
+        sys.unraisablehook = self._keep_interrupt
+        if not self._told and sys.stderr is not None and sys.stderr.isatty():
+            self._told = True
+            print("garbage-env: compiling the game for its first use...", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        if self._is_ours(ended):
+            sys.unraisablehook = self._hooks.pop()
+            if self._interrupted:
+                self._interrupted = False
+                raise KeyboardInterrupt
+
+
+event.register("numba:compile", _CompileWatch())

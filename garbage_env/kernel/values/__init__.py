@@ -1,0 +1,1 @@
+"""What positions are worth: solved for two players, and estimated for more."""

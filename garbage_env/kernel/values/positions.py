@@ -1,0 +1,113 @@
+"""Positions of two players at an endless deck, reduced by symmetry.
+
+Numbers are interchangeable, so only their counts matter: those that the mover alone can play,
+that both can, and that the other alone can. Where wilds lie does not matter either: a number
+turns one face-down card whether it lands on that card or bounces a wild onto it. So five counts
+make a position, and there are about 11,000.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from garbage_env.kernel.layout import GARBAGE, NUMBER_BITS, SLOTS, WILD, Array, Record
+from garbage_env.kernel.support import bits
+from garbage_env.kernel.support.jit import inner
+
+# Kinds of card, by who can play them; then a card that is not yet seen.
+DEAD, OWN, THEIRS, SHARED, WILD_KIND, UNSEEN = range(6)
+KINDS = UNSEEN
+COLUMNS = UNSEEN + 1
+
+
+class Position(NamedTuple):
+    own: int
+    shared: int
+    theirs: int
+    face_down: int
+    their_face_down: int
+
+
+def _list_positions() -> tuple[Array, Array]:
+    """All positions, those of small tableaus first, and the first row of each three counts."""
+    first_rows = np.zeros((SLOTS + 1,) * 3, np.int16)
+    blocks, rows = [], 0
+    for own, shared, theirs in sorted(itertools.product(range(SLOTS + 1), repeat=3), key=sum):
+        if own + shared + theirs <= SLOTS:
+            block = np.indices((1, 1, 1, own + shared + 1, shared + theirs + 1), np.int64)
+            blocks.append(block.reshape(len(block), -1).T + np.array([own, shared, theirs, 0, 0]))
+            first_rows[own, shared, theirs] = rows
+            rows += len(blocks[-1])
+    return np.ascontiguousarray(np.concatenate(blocks)), first_rows
+
+
+POSITIONS, _FIRST_ROWS = _list_positions()
+
+
+@inner
+def row_of(at: Position) -> int:
+    first = _FIRST_ROWS[at.own, at.shared, at.theirs]
+    return first + at.face_down * (at.shared + at.theirs + 1) + at.their_face_down
+
+
+@inner
+def from_row(counts: Array) -> Position:
+    return Position(counts[0], counts[1], counts[2], counts[3], counts[4])
+
+
+@inner
+def from_sets(mine: int, others: int, face_down: int, their_face_down: int) -> Position:
+    """A position from the sets of cards that two players can play."""
+    mine, others = mine & NUMBER_BITS, others & NUMBER_BITS
+    shared = bits.count(mine & others)
+    own, theirs = bits.count(mine) - shared, bits.count(others) - shared
+    return Position(own, shared, theirs, face_down, their_face_down)
+
+
+@inner
+def swapped(at: Position) -> Position:
+    return Position(at.theirs, at.shared, at.own, at.their_face_down, at.face_down)
+
+
+@inner
+def swapped_kind(kind: int) -> int:
+    return OWN + THEIRS - kind if OWN <= kind <= THEIRS else kind
+
+
+@inner
+def kind_of(card: int, mine: int, others: int) -> int:
+    if card == WILD:
+        return WILD_KIND
+    return ((mine >> card) & 1) * OWN + ((others >> card) & 1) * THEIRS
+
+
+@inner
+def has_finished(at: Position) -> bool:
+    return at.own + at.shared == 0
+
+
+@inner
+def can_play(at: Position, kind: int) -> bool:
+    if kind == WILD_KIND:
+        return at.face_down > 0
+    return (kind == OWN and at.own > 0) or (kind == SHARED and at.shared > 0)
+
+
+@inner
+def chance_of(at: Position, kind: int, rules: Record) -> float:
+    if kind == WILD_KIND:
+        return rules.deck[WILD] / rules.cards
+    dead = SLOTS - at.own - at.shared - at.theirs
+    numbers = (dead, at.own, at.theirs, at.shared)[kind]
+    return (numbers * rules.deck[0] + rules.deck[GARBAGE] * (kind == DEAD)) / rules.cards
+
+
+@inner
+def after_playing(at: Position, kind: int, needs_numbers: bool) -> Position:
+    """The position once a card of this kind is placed. A wild here is one that can bounce."""
+    face_down = max(at.face_down - 1, 0)
+    if face_down == 0 and not needs_numbers:
+        return Position(0, 0, at.theirs + at.shared, 0, at.their_face_down)
+    own, unshared = at.own - (kind == OWN), int(kind == SHARED)
+    return Position(own, at.shared - unshared, at.theirs + unshared, face_down, at.their_face_down)

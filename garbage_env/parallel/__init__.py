@@ -1,0 +1,1 @@
+"""Work on several cores: threads, and a Ray cluster."""

@@ -1,0 +1,59 @@
+"""Files of matches, written and read a line at a time."""
+
+import os
+from collections.abc import Iterator
+from typing import Self
+
+from garbage_env.errors import InputError
+from garbage_env.inputs import reading
+from garbage_env.output import files
+from garbage_env.records.matches import Match
+
+
+class Writer:
+    """Adds matches to a file. Each goes out at once, so a kill loses no finished match."""
+
+    def __init__(self, file: reading.PathLike) -> None:
+        self._name, path = file, reading.path(file)
+        with files.writing(file):
+            ending = self._ending_needed() if path.is_file() and path.stat().st_size else b""
+            self._stream = path.open("ab", buffering=0)
+        self._pending = ending
+
+    def _ending_needed(self) -> bytes:
+        """Check that the file holds records as we write them. A cut last line is closed off."""
+        with reading.path(self._name).open("rb") as existing:
+            if not existing.read(16).removeprefix(b"\xef\xbb\xbf").startswith(b'{"format":'):
+                raise InputError(f"{self._name} exists and is no UTF-8 record; name another file")
+            existing.seek(-1, os.SEEK_END)
+            return b"" if existing.read() == b"\n" else b"\n"
+
+    def write(self, match: Match) -> None:
+        data, self._pending = self._pending + match.to_line().encode() + b"\n", b""
+        with files.writing(self._name):
+            while data:
+                data = data[self._stream.write(data) :]
+
+    def close(self) -> None:
+        self._stream.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def parse(line: str, number: int, name: object) -> Match:
+    try:
+        return Match.from_line(line)
+    except InputError as error:
+        cut = line.startswith("{") and not line.endswith("}")
+        problem = "it is cut short; delete that line to use the rest" if cut else error
+        raise InputError(f"{name}, line {number}: {problem}") from None
+
+
+def read(file: reading.PathLike) -> Iterator[Match]:
+    """Stream a file's matches, each one verified. A bad line raises when its turn comes."""
+    for number, line in reading.read_lines(file):
+        yield parse(line, number, file)

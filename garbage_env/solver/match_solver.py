@@ -1,0 +1,129 @@
+"""Solves whole two-player matches, from the one-card rounds upwards."""
+
+import functools
+import itertools
+
+import numpy as np
+
+from garbage_env.game import state
+from garbage_env.kernel.engine import turns
+from garbage_env.kernel.layout import SLOTS, WILD, Array
+from garbage_env.kernel.values import positions
+from garbage_env.kernel.values.positions import POSITIONS, Position
+from garbage_env.kernel.values.solving import Side, solve_round
+from garbage_env.kernel.values.two_players import ROUND, DuelGuide
+from garbage_env.rules import NEXT_STARTER, WILDS_FINISH, Rules
+
+Sizes = tuple[int, int]
+
+
+@functools.cache
+def positions_up_to(size: int) -> Array:
+    """The positions among this many numbers, so ordered that every play leads to an earlier one."""
+    at = Position(*POSITIONS.T)
+    left_to_play = POSITIONS.sum(axis=1) + at.shared
+    rows = np.flatnonzero(at.own + at.shared + at.theirs <= size)
+    return POSITIONS[rows[np.argsort(left_to_play[rows], kind="stable")]]
+
+
+def needs_numbers(rules: Rules, size: int) -> bool:
+    return turns.needs_real_numbers(WILDS_FINISH.index(rules.wilds_finish), size)
+
+
+class _MatchSolver:
+    """Seat 0 is called "one" and seat 1 "other"; chances are those of "one"."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.games = state.allocate(rules, 1)[0]
+        self.rounds = np.zeros((SLOTS + 1, SLOTS + 1, 2), ROUND)
+        self.chances: list[Array] = []
+        self.rows = 0
+        self.before_round: dict[tuple[Sizes, int], float] = {}
+        self.plain_rounds: dict[tuple[bool, bool], tuple[int, int]] = {}
+
+    def solve(self) -> DuelGuide:
+        for size, other_size in itertools.combinations_with_replacement(range(1, SLOTS + 1), 2):
+            self._solve_sizes((size, other_size))
+        return DuelGuide(self.rounds, np.concatenate(self.chances))
+
+    def _solve_sizes(self, sizes: Sizes) -> None:
+        for starter in (0, 1):
+            if starter == 0 or self.rules.next_starter == "rotate":  # Else it changes no stake.
+                one, other = self._solve_round(sizes, starter)
+            self.rounds[(*sizes, 1 - starter)] = one
+            self.rounds[(*sizes[::-1], starter)] = other
+            chance = self._opening_value(sizes[::-1] if starter else sizes)
+            self.before_round[sizes, starter] = 1 - chance if starter else chance
+            self.before_round[sizes[::-1], 1 - starter] = chance if starter else 1 - chance
+
+    def _after(self, sizes: Sizes, starter: int, *finishers: int) -> float:
+        """The chance once these seats have finished the round, in this order."""
+        for seat in finishers:
+            if self.rules.single_round or sizes[seat] == 1:
+                return float(seat == 0)
+        option = NEXT_STARTER.index(self.rules.next_starter)
+        shrunk = sizes[0] - (0 in finishers), sizes[1] - (1 in finishers)
+        return self.before_round[shrunk, turns.next_starter(option, 2, starter, finishers[0])]
+
+    def _solve_round(self, sizes: Sizes, starter: int) -> list[tuple[int, float, float]]:
+        """Each seat's ROUND record."""
+        rules, after = self.rules, functools.partial(self._after, sizes, starter)
+        needs = needs_numbers(rules, sizes[0]), needs_numbers(rules, sizes[1])
+        last_turns = [rules.last_turn and not rules.single_round and size > 1 for size in sizes]
+        wins, loses = after(0), after(1)
+        if not any(last_turns) and wins >= loses:
+            # Only winning the round counts, so one solution serves whatever is at stake.
+            if needs not in self.plain_rounds:
+                sides = [(need, False, 1.0, 0.0, 0.0) for need in needs]
+                self.plain_rounds[needs] = self._add_round(SLOTS, *sides)
+            one, other = self.plain_rounds[needs]
+            return [(one, loses, wins - loses), (other, 1 - wins, wins - loses)]
+        one, other = self._add_round(
+            max(sizes),
+            (needs[0], last_turns[0], wins, loses, after(1, 0)),
+            (needs[1], last_turns[1], 1 - loses, 1 - wins, 1 - after(0, 1)),
+        )
+        return [(one, 0.0, 1.0), (other, 0.0, 1.0)]
+
+    def _add_round(self, size: int, *terms: tuple) -> tuple[int, int]:
+        """Solve a round, given the rest of each `Side`. Returns each side's first row."""
+        ordered = positions_up_to(size)
+        chances = np.zeros((2, len(ordered), positions.COLUMNS))
+        solve_round(self.games, ordered, Side(chances[0], *terms[0]), Side(chances[1], *terms[1]))
+        first = self.rows
+        kept = chances[:1] if terms[0] == terms[1] else chances
+        self.chances.extend(kept)
+        self.rows += len(kept) * len(ordered)
+        return first, self.rows - len(ordered)
+
+    def _chances_in(self, row: int) -> Array:
+        for part in self.chances:
+            if row < len(part):
+                return part[row]
+            row -= len(part)
+        raise IndexError(row)
+
+    def _opening_value(self, sizes: Sizes) -> float:
+        """The starter's chance before the deal; `sizes` has the starter's first."""
+        shared = min(sizes)
+        at = Position(sizes[0] - shared, shared, sizes[1] - shared, *sizes)
+        first_row, offset, scale = self.rounds[(*sizes, 1)].item()
+        values = self._chances_in(first_row + int(positions.row_of(at)))
+        value = draw = values[positions.UNSEEN]
+        if self.rules.opening_discard:
+            copies = {
+                positions.OWN: at.own * self.rules.copies,
+                positions.SHARED: at.shared * self.rules.copies,
+                positions.WILD_KIND: self.rules.deck[WILD],
+            }
+            gains = (count * max(values[kind] - draw, 0) for kind, count in copies.items())
+            value += sum(gains) / self.rules.cards
+        return float(offset + scale * value)
+
+
+@functools.lru_cache(maxsize=8)
+def solve_matches(rules: Rules) -> tuple[DuelGuide, dict[tuple[Sizes, int], float]]:
+    """The guide for all sizes, and seat 0's chance before each round, by sizes and starter."""
+    solver = _MatchSolver(rules)
+    return solver.solve(), solver.before_round
