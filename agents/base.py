@@ -7,7 +7,6 @@ import numpy as np
 
 from garbage_env.errors import InputError
 from garbage_env.game import observations as layout
-from garbage_env.game import state
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import Rules
@@ -57,7 +56,7 @@ class ByRules(BuiltIn):
         left = np.ones(len(masks), bool)
         while left.any():
             first = left.argmax()
-            rules = state.rules_in(options[first].tobytes())
+            rules = layout.rules_in(options[first].tobytes())
             same = (options == options[first]).all(axis=1)
             if same.all():
                 return self.choose_under(rules, observations, masks)

@@ -4,6 +4,7 @@ import numpy as np
 
 from garbage_env.agents.base import BuiltIn
 from garbage_env.game import state
+from garbage_env.game.unpickling import OwnsArrays
 from garbage_env.kernel import layout
 from garbage_env.kernel.entries import answers
 from garbage_env.kernel.layout import GAME, Array
@@ -17,7 +18,7 @@ CONTROLLERS = {
 }
 
 
-class Bot(BuiltIn, state.OwnsArrays):
+class Bot(BuiltIn, OwnsArrays):
     def __init__(self, name: str, seed: int | None) -> None:
         self.name, self.controller = name, CONTROLLERS[name]
         self._scratch = np.zeros(1, GAME)

@@ -15,9 +15,9 @@ import numpy as np
 import report
 
 from garbage_env import Game, Rules
-from garbage_env.game import state
+from garbage_env.game.game import as_game
+from garbage_env.game.state import State
 from garbage_env.kernel.engine import deck, seating, turns
-from garbage_env.kernel.entries import single
 from garbage_env.kernel.layout import CARD_KINDS, NO_CARD, OVER, RANDOM, WILD, Array, Record
 
 STEPS, STEPS_PER_RULE_SET, TRAINING_STEPS = 10**9, 200_000, 40_000_000
@@ -93,14 +93,14 @@ def soak_the_kernel() -> str:
     chooser, memory, matches, began = random.Random(0), [], 0, time.process_time()
     for seed in range(STEPS // STEPS_PER_RULE_SET):
         rules = random_rules(chooser)
-        games, piles = state.allocate(rules, 1)
-        games["seating"]["seed"] = seed
-        games["seating"]["lineup"] = [RANDOM, *(chooser.randrange(5) for _ in range(3))]
-        single.start(games, piles, 0, 0)
-        play_checked(games, piles, STEPS_PER_RULE_SET)
-        snapshot = Game._over(rules, games, piles).snapshot()
+        state = State.new(rules)
+        state.seed(seed)
+        state.seat([RANDOM, *(chooser.randrange(5) for _ in range(3))])
+        state.deal()
+        play_checked(state.games, state.piles, STEPS_PER_RULE_SET)
+        snapshot = as_game(state).snapshot()
         assert Game.from_snapshot(snapshot).snapshot() == snapshot
-        matches += games["seating"]["matches"].item()
+        matches += state.games["seating"]["matches"].item()
         memory.append(megabytes())
     return (
         f"- Kernel: {STEPS:,} steps, {matches:,} matches, {len(memory):,} rule sets, no violation, "

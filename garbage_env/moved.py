@@ -45,11 +45,13 @@ NAMES = {
     "arena.ratings": {"ELO_PER_LOG_ODDS": "arena.elo"},
     "envs.batch": {"seeds_from": "envs.seeds:spread"},
     "game": {"Game": "game.game"},
+    "game.state": {"rules_in": "game.observations"},
     "inputs.reading": {
         "Parser assignments flag name named number text texts": "inputs.parsers",
         "values whole whole_or_list wholes word": "inputs.parsers",
     },
     "kernel.entries.answers": {"legal_in": "kernel.engine.observation:read_mask"},
+    "kernel.entries.batch": {"READY STEPPING OPENING ENDED": "kernel.layout"},
     "kernel.layout": {"TABLE": "kernel.layout:SEATING"},
     "kernel.values": {"Guide TIE action_value add_luck holding": "kernel.values.lookup"},
     "play.terminal": {"Table": "play.terminal:Dialogue"},

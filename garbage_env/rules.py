@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 from garbage_env.errors import InputError, show, unknown
 from garbage_env.inputs import checks, parsers, reading
+from garbage_env.kernel.layout import MAX_CARDS, MAX_PLAYERS, SLOTS
 
-MAX_CARDS = 1000
 WILDS_FINISH = ("never", "always", "except_last_round")
 NEXT_STARTER = ("winner", "after_winner", "rotate")
 PRESETS = ("regal", "classic")
@@ -33,7 +33,7 @@ class Rules:
     endless_deck: bool = False
 
     def __post_init__(self) -> None:
-        players = checks.integer("players", self.players, 2, 4)
+        players = checks.integer("players", self.players, 2, MAX_PLAYERS)
         checked = {
             "players": players,
             "size": _checked_size(self.size, players),
@@ -66,7 +66,9 @@ class Rules:
             checks.choice("rule option", key, OPTIONS)
         if name == "regal":
             return cls(**options)
-        packs = 1 if checks.integer("players", options.get("players", 2), 2, 4) == 2 else 2
+        packs = (
+            1 if checks.integer("players", options.get("players", 2), 2, MAX_PLAYERS) == 2 else 2
+        )
         deck = {"copies": 4 * packs, "garbage": 8 * packs, "wilds": 4 * packs}
         rules = cls(**{**deck, "wilds_finish": "always", **options})
         # Kept beside the fields, so that the packs follow a later change of players.
@@ -91,7 +93,7 @@ class Rules:
     @property
     def deck(self) -> tuple[int, ...]:
         """How many there are of the numbers 1-10, of garbage cards and of wilds."""
-        return (*[self.copies] * 10, self.garbage, self.wilds)
+        return (*[self.copies] * SLOTS, self.garbage, self.wilds)
 
     @property
     def cards(self) -> int:
@@ -111,10 +113,10 @@ PARSERS: dict[str, parsers.Parser] = {
 
 def _checked_size(size: Any, players: int) -> int | tuple[int, ...]:
     if not isinstance(size, list | tuple):
-        return checks.integer("size", size, 1, 10)
+        return checks.integer("size", size, 1, SLOTS)
     if len(size) != players:
         raise InputError(f"size lists {len(size)} seats, but players is {players}; give one each")
-    return tuple(checks.integer("size", one, 1, 10) for one in size)
+    return tuple(checks.integer("size", one, 1, SLOTS) for one in size)
 
 
 def resolve(rules: RulesLike = None, /, **options: Any) -> Rules:

@@ -66,10 +66,7 @@ def test_a_replay_does_not_lean_on_the_generator():
     match, endings = next(records.read(SAMPLE)), []
     for seed in range(3):
         replay = Replay(match)
-        replay.game._games[:], replay.game._piles[:] = (
-            (other := replay.game.resample(seed))._games,
-            other._piles,
-        )
+        replay.state.resample(seed)
         assert sum(1 for _ in replay.steps()) == len(match.actions)
         endings.append(events.view(replay.game))
     assert endings[0] == endings[1] == endings[2]

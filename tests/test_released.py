@@ -34,6 +34,12 @@ def test_a_pickle_plays_on(case):
     assert playthroughs.replay(run, case["actions"]) == case["digest"]
 
 
+def test_pickled_envs_know_their_settings():
+    single, vector = unpickled("single.pickle").unwrapped, unpickled("vector.pickle")
+    assert (single.opponent, vector.opponent, vector.num_envs) == ("random", "random", 3)
+    assert single.render_mode == "ansi" and "Round" in single.render()
+
+
 def test_pickled_rules_keep_their_preset():
     plain, classic = unpickled("rules.pickle")
     assert plain == Rules(players=3, size=(1, 2, 3))

@@ -15,7 +15,7 @@ def keys(env):
     """What decides the later deals of each of an env's games."""
     if hasattr(env, "snapshot"):
         return [env.snapshot()["key"]]
-    return env._batch.games["match_key"].tolist()
+    return env._batch.state.games["match_key"].tolist()
 
 
 EVERY_ENV = pytest.mark.parametrize(

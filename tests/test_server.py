@@ -8,6 +8,7 @@ from starlette.testclient import TestClient
 
 from garbage_env import Rules, agents, records
 from garbage_env.agents.seats import Player
+from garbage_env.game.game import state_of
 from garbage_env.play import lobby, server
 
 FAILURES = []
@@ -74,8 +75,7 @@ def test_nothing_hidden_reaches_the_page(client, games):
         state = move(client, key, state).json()
     game = games._matches[key].session.game
     shown, snapshot = client.get(f"/api/matches/{key}").text, game.snapshot()
-    other = game.resample(1)
-    game._games[:], game._piles[:] = other._games, other._piles
+    state_of(game).resample(1)
     assert game.snapshot()["stock"] != snapshot["stock"]
     assert client.get(f"/api/matches/{key}").text == shown
     assert client.get(f"/api/matches/{key}/record").status_code == 400

@@ -91,7 +91,7 @@ def test_past_selves_and_baselines_both_play_and_rewards_are_the_learners():
     batch, paid = learner.env._batch, []
     for _ in range(20):
         step, _ = batch.step(last_legal(batch.masks()), deals_at_once=False)
-        won = batch.games["winner"] == batch.games["seating"]["learner"]
+        won = batch.state.games["winner"] == batch.state.games["seating"]["learner"]
         assert np.array_equal(step.rewards, step.ended * np.where(won, 1, -0.5))
         paid += step.rewards[step.ended].tolist()
     assert set(paid) == {1, -0.5}

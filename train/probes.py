@@ -8,8 +8,7 @@ from garbage_env import agents
 from garbage_env.agents.network import Network
 from garbage_env.envs.vector import GarbageVectorEnv
 from garbage_env.errors import InputError
-from garbage_env.game import state
-from garbage_env.game.observations import SIZE, SLICES, views
+from garbage_env.game.observations import SIZE, SLICES, rules_in, views
 from garbage_env.kernel.layout import SLOTS, Array
 from garbage_env.rules import Rules
 
@@ -55,7 +54,7 @@ def _is_real(observation: Array) -> bool:
     if not ((observation >= 0) & (observation <= 1)).all():
         return False
     try:
-        rules = state.rules_in(observation[SLICES["players"].start :].tobytes())
+        rules = rules_in(observation[SLICES["players"].start :].tobytes())
     except InputError:
         return False
     seen = views(observation)

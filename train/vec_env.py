@@ -62,7 +62,7 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
     def reset(self) -> Array:
         if any(options != self._options[0] for options in self._options):
             raise InputError("GarbageVecEnv takes one set of reset options for all its games")
-        if not self._batch.started and self._seeds[0] is None:
+        if not self._batch.state.is_dealt and self._seeds[0] is None:
             self.seed()  # Now and not at construction, or copies would all deal alike.
         step = self._batch.reset(self._seeds, self._options[0])
         self.reset_infos = [{"action_mask": mask, "illegal": False} for mask in step.masks]

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from garbage_env.agents import seats
-from garbage_env.game import state
-from garbage_env.game.game import Game
+from garbage_env.game.game import as_game
 from garbage_env.game.observations import SIZE
-from garbage_env.kernel.entries import matches, single
+from garbage_env.game.state import State
+from garbage_env.kernel.entries import matches
 from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, Array
 from garbage_env.kernel.values import grading
 from garbage_env.parallel import threads
@@ -59,23 +59,22 @@ class Block(NamedTuple):
     chosen: list[list[int]]  # For a record: the actions that Python chose in each match.
 
 
-def _deal(job: Job, numbers: Array) -> tuple[Array, Array, Array]:
+def _deal(job: Job, numbers: Array) -> tuple[State, Array]:
     """The dealt games, and each agent's seat in each."""
-    count = job.rules.players
-    games, piles = state.allocate(job.rules, len(numbers))
-    shifts = numbers % job.group
+    count, shifts = job.rules.players, numbers % job.group
     rotations = np.array([np.roll(seats.controllers(job.players), shift) for shift in range(count)])
-    seating = games["seating"]
-    seating["lineup"][:, :count] = rotations.take(shifts, axis=0)
-    seating["seed"], seating["matches"] = job.seed, numbers // job.group if job.paired else numbers
-    single.start(games, piles, 0, 0)
-    return games, piles, (np.arange(count)[:, None] + shifts) % count
+    state = State.new(job.rules, len(numbers))
+    state.seat(rotations.take(shifts, axis=0))
+    state.seed(job.seed, next_match=numbers // job.group if job.paired else numbers)
+    state.deal()
+    return state, (np.arange(count)[:, None] + shifts) % count
 
 
 def _play_out(
-    job: Job, games: Array, piles: Array, grades: Array, workers: int, stop: threading.Event
+    job: Job, state: State, grades: Array, workers: int, stop: threading.Event
 ) -> list[list[int]]:
     """Play all the matches. For a record, returns the actions that Python chose in each."""
+    games, piles = state.games, state.piles
     rows, actions = np.arange(len(games)), np.full(len(games), NO_ACTION)
     chosen: list[list[int]] = [[] for _ in rows] if job.recorded else []
 
@@ -108,23 +107,21 @@ def _play_out(
 
 def recorded_matches(job: Job, start: int, block: Block) -> Iterator[Match]:
     """Play a block once more, card by card, so that unrecorded runs pay nothing for records."""
-    games, piles, seat_of = _deal(job, start + np.arange(len(block.chosen)))
+    state, seat_of = _deal(job, start + np.arange(len(block.chosen)))
     for row, asked in enumerate(block.chosen):
         names = [job.players[agent].name for agent in seat_of[:, row].argsort()]
-        game = Game._over(job.rules, games[row : row + 1], piles[row : row + 1])
-        yield transcribe(game, asked, names)
+        yield transcribe(as_game(state.row(row)), asked, names)
 
 
 def play_block(
     job: Job, start: int, count: int, workers: int = 1, stop: threading.Event | None = None
 ) -> Block:
     """Play `count` matches from number `start`. Once `stop` is set, raise `CancelledError`."""
-    numbers = np.arange(start, start + count)
-    games, piles, seat_of = _deal(job, numbers)
-    grades = np.zeros(count if job.graded else 0, grading.GRADE)
+    state, seat_of = _deal(job, np.arange(start, start + count))
+    games, grades = state.games, np.zeros(count if job.graded else 0, grading.GRADE)
     if job.graded and job.rules.opening_discard:
         grading.add_first_luck(guide_for(job.rules), games, grades)
-    chosen = _play_out(job, games, piles, grades, workers, stop or threading.Event())
+    chosen = _play_out(job, state, grades, workers, stop or threading.Event())
     by_agent = np.arange(len(grades)), seat_of[:, : len(grades)]
     costs, counted = grades["regret"][by_agent], count
     if start + count > job.group:

@@ -7,21 +7,26 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from garbage_env.envs.attributes import Attributes, Fixed
+from garbage_env.envs.attributes import Fixed
 from garbage_env.envs.memory import blank_rows
-from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space, time_limit
-from garbage_env.envs.viewer import Viewer
+from garbage_env.envs.one_game import OneGame, Outcome
+from garbage_env.envs.setup import (
+    RENDER_FPS,
+    RENDER_MODES,
+    Setup,
+    observation_space,
+    require_reset,
+    time_limit,
+)
 from garbage_env.errors import IllegalActionError, StateError, unknown
-from garbage_env.game import snapshots, state
-from garbage_env.game.game import Game
+from garbage_env.game import snapshots
 from garbage_env.inputs import checks
-from garbage_env.kernel.entries import single
 from garbage_env.kernel.entries.single import quick_observe, quick_step
-from garbage_env.kernel.layout import ACTIONS, DRAW, FORFEIT, NO_ACTION, Array
+from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
 
 
-class GarbageAECEnv(Attributes, AECEnv):
+class GarbageAECEnv(OneGame, AECEnv):
     """Garbage for 2 to 4 agents, `player_0` and up. Its checks are built in: it needs no wrapper.
 
     Observation: `{"observation": float32[152], "action_mask": int8[12]}`, all public facts.
@@ -38,8 +43,6 @@ class GarbageAECEnv(Attributes, AECEnv):
         "is_parallelizable": False,
     }
     max_cycles = Fixed("max_cycles")
-    _steps_left = -1  # Until `max_cycles`. With no limit it never reaches 0.
-    _never_seeded = False
 
     def __init__(
         self,
@@ -53,8 +56,9 @@ class GarbageAECEnv(Attributes, AECEnv):
         **options: Any,
     ) -> None:
         more = ("max_cycles",)
-        self._setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
-        self._setup.max_cycles = time_limit("max_cycles", max_cycles)
+        setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
+        setup.max_cycles = time_limit("max_cycles", max_cycles)
+        self._hold(setup)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
@@ -66,75 +70,90 @@ class GarbageAECEnv(Attributes, AECEnv):
         self.action_spaces = {agent: spaces.Discrete(ACTIONS) for agent in self.possible_agents}
         self.state_space = observation_space()
         self.agents: list[str] = []
-        self._games, self._piles = self._setup.allocate(1)
-        self._never_seeded = True
         self._blanks: list[tuple[Array, Array]] = []
-        self._started = self._stepped = False
-        self._result_waits = False  # The match ended within `reset`; the first step reports it.
-        self._follow_settings()
+        self._never_seeded, self._stepped = True, False
+        self._steps_left = -1  # Until `max_cycles`. With no limit it never reaches 0.
 
     def _follow_settings(self) -> None:
-        self._viewer = Viewer(self.render_mode) if self.render_mode else None
+        super()._follow_settings()
         self._plain = False  # The next step needs nothing but the kernel.
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_blanks": []}  # A copy must not hand out the same rows.
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        # The first release lacked these.
+        super().__setstate__({"_never_seeded": False, "_steps_left": -1} | saved)
+
     def observation_space(self, agent: str) -> spaces.Space:
+        """A `Dict` of the `"observation"` and the `"action_mask"`.
+
+        Args:
+            agent: Any agent's name. They all have the same space.
+        """
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space:
+        """`Discrete(12)`.
+
+        Args:
+            agent: Any agent's name. They all have the same space.
+        """
         return self.action_spaces[agent]
 
-    def _require_reset(self) -> None:
-        if not self._started:
-            raise StateError("call reset() first")
-
-    @property
-    def game(self) -> Game:
-        """The game in play. Clone it before you step it."""
-        self._require_reset()
-        return Game._over(self.rules, self._games, self._piles)
-
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        games, piles = state.copy_games(self._games), self._piles.copy()
+        """Deal the next match.
+
+        Args:
+            seed: Starts the series of matches that this seed gives. None goes on in the series.
+            options: `"deck"`, `"first"` or `"snapshot"`, to fix how the match starts.
+        """
+        state = self._state.copy()
         if seed is not None or self._never_seeded:  # Fresh entropy each time keeps copies apart.
-            games["seating"]["seed"], games["seating"]["matches"] = state.seed_key(seed), 0
-        kept = self._setup.deal(games, piles, options)
-        _, seat, legal, _ = single.step(games, piles, NO_ACTION, True)
-        self._games, self._piles = games, piles
+            state.seed(seed)
+        seat, kept = self._begin(state, options, opponents=())
         self._never_seeded &= seed is None
         self._steps_left = (self._setup.max_cycles or -1) * len(self.possible_agents)
         self.agents = self.possible_agents[:]
         self.agent_selection = self.agents[seat]
         self.rewards = dict.fromkeys(self.agents, 0.0)
-        unread = snapshots.rewards(kept, "unread", self.rules)
+        unread = snapshots.rewards(kept, "unread", state.rules)
         self._cumulative_rewards = dict(zip(self.agents, unread, strict=True))
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {agent: {"illegal": False} for agent in self.agents}
         self._skip_agent_selection = None
-        self._started, self._stepped, self._plain = True, True, False
-        self._result_waits = not legal
-        if self._viewer:
-            self._viewer.note(self.game, None, [])
+        self._stepped, self._plain = True, not self._viewer
+        self._show_deal()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        seat = self._seats.get(agent)
-        if seat is None or not self._started:
-            self._require_reset()
+        """The `"observation"` from one seat, and its `"action_mask"`: zeros unless it is to move.
+
+        Args:
+            agent: That seat's name, such as `"player_0"`.
+        """
+        seat, state = self._seats.get(agent), self._state
+        if seat is None or not state.is_dealt:
+            require_reset(state)
             raise unknown("agent", agent, self.possible_agents)
         if not self._blanks:
             self._blanks = blank_rows()
         seen, mask = self._blanks.pop()
-        quick_observe.call(self._games, seat, seen, mask)
-        if self._result_waits:
-            mask[DRAW] = agent == self.agent_selection
+        quick_observe.call(state.games, seat, seen, mask)
         return {"observation": seen, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """What the agent to act is to know.
+
+        Args:
+            observe: False gives None in place of the observation.
+
+        Returns:
+            Its observation, its rewards since it last acted, whether it is terminated, whether it
+            is truncated, and an info that says whether its last action was `"illegal"`.
+        """
         if not self.agents:
-            self._require_reset()
+            require_reset(self._state)
             raise StateError("the match is over and every agent has left; call reset()")
         agent = self.agent_selection
         seen = self.observe(agent) if observe else None
@@ -142,7 +161,12 @@ class GarbageAECEnv(Attributes, AECEnv):
         return seen, self._cumulative_rewards[agent], ended, cut_short, self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
-        self._require_reset()
+        """The agent to act, again and again until all have left. Call `step` for each.
+
+        Args:
+            max_iter: The most turns to give.
+        """
+        require_reset(self._state)
         return self._turns(max_iter)
 
     def _turns(self, left: int) -> Iterator[str]:
@@ -154,75 +178,67 @@ class GarbageAECEnv(Attributes, AECEnv):
                 raise StateError("call step() or reset() in each pass of an agent_iter() loop")
 
     def step(self, action: int | None) -> None:
+        """Play for the agent to act.
+
+        Args:
+            action: From 0 to 11, or None once that agent is terminated or truncated. One that
+                the mask forbids is dealt with as `on_illegal` says.
+        """
+        played, state = False, self._state
         # A wrapper ends an agent by setting one of its flags.
         if self._plain and not (
-            self.truncations[self.agent_selection] or self.terminations[self.agent_selection]
+            self.truncations[agent := self.agent_selection] or self.terminations[agent]
         ):
-            action = checks.action(action, ACTIONS)
-            allowed, seat, legal, rewards_wait = quick_step.call(
-                self._games, self._piles, action, True
+            played, seat, legal, rewards_wait = quick_step.call(
+                state.games, state.piles, checks.action(action, ACTIONS), True
             )
-            if allowed:
-                self._finish_step(seat, legal, rewards_wait)
+        if not played:
+            if any(self.last(observe=False)[2:4]):
+                self._leave(action)
                 return
-        self._careful_step(action)
-
-    def _finish_step(self, seat: int, legal: int, rewards_wait: bool) -> None:
-        self._stepped = True
-        self._cumulative_rewards[self.agent_selection] = 0.0
+            agent, (seat, legal, rewards_wait) = self.agent_selection, self._careful_step(action)
+        self._stepped, self._legal = True, legal
+        self._cumulative_rewards[agent] = 0.0
         self.agent_selection = self.possible_agents[seat]
         if rewards_wait:
-            unpaid = self._games["seating"]["unpaid"][0]
-            self.rewards = dict(zip(self.agents, unpaid.tolist(), strict=False))
-            unpaid[:] = 0
-            self._accumulate_rewards()
-            self._plain = False
+            self._pay()
         self._steps_left -= 1
         if not legal:
             self.terminations = dict.fromkeys(self.agents, True)
         elif not self._steps_left:
             self.truncations = dict.fromkeys(self.agents, True)
 
-    def _careful_step(self, action: int | None) -> None:
-        """A step with more to do: errors, illegal actions, rewards to clear, or a view to keep."""
-        if self.last(observe=False)[2] or self.truncations[self.agent_selection]:
-            if action is not None:
-                raise IllegalActionError("the match is over: step with None, then call reset()")
-            for agent in self.agents:  # A match cannot go on with a seat empty.
-                self.truncations[agent] |= not self.terminations[agent]
-            self._was_dead_step(None)
-            self._stepped, self._plain = True, False
-            return
+    def _careful_step(self, action: Any) -> Outcome:
+        """A step with more to do: an illegal action, rewards to clear, or a view to keep."""
         action = checks.action(action, ACTIONS)
-        legal = 1 << DRAW if self._result_waits else self.game._legal()
-        illegal = not legal >> action & 1
-        if illegal:
-            action = self._setup.excuse(action, legal)
-        if self._result_waits:
-            action, self._result_waits = NO_ACTION, False
-        before = self.game.clone() if self._viewer and action != FORFEIT else None
+        if illegal := not self._legal >> action & 1:
+            action = self._setup.excuse(action, self._legal)
         self.infos = {agent: {"illegal": False} for agent in self.agents}
         self.infos[self.agent_selection]["illegal"] = illegal
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._plain = not (illegal or self._viewer)
-        self._finish_step(*single.step(self._games, self._piles, action, True)[1:])
-        if self._viewer:
-            self._viewer.note(self.game, before, [action])
+        return self._careful_play(action)
+
+    def _pay(self) -> None:
+        self.rewards = dict(zip(self.agents, self._state.collect_rewards(), strict=False))
+        self._accumulate_rewards()
+        self._plain = False
+
+    def _leave(self, action: int | None) -> None:
+        """The last step of an agent that has ended."""
+        if action is not None:
+            raise IllegalActionError("the match is over: step with None, then call reset()")
+        for agent in self.agents:  # A match cannot go on with a seat empty.
+            self.truncations[agent] |= not self.terminations[agent]
+        self._was_dead_step(None)
+        self._stepped, self._plain = True, False
 
     def state(self) -> Array:
         """The whole public state, for a centralised critic: the observation from seat 0."""
         return self.game.observe(0)
 
-    def snapshot(self) -> dict[str, Any]:
-        """The whole state as JSON data, hidden cards included, for `reset(options=...)`."""
-        snapshot = self.game.snapshot()
-        unpaid = self._games["seating"]["unpaid"][0, : self.rules.players].tolist()
-        unread = [self._cumulative_rewards.get(agent, 0.0) for agent in self.possible_agents]
-        return snapshot | {"env": {"unpaid": unpaid, "unread": unread}}
-
-    def render(self) -> str | Array | None:
-        game = self.game
-        return self._viewer.render(game) if self._viewer else None
+    def _own_snapshot(self) -> dict[str, Any]:
+        return {"unread": [self._cumulative_rewards.get(one, 0.0) for one in self.possible_agents]}
 
     def close(self) -> None:
-        """The env holds no resources."""
+        """Does nothing: the env holds no resources."""

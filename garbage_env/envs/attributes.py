@@ -10,7 +10,7 @@ import gymnasium
 from garbage_env.envs.batch import Batch
 from garbage_env.envs.setup import RENDER_MODES, Setup
 from garbage_env.errors import InputError, show
-from garbage_env.game.state import OwnsArrays
+from garbage_env.game.unpickling import OwnsArrays
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import NOBODY
 from garbage_env.rules import OPTIONS

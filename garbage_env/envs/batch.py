@@ -8,15 +8,16 @@ import numpy as np
 
 from garbage_env.agents import seats
 from garbage_env.envs.memory import Recycler
-from garbage_env.envs.setup import Setup, as_given, time_limit
+from garbage_env.envs.setup import Setup, as_given, require_reset, time_limit
 from garbage_env.envs.viewer import frame
-from garbage_env.errors import IllegalActionError, InputError, StateError, show
-from garbage_env.game import events, state
+from garbage_env.errors import IllegalActionError, InputError, show
+from garbage_env.game import events
 from garbage_env.game.cards import MASKS
 from garbage_env.game.observations import SIZE
+from garbage_env.game.state import unpickled
+from garbage_env.game.unpickling import OwnsArrays
 from garbage_env.inputs import checks, limits
 from garbage_env.kernel.entries import batch as kernel
-from garbage_env.kernel.entries import single
 from garbage_env.kernel.layout import ACTIONS, ASK_AGENT, DRAW, FORFEIT, NO_ACTION, NOBODY, Array
 from garbage_env.parallel import threads
 
@@ -46,7 +47,7 @@ class Endings(NamedTuple):
 _NO_ENDINGS = Endings(np.empty(0, int), np.empty((0, SIZE), np.float32), MASKS[:0])
 
 
-class Batch(state.OwnsArrays):
+class Batch(OwnsArrays):
     _opponent_by_game: list[Any] | None = None  # As given, once some games have their own.
 
     def __init__(self, setup: Setup, count: int, workers: int, max_episode_steps: Any) -> None:
@@ -57,7 +58,7 @@ class Batch(state.OwnsArrays):
         if setup.max_episode_steps:
             self._lengths = np.zeros(self.count, np.int64)
             self._last_legal = np.zeros(self.count, np.int16)  # Of a game that waits for a deal.
-        self.games, self._piles = setup.allocate(self.count)
+        self.state = setup.new_state(self.count)
         self._opponents: Sequence[seats.Player] = setup.opponents
         self._calls_python = setup.calls_python
         self._rows = np.arange(self.count)
@@ -66,23 +67,20 @@ class Batch(state.OwnsArrays):
         self._asked = np.full(self.count, NOBODY, np.int8)
         self._observations = Recycler((self.count, SIZE), np.float32)
         self._masks = Recycler((self.count, ACTIONS), np.int8)
-        self._started = False
 
-    def _require_reset(self) -> None:
-        if not self._started:
-            raise StateError("call reset() first")
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        if "state" not in saved:  # The first release held the arrays itself.
+            setup, arrays = saved["setup"], map(saved.pop, ("games", "_piles", "_started"))
+            saved["state"] = unpickled(setup.rules, *arrays)
+            setup.num_envs, setup.workers = saved["count"], saved["_workers"]
+        super().__setstate__(saved)
 
     def vary(self, opponents: Sequence[seats.Player], picks: Array, sizes: Array) -> None:
         """Give each game its own opponents (indices, by other seat) and sizes. Reset next."""
-        self._opponents, self._started = opponents, False
+        self._opponents, self.state.is_dealt = opponents, False
         self._calls_python = not all(player.is_compiled for player in opponents)
-        players = self.setup.rules.players
-        self.games["seating"]["lineup"][:, 1:players] = np.take(seats.controllers(opponents), picks)
-        self.games["rules"]["sizes"][:, :players] = sizes
-
-    @property
-    def started(self) -> bool:
-        return self._started
+        self.state.seat(np.take(seats.controllers(opponents), picks), start=1)
+        self.state.set_sizes(sizes)
 
     def opponents_given(self) -> list[Any]:
         """Each game's `opponent` setting."""
@@ -90,11 +88,7 @@ class Batch(state.OwnsArrays):
 
     def set_opponents(self, choices: Sequence[tuple[Any, Sequence[int]]]) -> None:
         """Seat each (opponent, rows) from those games' next deals. Matches in play keep theirs."""
-        seating, given = self.games["seating"], self.opponents_given()
-        seated = slice(self.setup.rules.players)
-        codes = np.stack(
-            [seating["lineup"][:, seated], seating["controllers"][:, seated]], dtype=int
-        )
+        codes, given = self.state.controllers(), self.opponents_given()
         players = list(self._opponents)
         for opponent, rows in choices:
             newcomers = self.setup.players_for(opponent)
@@ -110,7 +104,7 @@ class Batch(state.OwnsArrays):
                 f"a batch seats at most {_MOST_AGENTS} agents at once, beside the baseline bots"
             )
         codes[asks] = ASK_AGENT + renumbered
-        seating["lineup"][:, seated], seating["controllers"][:, seated] = codes
+        self.state.set_controllers(codes)
         self._opponents = [players[code - ASK_AGENT] for code in in_use]
         self._calls_python, self._opponent_by_game = bool(self._opponents), given
 
@@ -127,11 +121,11 @@ class Batch(state.OwnsArrays):
 
     @contextlib.contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
-        kept = state.copy_games(self.games), self._piles.copy(), self._legal.copy()
+        kept = self.state.copy(), self._legal.copy()
         try:
             yield
         except BaseException:
-            self.games, self._piles, self._legal = kept
+            self.state, self._legal = kept
             raise
 
     def _threads(self, games: int) -> int:
@@ -139,10 +133,11 @@ class Batch(state.OwnsArrays):
 
     def _advance(self, rows: Array, actions: Array, step: Step) -> None:
         """Step these games, asking Python's opponents until each is back with its learner."""
+        state = self.state
 
         def work(part: Array) -> int:
             return kernel.advance(
-                self.games, self._piles, part, actions, *step[:4], self._legal, self._asked
+                state.games, state.piles, part, actions, *step[:4], self._legal, self._asked
             )
 
         while sum(threads.split(work, rows, self._threads(len(rows)))):
@@ -160,28 +155,26 @@ class Batch(state.OwnsArrays):
     ) -> Step:
         """Deal the `chosen` games (by default all). A game with no seed goes on in its stream."""
         if chosen is not None:
-            self._require_reset()
+            require_reset(self.state)
         rows = self._rows if chosen is None else np.flatnonzero(chosen)
         step = self._blank_step()
         with self._all_or_nothing():
-            games, piles = self.games[rows], self._piles[rows]
+            part = self.state.part(rows)
             if seeds is not None:
-                _reseed(games["seating"], [seeds[row] for row in rows.tolist()])
-            self.setup.deal(games, piles, options)
-            games["seating"]["stage"] = kernel.OPENING
-            self.games[rows], self._piles[rows] = games, piles
+                part.seed_each([seeds[row] for row in rows.tolist()])
+            self.setup.deal(part, options)
+            self.state.put(part, rows)
             self._advance(rows, self._no_actions, step)
         if chosen is not None:
             self._observe(np.flatnonzero(np.logical_not(chosen)), step)
         if self.setup.max_episode_steps:
             self._lengths[rows] = 0
-        self._started = True
         return step._replace(masks=self.masks())
 
     def _observe(self, rows: Array, step: Step) -> None:
         for row in rows:
-            learner = int(self.games["seating"]["learner"][row])
-            single.observe(self.games[row:], learner, step.observations[row], step.masks[row])
+            one = self.state.row(row)
+            step.observations[row] = one.observe(one.learner())[0]
 
     def observations(self) -> Array:
         """What each learner sees now."""
@@ -217,7 +210,7 @@ class Batch(state.OwnsArrays):
 
     def step(self, actions: Any, deals_at_once: bool) -> tuple[Step, Endings]:
         """Step every game. One that ends or is cut is dealt again now, or else by its next step."""
-        self._require_reset()
+        require_reset(self.state)
         step, endings = self._blank_step(), _NO_ENDINGS
         actions = self._checked(actions, step.illegal)
         limit = self.setup.max_episode_steps
@@ -240,14 +233,12 @@ class Batch(state.OwnsArrays):
     def _cut_short(self, chosen: Array) -> Array:
         """Make these games wait for a deal. Returns what each game offered before."""
         offered = np.where(self.waits_for_deal(), 1 << DRAW, self._legal)
-        self.games["seating"]["stage"][chosen], self._legal[chosen] = (
-            kernel.ENDED,
-            kernel.ANY_ACTION,
-        )
+        self.state.end_episodes(chosen)
+        self._legal[chosen] = kernel.ANY_ACTION
         return offered
 
     def masks(self) -> Array:
-        self._require_reset()
+        require_reset(self.state)
         at_the_end = self._last_legal if self.setup.max_episode_steps else 1 << DRAW
         return MASKS.take(np.where(self.waits_for_deal(), at_the_end, self._legal), axis=0)
 
@@ -255,11 +246,5 @@ class Batch(state.OwnsArrays):
         return self._legal == kernel.ANY_ACTION
 
     def render(self, mode: str | None, rows: Sequence[int]) -> list[Any]:
-        self._require_reset()
-        return [frame(mode, events.view_of(self.games[row:])) for row in rows]
-
-
-def _reseed(seatings: Array, seeds: Sequence[int | None]) -> None:
-    given = np.array([seed is not None for seed in seeds], bool)
-    keys = [state.seed_key(seed) for seed in seeds if seed is not None]
-    seatings["seed"][given], seatings["matches"][given] = np.array(keys, np.uint64), 0
+        require_reset(self.state)
+        return [frame(mode, events.view_of(self.state.row(row).games)) for row in rows]

@@ -8,11 +8,11 @@ import numpy as np
 from gymnasium import spaces
 
 from garbage_env.agents import AgentLike, seats
-from garbage_env.errors import IllegalActionError, InputError, show, unknown
-from garbage_env.game import cards, observations, snapshots, state
+from garbage_env.errors import IllegalActionError, InputError, StateError, show, unknown
+from garbage_env.game import cards, observations, snapshots
+from garbage_env.game.state import State
 from garbage_env.inputs import checks, limits
-from garbage_env.kernel.entries import single
-from garbage_env.kernel.layout import ASK_ALWAYS, ASK_CHOICES, FORFEIT, NOBODY, Array
+from garbage_env.kernel.layout import ASK_ALWAYS, ASK_CHOICES, FORFEIT, NOBODY
 from garbage_env.rules import OPTIONS, RulesLike, resolve
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
@@ -23,6 +23,11 @@ _KEYWORDS = ("rules", "reward", "skip_forced", "on_illegal", "render_mode")
 
 def observation_space() -> spaces.Box:
     return spaces.Box(0.0, 1.0, (observations.SIZE,), np.float32)
+
+
+def require_reset(state: State) -> None:
+    if not state.is_dealt:
+        raise StateError("call reset() first")
 
 
 def as_given(opponent: Any) -> Any:
@@ -72,6 +77,12 @@ class Setup:
         self.seat = NOBODY
         self._warned = False
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        if self.opponents and "opponent" not in saved:  # The first release kept only the players.
+            given = [one.name if one.is_built_in else one.agent for one in self.opponents]
+            self.opponent = given[0] if given.count(given[0]) == len(given) else tuple(given)
+
     def players_for(self, opponent: AgentLike | Sequence[AgentLike]) -> list[seats.Player]:
         """A player for each other seat."""
         others = self.rules.players - 1
@@ -90,16 +101,17 @@ class Setup:
     def calls_python(self) -> bool:
         return not all(player.is_compiled for player in self.opponents)
 
-    def allocate(self, count: int) -> tuple[Array, Array]:
-        games, piles = state.allocate(self.rules, count)
-        seating = games["seating"]
-        seating["lineup"] = ASK_CHOICES if self.skip_forced else ASK_ALWAYS
-        seating["lineup"][:, 1 : 1 + len(self.opponents)] = seats.controllers(self.opponents)
-        seating["has_learner"], seating["wanted_seat"] = bool(self.opponents), self.seat
-        seating["pays_rounds"] = self.reward == "round"
-        return games, piles
+    def new_state(self, count: int) -> State:
+        """Games with these players and rewards, still to be dealt."""
+        state = State.new(self.rules, count)
+        state.pay_rounds(self.reward == "round")
+        state.seat([ASK_CHOICES if self.skip_forced else ASK_ALWAYS] * self.rules.players)
+        if self.opponents:
+            state.seat_learner(self.seat)
+            state.seat(seats.controllers(self.opponents), start=1)
+        return state
 
-    def deal(self, games: Array, piles: Array, options: Mapping[str, Any] | None) -> dict[str, Any]:
+    def deal(self, state: State, options: Mapping[str, Any] | None) -> dict[str, Any]:
         """Start these games as the reset options say. Returns what an env kept in the snapshot."""
         if not isinstance(options, Mapping | None):
             raise InputError(f"reset options must be a mapping, not {show(options)}")
@@ -107,23 +119,17 @@ class Setup:
             # Wrappers may have keys of their own, and PettingZoo's test passes "options".
             if key not in (*_RESET_OPTIONS, "options"):
                 problem = unknown("reset option", key, _RESET_OPTIONS)
-                warnings.warn(f"{problem}. The env ignores it.", stacklevel=3)
+                warnings.warn(f"{problem}. The env ignores it.", stacklevel=4)
         deck, first, snapshot = map((options or {}).get, _RESET_OPTIONS)
         if snapshot is None:
-            first = checks.integer(
-                "first", 0 if first is None else first, 0, self.rules.players - 1
-            )
-            stacked = 0
-            if deck is not None:
-                piles[:], stacked = state.stacked_pile(self.rules, deck)
-            single.start(games, piles, first, stacked)
+            last_seat = self.rules.players - 1
+            state.deal(checks.integer("first", 0 if first is None else first, 0, last_seat), deck)
             return {}
         if deck is not None or first is not None:
             raise InputError("a snapshot fixes the deck and who starts; leave out deck and first")
         snapshot = snapshots.read(snapshot)[0]
-        for row in range(len(games)):
-            one = slice(row, row + 1)
-            games[one], piles[one] = snapshots.load(snapshot, self.rules, games[one])
+        for row in range(len(state.games)):
+            state.put(snapshots.load(snapshot, state.row(row)), slice(row, row + 1))
         return snapshot.get("env", {})
 
     def excuse(self, action: int, legal: int, where: str = "") -> int:

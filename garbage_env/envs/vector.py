@@ -116,7 +116,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         if isinstance(by_game, range) and chosen is None:
             super().reset(seed=by_game.start)
         elif seed is not None:  # No one number replays this; the games' own seeds do.
-            own = tuple(self._batch.games["seating"]["seed"].tolist())
+            own = tuple(self._batch.state.seeds())
             super().reset(seed=own[0])
             self._np_random_seed = own  # type: ignore[assignment]
         self._seeded_from = self.np_random

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from garbage_env.errors import InputError
 from garbage_env.game.cards import CARDS, Card
-from garbage_env.game.game import Game
+from garbage_env.game.game import Game, state_of
 from garbage_env.kernel.engine.moves import NOTHING_NEW
 from garbage_env.kernel.entries import events as kernel
 from garbage_env.kernel.layout import NO_ACTION, NO_CARD, NOBODY, OVER, Array
@@ -48,7 +48,7 @@ class Event:
 
 
 class Move(NamedTuple):
-    """One card movement in the kernel's codes; see `kernel.account.move`."""
+    """One card movement in the kernel's codes; see `kernel.entries.events.move`."""
 
     kind: int
     seat: int
@@ -64,7 +64,7 @@ def _card(code: int) -> Card | None:
 
 
 def view(game: Game) -> View:
-    return view_of(game._games)
+    return view_of(state_of(game).games)
 
 
 def view_of(games: Array) -> View:
@@ -97,16 +97,17 @@ def follow_script(game: Game, source: int, script: Iterator[int]) -> int:
     card = next(script, None)
     if card is None:
         raise InputError("the cards run out")
-    if not kernel.substitute(game._games, game._piles, source, card):
+    state = state_of(game)
+    if not kernel.substitute(state.games, state.piles, source, card):
         raise InputError(f"card {CARDS[card]!r} turns up where none is left")
     return card
 
 
 def moves(game: Game, action: int, script: Iterator[int] | None = None) -> Iterator[Move]:
     """Play a legal action, pausing after each movement. `script` dictates the revealed cards."""
-    goes_on = True
+    state, goes_on = state_of(game), True
     while goes_on:
-        move = Move(*kernel.move(game._games, game._piles, action))
+        move = Move(*kernel.move(state.games, state.piles, action))
         if script is not None and move.source != NOTHING_NEW:
             move = move._replace(card=follow_script(game, move.source, script))
         if move.kind != kernel.WAITS:
@@ -127,7 +128,7 @@ def event(game: Game, move: Move) -> Event:
 def actions(game: Game, asked: Iterator[int]) -> Iterator[int]:
     """The next action each time: the kernel's own at this table, or else one from `asked`."""
     while not game.is_over:
-        action = kernel.own_action(game._games)
+        action = kernel.own_action(state_of(game).games)
         if action == NO_ACTION and (action := next(asked, NO_ACTION)) == NO_ACTION:
             return
         yield action

@@ -1,113 +1,151 @@
 """The game without an env, for search and tools."""
 
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-import numpy as np
-
-from garbage_env.errors import IllegalActionError, StateError
-from garbage_env.game import cards, snapshots, state
+from garbage_env.game import cards, snapshots
+from garbage_env.game.state import State, unpickled
 from garbage_env.inputs import checks
-from garbage_env.kernel.engine import observation
-from garbage_env.kernel.entries import single
 from garbage_env.kernel.entries.single import quick_step
-from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, OVER, Array
+from garbage_env.kernel.layout import ACTIONS, NO_CARD, NOBODY, OVER, PLACING_WILD, Array
 from garbage_env.rules import Rules, RulesLike, resolve
 
 
 class Game:
-    """One match, dealt from `seed`. Keywords are rule options that override `rules`."""
+    """One match, dealt and ready for its first action. You play every seat.
 
-    __slots__ = ("_games", "_piles", "_rules")
+    Args:
+        rules: A `Rules`, a preset's name or a mapping of options. None gives the defaults.
+        seed: Fixes all the shuffles. None picks one at random.
+        **options: Rule options that override `rules`.
+    """
+
+    __slots__ = ("_state",)
 
     def __init__(self, rules: RulesLike = None, seed: int | None = None, **options: Any) -> None:
-        self._rules = resolve(rules, **options)
-        self._games, self._piles = state.allocate(self.rules, 1)
-        self._games["seating"]["seed"] = state.seed_key(seed)
-        single.start(self._games, self._piles, 0, 0)
-
-    @classmethod
-    def _over(cls, rules: Rules, games: Array, piles: Array) -> Self:
-        """A game that works on these arrays, without copying them."""
-        game = cls.__new__(cls)
-        game._rules, game._games, game._piles = rules, games, piles
-        return game
+        self._state = State.new(resolve(rules, **options))
+        self._state.seed(seed)
+        self._state.deal()
 
     @classmethod
     def from_snapshot(cls, snapshot: Any) -> Self:
-        """Resume from a snapshot, or from the path of one saved as JSON."""
+        """The game that a snapshot shows.
+
+        Args:
+            snapshot: What `snapshot` returned, or the path of that as a JSON file.
+        """
         snapshot, rules = snapshots.read(snapshot)
         snapshot = {"key": snapshots.DEFAULT_KEY} | snapshot  # There is no seed to take one from.
-        return cls._over(rules, *snapshots.load(snapshot, rules, state.allocate(rules, 1)[0]))
+        return _around(cls, snapshots.load(snapshot, State.new(rules)))
 
-    def __setstate__(self, saved: tuple[None, dict[str, Any]]) -> None:
-        slots = {name.lstrip("_"): value for name, value in saved[1].items()}
-        self._rules = slots["rules"]
-        self._games, self._piles = state.owned(slots["games"]), state.owned(slots["piles"])
+    def __setstate__(self, saved: tuple[dict[str, Any] | None, dict[str, Any]]) -> None:
+        attributes = (saved[0] or {}) | saved[1]
+        if "_state" not in attributes:  # The first release held the arrays itself.
+            attributes["_state"] = unpickled(*map(attributes.pop, ("rules", "_games", "_piles")))
+        for name, value in attributes.items():
+            setattr(self, name, value)
+
+    def __repr__(self) -> str:
+        field, seat = self._state.field, self.to_move
+        if self.is_over:
+            now = f"seat {seat} forfeited" if self.winner is None else f"seat {self.winner} has won"
+        elif field("phase") == PLACING_WILD:
+            now = f"seat {seat} to place a wild"
+        else:
+            discard = "none" if field("top") == NO_CARD else cards.CARDS[field("top")]
+            now = f"seat {seat} to move, discard {discard}"
+        game, players = self._state.games[0], self.rules.players
+        face_down = [slots.bit_count() for slots in game["face_down"][:players].tolist()]
+        return (
+            f"<{type(self).__name__}: round {field('round')}, {now}; "
+            f"sizes {game['sizes'][:players].tolist()}, face down {face_down}>"
+        )
 
     @property
     def rules(self) -> Rules:
         """The rules of this match. They cannot be changed."""
-        return self._rules
+        return self._state.rules
 
     @property
     def to_move(self) -> int:
-        return self._games["to_move"].item()
+        """The seat that acts next, counted from 0."""
+        return self._state.games["to_move"].item()
 
     @property
     def is_over(self) -> bool:
-        return self._games["phase"].item() == OVER
+        """Whether the match has ended, by a win or a forfeit."""
+        return self._state.games["phase"].item() == OVER
 
     @property
     def winner(self) -> int | None:
-        """None until the match ends, and after a forfeit."""
-        winner = self._games["winner"].item()
+        """The seat that won. None until the match ends, and after a forfeit."""
+        winner = self._state.games["winner"].item()
         return None if winner == NOBODY else winner
 
-    def _legal(self) -> int:
-        return quick_step.call(self._games, self._piles, NO_ACTION, False)[2]
-
     def legal_actions(self) -> list[int]:
-        return cards.actions_in(self._legal())
+        """The actions that the seat to move may play, lowest first. There are none at the end."""
+        return cards.actions_in(self._state.legal())
 
     def action_mask(self) -> Array:
-        """The mask of the player to move."""
-        return cards.MASKS[self._legal()].copy()
+        """The legal actions as `int8[12]`, with a 1 for each."""
+        return cards.MASKS[self._state.legal()].copy()
 
     def step(self, action: int) -> None:
-        """Play an action and the chain that follows it. An illegal one raises."""
-        if not quick_step.call(self._games, self._piles, checks.action(action, ACTIONS), False)[0]:
-            self._checked(action)
+        """Play an action and the chain of cards that follows it, up to the next choice.
 
-    def _checked(self, action: int) -> int:
-        """The action as an int, if it is legal."""
-        action, legal = checks.action(action, ACTIONS), self._legal()
-        if not legal:
-            raise StateError("the match is over")
-        if not legal >> action & 1:
-            raise IllegalActionError(cards.illegal_message(action, legal))
-        return action
+        Args:
+            action: `DRAW`, `TAKE` or `slot_action(slot)`.
+
+        Raises:
+            IllegalActionError: The rules forbid it. The game is as it was.
+            StateError: The match is over.
+        """
+        state = self._state
+        if not quick_step.call(state.games, state.piles, checks.action(action, ACTIONS), False)[0]:
+            state.checked(action)
 
     def observe(self, seat: int | None = None) -> Array:
-        """All that is public, seen from `seat` (by default the player to move)."""
+        """All that is public, as the envs' `float32[152]`.
+
+        Args:
+            seat: Whose view it is. By default the seat to move.
+        """
         seat = self.to_move if seat is None else seat
-        seen, mask = np.empty(observation.SIZE, np.float32), np.empty(ACTIONS, np.int8)
-        seat = checks.integer("seat", seat, 0, self.rules.players - 1)
-        single.observe(self._games, seat, seen, mask)
-        return seen
+        return self._state.observe(checks.integer("seat", seat, 0, self.rules.players - 1))[0]
 
     def snapshot(self) -> dict[str, Any]:
-        """The whole state as JSON data. It shows hidden cards."""
-        return snapshots.dump(self.rules, self._games, self._piles)
+        """The whole state as JSON data. It shows the hidden cards."""
+        return snapshots.dump(self._state)
 
     def clone(self) -> Self:
         """An independent copy, with the same hidden cards and later shuffles."""
-        return self._over(self._rules, state.copy_games(self._games), self._piles.copy())
+        return _around(type(self), self._state.copy())
 
     __copy__ = clone
 
     def resample(self, seed: int | None = None) -> Self:
-        """A copy with hidden cards and later shuffles drawn anew, true to all that is public."""
+        """A copy with hidden cards and later shuffles drawn anew, true to all that is public.
+
+        Args:
+            seed: Fixes the new cards. None picks one at random.
+        """
         game = self.clone()
-        game._games["seating"]["seed"] = state.seed_key(seed)
-        single.resample(game._games, game._piles)
+        game._state.resample(seed)
         return game
+
+
+_AnyGame = TypeVar("_AnyGame", bound=Game)
+
+
+def _around(kind: type[_AnyGame], state: State) -> _AnyGame:
+    game = kind.__new__(kind)
+    game._state = state
+    return game
+
+
+def as_game(state: State) -> Game:
+    """A game that plays on this state of one game, without copying it."""
+    return _around(Game, state)
+
+
+def state_of(game: Game) -> State:
+    return game._state

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from garbage_env.errors import InputError, show, unknown
-from garbage_env.game import cards, state
+from garbage_env.game import cards
+from garbage_env.game.state import State, allocate
 from garbage_env.inputs import checks, reading
+from garbage_env.kernel.engine import turns
 from garbage_env.kernel.entries import single
 from garbage_env.kernel.layout import (
     CARD_KINDS,
     DRAWING,
     FACE_DOWN_POOL,
+    MAX_CARDS,
     NO_CARD,
     NOBODY,
     OVER,
@@ -23,7 +26,7 @@ from garbage_env.kernel.layout import (
     Array,
     Record,
 )
-from garbage_env.rules import MAX_CARDS, Rules, differences, resolve
+from garbage_env.rules import Rules, differences, resolve
 
 FORMAT = 1
 DEFAULT_KEY = "0" * 16
@@ -45,11 +48,11 @@ def _seat_or_none(seat: int) -> int | None:
     return None if seat == NOBODY else int(seat)
 
 
-def dump(rules: Rules, games: Array, piles: Array) -> dict[str, Any]:
-    game, pile = games[0], piles[0]
+def dump(state: State) -> dict[str, Any]:
+    rules, game, pile, settled = state.rules, state.games[0], state.piles[0], state.copy()
     sizes = game["sizes"][: rules.players].tolist()
     stock = np.empty(0 if rules.endless_deck else rules.cards - game["stock_at"], np.int8)
-    single.settle_stock(state.copy_games(games), piles.copy(), stock)
+    single.settle_stock(settled.games, settled.piles, stock)
     snapshot = {
         "format": FORMAT,
         "rules": rules.to_dict(),
@@ -87,16 +90,17 @@ def read(snapshot: Any) -> tuple[dict[str, Any], Rules]:
     return snapshot, resolve(checks.fields("the snapshot's rules", snapshot["rules"], []))
 
 
-def load(snapshot: Any, rules: Rules, games: Array) -> tuple[Array, Array]:
-    """The snapshot's position at the table of the one game in `games`, in new arrays.
+def load(snapshot: Any, before: State) -> State:
+    """The snapshot's position as a new state, with the seed and the players of the one `before`.
 
-    Without a key it goes on with the randomness of that table's next match.
+    Without a key it goes on with the randomness of that seed's next match.
     """
+    rules = before.rules
     snapshot, its_rules = read(snapshot)
     if differing := differences(its_rules, rules):
         raise InputError(f"the snapshot has other rules ({'; '.join(differing)})")
-    loaded, piles = state.allocate(rules, 1)
-    loaded["seating"] = games["seating"]
+    loaded, piles = allocate(rules, 1)
+    loaded["seating"] = before.games["seating"]
     try:
         _load_progress(snapshot, rules, loaded[0])
         _load_tableaus(snapshot, rules, loaded[0])
@@ -106,7 +110,7 @@ def load(snapshot: Any, rules: Rules, games: Array) -> tuple[Array, Array]:
         _check_finishers(rules, loaded[0])
     except InputError as error:
         raise InputError(f"broken snapshot: {error}") from None
-    return loaded, piles
+    return State(rules, loaded, piles)
 
 
 def _load_progress(snapshot: dict[str, Any], rules: Rules, game: Record) -> None:
@@ -207,11 +211,11 @@ def _load_seating(saved: Any, rules: Rules, game: Record) -> None:
 
 def _check_finishers(rules: Rules, game: Record) -> None:
     finished = {seat for seat in range(rules.players) if not game["accepts"][seat]}
-    ends_match = {seat for seat in finished if rules.single_round or game["sizes"][seat] == 1}
+    winners = {one for one in finished if turns.ends_match(rules.single_round, game["sizes"][one])}
     winner, finisher, mover = int(game["winner"]), int(game["finisher"]), int(game["to_move"])
     if (game["phase"] == OVER) != (winner != NOBODY or game["offender"] != NOBODY):
         raise InputError('a match has a winner just when its phase is "over"')
-    if ends_match != {winner} - {NOBODY}:
+    if winners != {winner} - {NOBODY}:
         raise InputError("winner must be the one seat whose finish ends the match")
     if finisher not in (finished or {NOBODY}):
         raise InputError("finisher must be a seat that has finished, if any has")

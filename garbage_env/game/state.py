@@ -1,27 +1,165 @@
-"""Allocates, seeds and stacks the kernel's arrays."""
+"""The one owner of the kernel's arrays: it seats, seeds, deals and copies games, and pays out."""
 
-import functools
 import hashlib
 import secrets
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from garbage_env.errors import InputError
+from garbage_env.errors import IllegalActionError, InputError, StateError
 from garbage_env.game import cards
-from garbage_env.game.observations import SIZE, views
+from garbage_env.game.observations import FLOAT, SIZE
+from garbage_env.game.unpickling import owned
 from garbage_env.inputs import checks
-from garbage_env.kernel.layout import ASK_ALWAYS, CARD_KINDS, GAME, MAX_PLAYERS, NOBODY, Array
-from garbage_env.rules import FLAGS, MAX_CARDS, NEXT_STARTER, WILDS_FINISH, Rules
+from garbage_env.kernel.entries import single
+from garbage_env.kernel.entries.single import quick_observe, quick_step
+from garbage_env.kernel.layout import (
+    ACTIONS,
+    ASK_ALWAYS,
+    CARD_KINDS,
+    ENDED,
+    GAME,
+    MAX_CARDS,
+    NO_ACTION,
+    NOBODY,
+    Array,
+)
+from garbage_env.rules import FLAGS, NEXT_STARTER, WILDS_FINISH, Rules
 
-# An endless deck's pile holds only stacked cards and the latest discards.
-ENDLESS_PILE = 512
-_RENAMED_FIELDS = {"table": "seating"}
+ENDLESS_PILE = 512  # An endless deck's pile holds only stacked cards and the latest discards.
+_ALL = slice(None)
+
+
+class State:
+    """Some games under one set of rules. `games` and `piles` are for passing to the kernel."""
+
+    __slots__ = ("games", "is_dealt", "piles", "rules")
+
+    def __init__(self, rules: Rules, games: Array, piles: Array, is_dealt: bool = True) -> None:
+        self.rules, self.games, self.piles, self.is_dealt = rules, games, piles, is_dealt
+
+    @classmethod
+    def new(cls, rules: Rules, count: int = 1) -> "State":
+        """Games that are not dealt yet, with Python on every seat."""
+        return cls(rules, *allocate(rules, count), is_dealt=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unpickled, (self.rules, self.games, self.piles, self.is_dealt)
+
+    def copy(self) -> "State":
+        return State(self.rules, copy_games(self.games), self.piles.copy(), self.is_dealt)
+
+    def row(self, index: int) -> "State":
+        """One of the games, in place."""
+        return self.part(slice(index, index + 1))
+
+    def part(self, rows: Array | slice) -> "State":
+        """Some of the games: in place for a slice, and otherwise as a copy."""
+        return State(self.rules, self.games[rows], self.piles[rows], self.is_dealt)
+
+    def put(self, other: "State", rows: Array | slice = _ALL) -> None:
+        """Overwrite these games with the other's."""
+        self.games[rows], self.piles[rows], self.is_dealt = other.games, other.piles, other.is_dealt
+
+    def seat(self, controllers: Any, start: int = 0) -> None:
+        """Line up who plays from the next deal, for all games or by game. A learner has place 0."""
+        self.games["seating"]["lineup"][:, start : start + np.shape(controllers)[-1]] = controllers
+
+    def seat_learner(self, seat: int) -> None:
+        """Give each match a learner on this seat, or for NOBODY on a random one."""
+        self.games["seating"]["has_learner"], self.games["seating"]["wanted_seat"] = True, seat
+
+    def controllers(self) -> Array:
+        """A copy of who plays: by place in the next match ([0]), and by seat in this one ([1])."""
+        both = [self.games["seating"][key] for key in ("lineup", "controllers")]
+        return np.stack(both, dtype=int)[..., : self.rules.players]
+
+    def set_controllers(self, both: Array) -> None:
+        seating, players = self.games["seating"], self.rules.players
+        seating["lineup"][:, :players], seating["controllers"][:, :players] = both
+
+    def set_sizes(self, sizes: Array) -> None:
+        """Start later matches at these sizes, for all games or by game."""
+        self.games["rules"]["sizes"][:, : self.rules.players] = sizes
+
+    def pay_rounds(self, pays: bool) -> None:
+        self.games["seating"]["pays_rounds"] = pays
+
+    def seed(self, seed: int | None, next_match: Array | int = 0) -> None:
+        """Give all games this seed, or for None fresh entropy."""
+        seating = self.games["seating"]
+        seating["seed"], seating["matches"] = seed_key(seed), next_match
+
+    def seed_each(self, seeds: Sequence[int | None]) -> None:
+        """Give each game its own seed. One with None goes on with the seed that it has."""
+        seating, given = self.games["seating"], np.array([one is not None for one in seeds], bool)
+        keys = np.array([seed_key(one) for one in seeds if one is not None], np.uint64)
+        seating["seed"][given], seating["matches"][given] = keys, 0
+
+    def seeds(self) -> list[int]:
+        return self.games["seating"]["seed"].tolist()
+
+    def deal(self, first: int = 0, deck: Sequence[cards.Card] | None = None) -> None:
+        """Start each game's next match, with `first` to move and `deck` on top of the cards."""
+        stacked = 0
+        if deck is not None:
+            self.piles[:], stacked = stacked_pile(self.rules, deck)
+        single.start(self.games, self.piles, first, stacked)
+        self.is_dealt = True
+
+    def end_episodes(self, rows: Array | slice = _ALL) -> None:
+        self.games["seating"]["stage"][rows] = ENDED
+
+    # The rest is for a state of one game.
+
+    def field(self, name: str) -> int:
+        return self.games[name].item()
+
+    def learner(self) -> int:
+        return self.games["seating"]["learner"].item()
+
+    def legal(self) -> int:
+        """The set of actions that the rules allow."""
+        return quick_step.call(self.games, self.piles, NO_ACTION, False)[2]
+
+    def checked(self, action: Any) -> int:
+        """The action as an int, if it is legal."""
+        action, legal = checks.action(action, ACTIONS), self.legal()
+        if not legal:
+            raise StateError("the match is over")
+        if not legal >> action & 1:
+            raise IllegalActionError(cards.illegal_message(action, legal))
+        return action
+
+    def observe(self, seat: int) -> tuple[Array, Array]:
+        """A seat's observation and mask, in new arrays."""
+        seen, mask = np.empty(SIZE, FLOAT), np.empty(ACTIONS, np.int8)
+        quick_observe.call(self.games, seat, seen, mask)
+        return seen, mask
+
+    def unpaid(self) -> list[float]:
+        """Each seat's rewards that are not collected yet."""
+        return self.games["seating"]["unpaid"][0, : self.rules.players].tolist()
+
+    def collect_rewards(self) -> list[float]:
+        rewards = self.unpaid()
+        self.games["seating"]["unpaid"] = 0
+        return rewards
+
+    def resample(self, seed: int | None) -> None:
+        """Deal the hidden cards anew."""
+        self.games["seating"]["seed"] = seed_key(seed)
+        single.resample(self.games, self.piles)
+
+
+def unpickled(rules: Rules, games: Array, piles: Array, is_dealt: bool = True) -> State:
+    """Stored pickles name this function."""
+    return State(rules, owned(games), owned(piles), is_dealt)
 
 
 def allocate(rules: Rules, count: int) -> tuple[Array, Array]:
-    """Games that are not dealt yet, with Python on every seat, and their piles."""
     games = np.zeros(count, GAME)
     packed = games["rules"]
     for flag in FLAGS:
@@ -36,53 +174,9 @@ def allocate(rules: Rules, count: int) -> tuple[Array, Array]:
     return games, np.zeros((count, pile), np.int8)
 
 
-@functools.lru_cache(maxsize=64)
-def rules_in(observation_tail: bytes) -> Rules:
-    """The rules in an observation's last fields, from `players` on. They give no starting size."""
-    tail = np.frombuffer(observation_tail, np.float32)
-    seen = views(np.concatenate([np.zeros(SIZE - len(tail), np.float32), np.nan_to_num(tail)]))
-    return Rules(
-        players=round(float(seen.players) * MAX_PLAYERS),
-        copies=round(float(seen.copies) * MAX_CARDS),
-        garbage=round(float(seen.garbage) * MAX_CARDS),
-        wilds=round(float(seen.wild_cards) * MAX_CARDS),
-        wilds_finish=WILDS_FINISH[seen.wilds_finish.argmax()],
-        next_starter=NEXT_STARTER[seen.next_starter.argmax()],
-        **{flag: bool(getattr(seen, flag) > 0.5) for flag in FLAGS},
-    )
-
-
 def copy_games(games: Array) -> Array:
     # NumPy copies a structured array field by field, which is ten times slower.
     return np.frombuffer(bytearray(games.tobytes()), GAME)
-
-
-def _copy_fields(old: Array, new: Array) -> None:
-    """By name, so that a field added since then is left at zero."""
-    if old.dtype.names is None:
-        new[...] = old
-    for name in old.dtype.names or ():
-        _copy_fields(old[name], new[_RENAMED_FIELDS.get(name, name)])
-
-
-def owned(array: Array) -> Array:
-    """An unpickled array, fit for the kernel: writable, in its own memory and in today's layout."""
-    if array.dtype != GAME and "match_key" in (array.dtype.names or ()):
-        _copy_fields(array, games := np.zeros(array.shape, GAME))
-        return games
-    return np.require(array, requirements=("OWNDATA", "WRITEABLE", "ALIGNED"))
-
-
-class OwnsArrays:
-    """A base for objects that write to their arrays.
-
-    Unpickling can hand out arrays over memory that is shared or read-only, as Ray does, and the
-    kernel would write there all the same.
-    """
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        for name, value in saved.items():
-            vars(self)[name] = owned(value) if isinstance(value, np.ndarray) else value
 
 
 def seed_key(seed: Any) -> int:

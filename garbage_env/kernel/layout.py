@@ -21,6 +21,7 @@ wide: Any = np.int64
 
 MAX_PLAYERS = 4
 SLOTS = 10
+MAX_CARDS = 1000
 NOBODY = -1
 
 # Cards. The numbers 1-10 are 0-9, so a number's code is its slot.
@@ -41,6 +42,10 @@ NO_ACTION, FORFEIT = -1, -2  # Orders that Python may give in place of an action
 # Phases. A step ends in one of the first three; the others occur within a step.
 DRAWING, PLACING_WILD, OVER, HOLDING, ROUND_OVER = range(5)
 RESTING_PHASES = 3
+
+# Stages of an env's episode. READY: the caller is to act. STEPPING: opponents are answering its
+# action. OPENING: they are playing up to its first action. ENDED: the result is out.
+READY, STEPPING, OPENING, ENDED = range(4)
 
 FINISH_NEVER, FINISH_ALWAYS, FINISH_EXCEPT_LAST_ROUND = range(3)
 START_WINNER, START_AFTER_WINNER, START_ROTATE = range(3)
@@ -80,7 +85,7 @@ SEATING = np.dtype(
         ("has_learner", np.bool_),
         ("wanted_seat", np.int8),  # NOBODY: a random one in each match.
         ("pays_rounds", np.bool_),
-        ("stage", np.int8),  # See batch.py.
+        ("stage", np.int8),
     ],
     align=True,
 )

@@ -7,7 +7,7 @@ import numpy as np
 
 from garbage_env.game import events
 from garbage_env.game.events import Event, Move
-from garbage_env.game.game import Game
+from garbage_env.game.game import Game, state_of
 from garbage_env.kernel.values import grading
 from garbage_env.records.matches import Replay
 from garbage_env.solver.evaluator import MISTAKES, Evaluator, is_exact
@@ -49,7 +49,7 @@ class Coach:
             effect = self._evaluator.chances_by_action(game)[action] - self.chances
             self._effects[seat] += effect
             if -effect[seat] >= _NOTICEABLE:
-                kind = MISTAKES[grading.mistake_kind(game._games.view(np.recarray)[0], action)]
+                kind = MISTAKES[grading.mistake_kind(state_of(game).field("top"), action)]
                 mistake = f"Mistake: {kind} (costs {self.hedge}{points(-effect[seat])})."
         told = [events.event(game, move) for move in moves]
         self.chances = self._evaluator.win_chances(game)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from garbage_env.agents.seats import Player
-from garbage_env.game.game import Game
+from garbage_env.game.game import Game, state_of
 from garbage_env.play.coach import Coach, Step, distinct
 from garbage_env.records import Recorder
 from garbage_env.render.text import YOU
@@ -28,7 +28,7 @@ class Session:
         return not self.game.is_over and self.game.to_move == self.human
 
     def play(self, action: int) -> Step:
-        action = self.game._checked(action)
+        action = state_of(self.game).checked(action)
         return self.coach.follow(action, self.recorder.moves(action))
 
     def play_agent(self) -> Step:

@@ -9,7 +9,6 @@ import numpy as np
 from garbage_env.errors import InputError, show
 from garbage_env.game.observations import SIZE
 from garbage_env.inputs import checks, limits, reading
-from garbage_env.kernel.entries import single
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.records.jsonl import read
 from garbage_env.records.matches import Match, Replay
@@ -32,16 +31,15 @@ class Transitions(NamedTuple):
 
 def _transitions(match: Match, number: int, pays_rounds: bool, skip_forced: bool) -> Transitions:
     replay = Replay(match, pays_rounds)
-    game, size = replay.game, len(match.actions)
+    game, state, size = replay.game, replay.state, len(match.actions)
     observations, masks = np.empty((size, SIZE), np.float32), np.empty((size, ACTIONS), np.int8)
     seats, earned = np.empty(size, np.int64), np.empty((size, match.rules.players))
-    totals = game._games["seating"]["unpaid"][0, : match.rules.players]
     for row, _ in enumerate(replay.steps()):
-        seats[row], earned[row] = game.to_move, totals
-        single.observe(game._games, game.to_move, observations[row], masks[row])
+        seats[row], earned[row] = game.to_move, state.unpaid()
+        observations[row], masks[row] = state.observe(game.to_move)
     kept = np.flatnonzero(masks.sum(axis=1) > 1) if skip_forced else np.arange(size)
     rewards, dones = np.zeros(size, np.float32), np.zeros(size, bool)
-    for seat, total in enumerate(totals):
+    for seat, total in enumerate(state.unpaid()):
         if len(rows := kept[seats[kept] == seat]):
             rewards[rows] = np.diff([0, *earned[rows[1:], seat], total])
             dones[rows[-1]] = True

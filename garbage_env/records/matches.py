@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from garbage_env.errors import InputError, StateError
-from garbage_env.game import cards, events, state
+from garbage_env.game import cards, events
 from garbage_env.game.cards import CARDS, Card
 from garbage_env.game.events import Move
-from garbage_env.game.game import Game
+from garbage_env.game.game import Game, as_game, state_of
+from garbage_env.game.state import State
 from garbage_env.inputs import checks, reading
 from garbage_env.kernel.engine.moves import NOTHING_NEW, OPENING_DISCARD
-from garbage_env.kernel.entries import single
 from garbage_env.kernel.layout import ACTIONS
 from garbage_env.rules import Rules, resolve
 
@@ -80,10 +80,10 @@ class Replay:
     def __init__(self, match: Match, pays_rounds: bool = False) -> None:
         self.match = match
         self._script = map(cards.code, match.cards)
-        games, piles = state.allocate(match.rules, 1)
-        games["seating"]["pays_rounds"] = pays_rounds
-        single.start(games, piles, match.first, 0)
-        self.game = Game._over(match.rules, games, piles)
+        self.state = State.new(match.rules)
+        self.state.pay_rounds(pays_rounds)
+        self.state.deal(match.first)
+        self.game = as_game(self.state)
         if match.rules.opening_discard:
             events.follow_script(self.game, OPENING_DISCARD, self._script)
 
@@ -91,16 +91,12 @@ class Replay:
         """Each action, before it is played, with its moves. Those left unread are played too."""
         for number, action in enumerate(self.match.actions, 1):
             try:
-                legal = self.game._legal()
-                if not legal >> action & 1:
-                    raise InputError(
-                        cards.illegal_message(action, legal) if legal else "the match is over"
-                    )
+                self.state.checked(action)
                 moves = events.moves(self.game, action, self._script)
                 yield action, moves
                 for _ in moves:
                     pass
-            except InputError as error:
+            except (InputError, StateError) as error:
                 raise InputError(f"step {number}: {error}") from None
         if not self.game.is_over or next(self._script, None) is not None:
             raise InputError("its actions and cards do not end where the match does")
@@ -112,17 +108,17 @@ class Recorder:
     """Steps a game that was just dealt, and notes all that a record needs."""
 
     def __init__(self, game: Game, agents: Sequence[str] | None = None) -> None:
-        if game._games["steps"].item():
+        if state_of(game).field("steps"):
             raise InputError("a record starts at the deal, and this game has begun")
         self.game = game
         self._first, self._actions = game.to_move, list[int]()
-        self._cards = [CARDS[game._games["top"].item()]] if game.rules.opening_discard else []
+        self._cards = [CARDS[state_of(game).field("top")]] if game.rules.opening_discard else []
         seats = [f"Player {seat}" for seat in range(game.rules.players)]
         self.agents = _checked_names(seats if agents is None else agents, game.rules)
 
     def moves(self, action: int) -> Iterator[Move]:
         """Play an action, a card movement at a time. Read it to its end."""
-        self._actions.append(self.game._checked(action))
+        self._actions.append(state_of(self.game).checked(action))
         for move in events.moves(self.game, self._actions[-1]):
             if move.source != NOTHING_NEW:
                 self._cards.append(CARDS[move.card])

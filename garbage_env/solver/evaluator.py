@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from garbage_env.errors import InputError
-from garbage_env.game import state
-from garbage_env.game.game import Game
+from garbage_env.game.game import Game, state_of
 from garbage_env.kernel.layout import ACTIONS, MAX_PLAYERS, Array
 from garbage_env.kernel.values import grading
 from garbage_env.rules import Rules, RulesLike, differences, resolve
@@ -42,7 +41,7 @@ class Evaluator:
         ):
             raise InputError(f"the game has other rules ({'; '.join(differing)})")
         values = np.zeros((ACTIONS, MAX_PLAYERS))
-        grading.action_values(guide_for(self.rules), state.copy_games(game._games), values)
+        grading.action_values(guide_for(self.rules), state_of(game).copy().games, values)
         return {action: values[action, : self.rules.players] for action in game.legal_actions()}
 
     def action_values(self, game: Game) -> dict[int, float]:

@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 
-from garbage_env.game import state
+from garbage_env.game.state import State
 from garbage_env.kernel.layout import MAX_PLAYERS, SLOTS, Array
 from garbage_env.kernel.values import more_players
 from garbage_env.kernel.values.lookup import Guide
@@ -37,7 +37,7 @@ def _still_playing(endings: Array, whose: int) -> Array:
 
 @functools.lru_cache(maxsize=8)
 def _race_guide(rules: Rules) -> RaceGuide:
-    games, positions = state.allocate(rules, 1)[0], positions_up_to(SLOTS)
+    games, positions = State.new(rules).games, positions_up_to(SLOTS)
     curves = [np.ones((1, TURNS + 1))]  # race.ABSENT
     first_curves = np.zeros((2, 2, 2), np.int64)
     for needs in itertools.product({needs_numbers(rules, size) for size in (1, 2)}, repeat=2):

@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 
-from garbage_env.game import state
+from garbage_env.game.state import State
 from garbage_env.kernel.engine import turns
 from garbage_env.kernel.layout import SLOTS, WILD, Array
 from garbage_env.kernel.values import positions
@@ -35,7 +35,7 @@ class _MatchSolver:
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self.games = state.allocate(rules, 1)[0]
+        self.games = State.new(rules).games
         self.rounds = np.zeros((SLOTS + 1, SLOTS + 1, 2), ROUND)
         self.chances: list[Array] = []
         self.rows = 0
@@ -60,7 +60,7 @@ class _MatchSolver:
     def _after(self, sizes: Sizes, starter: int, *finishers: int) -> float:
         """The chance once these seats have finished the round, in this order."""
         for seat in finishers:
-            if self.rules.single_round or sizes[seat] == 1:
+            if turns.ends_match(self.rules.single_round, sizes[seat]):
                 return float(seat == 0)
         option = NEXT_STARTER.index(self.rules.next_starter)
         shrunk = sizes[0] - (0 in finishers), sizes[1] - (1 in finishers)
@@ -70,7 +70,9 @@ class _MatchSolver:
         """Each seat's ROUND record."""
         rules, after = self.rules, functools.partial(self._after, sizes, starter)
         needs = needs_numbers(rules, sizes[0]), needs_numbers(rules, sizes[1])
-        last_turns = [rules.last_turn and not rules.single_round and size > 1 for size in sizes]
+        last_turns = [
+            rules.last_turn and not turns.ends_match(rules.single_round, size) for size in sizes
+        ]
         wins, loses = after(0), after(1)
         if not any(last_turns) and wins >= loses:
             # Only winning the round counts, so one solution serves whatever is at stake.

@@ -15,6 +15,7 @@ from garbage_env.kernel.layout import (
     DRAW,
     FACE_DOWN_POOL,
     GARBAGE,
+    MAX_CARDS,
     MAX_PLAYERS,
     NO_CARD,
     NOBODY,
@@ -62,8 +63,6 @@ SHAPES: dict[str, tuple[int, ...]] = {
 *_starts, SIZE = np.cumsum([0] + [math.prod(shape) for shape in SHAPES.values()]).tolist()
 Starts = namedtuple("Starts", list(SHAPES))  # type: ignore[misc]
 AT: Record = Starts(*_starts)
-
-MAX_CARDS = 1000  # Counts of cards in the deck are given as a share of this.
 
 
 @inner

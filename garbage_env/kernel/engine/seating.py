@@ -6,6 +6,8 @@ from garbage_env.kernel.layout import (
     FORFEIT,
     NO_ACTION,
     NOBODY,
+    OPENING,
+    OVER,
     Array,
     Record,
 )
@@ -42,7 +44,7 @@ def start_match(game: Record, pile: Array, first: int, stacked: int) -> None:
         seating.unpaid[seat] = 0.0
     game.round = game.turns = game.steps = game.bot_draws = 0
     game.winner = game.offender = NOBODY
-    game.starter = first
+    game.starter, seating.stage = first, OPENING
     turns.deal(game, pile, stacked)
 
 
@@ -61,6 +63,8 @@ def own_action(game: Record) -> int:
 @inner
 def play_on(game: Record, pile: Array, action: int, ahead: bool) -> None:
     """Play a legal action or an order and, if `ahead`, all that follows without a question."""
+    if game.phase == OVER:
+        return
     if action == FORFEIT:
         turns.forfeit(game)
         return

@@ -44,6 +44,12 @@ def needs_real_numbers(wilds_finish: int, size: int) -> bool:
 
 
 @inner
+def ends_match(single_round: bool, size: int) -> bool:
+    """Whether finishing a tableau of this size wins the match."""
+    return single_round or size == 1
+
+
+@inner
 def next_starter(option: int, players: int, starter: int, round_winner: int) -> int:
     if option == START_WINNER:
         return round_winner
@@ -143,7 +149,7 @@ def _end_turn(game: Record) -> None:
     if game.accepts[seat] == 0:
         if game.finisher == NOBODY:
             game.finisher = seat
-        if rules.single_round or game.sizes[seat] == 1:
+        if ends_match(rules.single_round, game.sizes[seat]):
             game.winner = seat
             game.phase = OVER
             _pay(game, game.finisher if game.seating.pays_rounds else seat)

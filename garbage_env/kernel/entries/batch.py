@@ -4,13 +4,9 @@ A game whose opponent is a Python agent stops in mid-step, with that agent's vie
 row. Python answers for all such games at once and calls `advance` again on their rows.
 """
 
-from garbage_env.kernel.engine import observation, seating, turns
-from garbage_env.kernel.layout import ACTIONS, DRAW, NO_ACTION, NOBODY, OVER, Array, Record
+from garbage_env.kernel.engine import episodes, observation, seating
+from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, Array, Record
 from garbage_env.kernel.support.jit import entry, inner
-
-# Stages. READY: the learner is to act. STEPPING: opponents are answering its action. OPENING:
-# opponents are playing up to its first action. ENDED: the result is out, and the next step deals.
-READY, STEPPING, OPENING, ENDED = range(4)
 
 ANY_ACTION = (1 << ACTIONS) - 1
 
@@ -30,20 +26,12 @@ def check(actions: Array, legal: Array, illegal: Array) -> int:
 
 
 @inner
-def _waits_for_opponent(game: Record) -> bool:
-    return game.phase != OVER and game.to_move != game.seating.learner
-
-
-@inner
 def _play(game: Record, pile: Array, action: int) -> None:
-    if game.seating.stage == ENDED:
+    if episodes.has_ended(game):
         seating.start_match(game, pile, 0, 0)
-        game.seating.stage = OPENING
         action = NO_ACTION
-    elif game.seating.stage == READY:
-        game.seating.stage = STEPPING
-    if game.phase != OVER:  # It may have ended before the learner's first action.
-        seating.play_on(game, pile, action, True)
+    episodes.before_play(game)
+    seating.play_on(game, pile, action, True)
 
 
 @inner
@@ -75,21 +63,14 @@ def advance(
     for row in rows:
         game = games[row]
         _play(game, piles[row], actions[row])
-        observer = game.seating.learner
         asked[row] = NOBODY
-        if _waits_for_opponent(game):
-            observer = game.to_move
-            asked[row] = game.seating.controllers[observer]
+        if episodes.after_play(game):
+            rewards[row], ended[row] = _collect_reward(game), episodes.has_ended(game)
+        elif episodes.waits_for_opponent(game):
+            asked[row] = game.seating.controllers[game.to_move]
             waiting += 1
-        elif game.seating.stage == STEPPING:
-            rewards[row] = _collect_reward(game)
-            ended[row] = game.phase == OVER
-            game.seating.stage = ENDED if game.phase == OVER else READY
-        else:
-            game.seating.stage = READY
-        # A finished match offers a draw: an empty mask breaks samplers.
-        offered = max(turns.legal_actions(game), 1 << DRAW)
-        legal[row] = ANY_ACTION if game.seating.stage == ENDED else offered
-        observation.write(game, observer, observations[row])
+        offered = episodes.offered(game)
+        legal[row] = ANY_ACTION if episodes.has_ended(game) else offered
+        observation.write(game, episodes.actor(game), observations[row])
         observation.write_mask(offered, masks[row])
     return waiting

@@ -1,9 +1,9 @@
 """What Python calls to work on one game, held as a batch of one."""
 
-from garbage_env.kernel.engine import deck, observation, seating, turns
-from garbage_env.kernel.layout import FACE_DOWN_POOL, NO_ACTION, STOCK_POOL, Array
+from garbage_env.kernel.engine import deck, episodes, observation, seating, turns
+from garbage_env.kernel.layout import FACE_DOWN_POOL, NO_ACTION, OPENING, STOCK_POOL, Array, Record
 from garbage_env.kernel.support import rng
-from garbage_env.kernel.support.jit import Shortcut, entry
+from garbage_env.kernel.support.jit import Shortcut, entry, inner
 
 
 @entry
@@ -13,29 +13,41 @@ def start(games: Array, piles: Array, first: int, stacked: int) -> None:
         seating.start_match(games[row], piles[row], first, stacked)
 
 
+@inner
+def _legal(game: Record, in_episode: bool) -> int:
+    if in_episode and not episodes.has_ended(game):
+        return episodes.offered(game)
+    return turns.legal_actions(game)
+
+
 @entry
-def step(games: Array, piles: Array, action: int, ahead: bool) -> tuple[bool, int, int, bool]:
+def step(games: Array, piles: Array, action: int, in_episode: bool) -> tuple[bool, int, int, bool]:
     """Play an action in 0-11 or an order. An illegal action changes nothing.
 
-    Returns whether it was legal, who moves next, their legal actions (none once the match is
-    over) and whether rewards wait to be paid.
+    In an env's episode, all that follows without a question is played too. Returns whether the
+    action was legal, who acts next, their legal actions (none after the end) and whether rewards
+    wait to be collected.
     """
     game = games[0]
-    allowed = action <= NO_ACTION or (turns.legal_actions(game) >> action) & 1 == 1
+    allowed = action <= NO_ACTION or (_legal(game, in_episode) >> action) & 1 == 1
     if allowed:
-        seating.play_on(game, piles[0], action, ahead)
+        if in_episode:
+            episodes.before_play(game)
+        seating.play_on(game, piles[0], action, in_episode)
+        if in_episode:
+            episodes.after_play(game)
     rewards_wait = False
     for seat in range(game.rules.players):
         rewards_wait |= game.seating.unpaid[seat] != 0
-    return allowed, game.to_move, turns.legal_actions(game), rewards_wait
+    return allowed, episodes.actor(game), _legal(game, in_episode), rewards_wait
 
 
 @entry
 def observe(games: Array, observer: int, out: Array, mask: Array) -> None:
-    """Write a seat's observation and mask."""
+    """Write a seat's observation, and its mask in an episode."""
     game = games[0]
     observation.write(game, observer, out)
-    observation.write_mask(turns.legal_actions(game) * (observer == game.to_move), mask)
+    observation.write_mask(_legal(game, True) * (observer == episodes.actor(game)), mask)
 
 
 quick_step, quick_observe = Shortcut(step), Shortcut(observe)
@@ -56,6 +68,7 @@ def resume(games: Array, needs_key: bool) -> None:
         seating.take_next_key(game)
     deck.set_shuffle_key(game)
     seating.seat_players(game)
+    game.seating.stage = OPENING
     for seat in range(game.rules.players):
         turns.update_accepts(game, seat)
 

@@ -43,10 +43,10 @@ def _best_action(guide: Guide, game: Record, legal: int) -> tuple[int, float]:
 
 
 @inner
-def mistake_kind(game: Record, action: int) -> int:
+def mistake_kind(discard: int, action: int) -> int:
     if action >= FIRST_SLOT:
         return MISPLACES_WILD
-    if game.top == WILD:
+    if discard == WILD:
         return TAKES_WILD if action == TAKE else PASSES_WILD
     return TAKES_NUMBER if action == TAKE else PASSES_NUMBER
 
@@ -60,8 +60,9 @@ def add_regret(guide: Guide, game: Record, action: int, grade: Record) -> None:
     seat = game.to_move
     cost = _best_action(guide, game, others)[1] - lookup.action_value(guide, game, action, seat)
     if cost > lookup.TIE:
-        grade.regret[seat, mistake_kind(game, action)] += cost
-        grade.mistakes[seat, mistake_kind(game, action)] += 1
+        kind = mistake_kind(game.top, action)
+        grade.regret[seat, kind] += cost
+        grade.mistakes[seat, kind] += 1
 
 
 @inner

@@ -213,7 +213,7 @@ def fill_stakes(guide: RaceGuide, games: Array, before_round: Array) -> None:
                 following = turns.next_starter(rules.next_starter, players, starter, winner)
                 for seat in range(players):
                     stake = 1.0 * (seat == winner)
-                    if game.sizes[winner] > 1 and not rules.single_round:
+                    if not turns.ends_match(rules.single_round, game.sizes[winner]):
                         stake = before_round[index - SLOTS**winner, following, seat]
                     guide.stakes[index, starter, winner, seat] = stake
             for seat in range(players):

@@ -1,0 +1,99 @@
+"""What the AEC env and the single env share: one game, played an episode at a time."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from garbage_env.agents import seats
+from garbage_env.envs.attributes import Attributes
+from garbage_env.envs.setup import Setup, require_reset
+from garbage_env.envs.viewer import Viewer
+from garbage_env.game.game import Game, as_game
+from garbage_env.game.state import State, unpickled
+from garbage_env.kernel.entries import single
+from garbage_env.kernel.layout import DRAW, NO_ACTION
+
+Outcome = tuple[int, int, bool]  # Who acts next, their legal actions, and whether rewards wait.
+
+
+def _play(state: State, asked: list[int], opponents: Sequence[seats.Player]) -> Outcome:
+    """Play the one action in `asked`, then Python's opponents, whose actions are appended."""
+    learner = state.learner()
+    while True:
+        _, seat, legal, rewards_wait = single.step(state.games, state.piles, asked[-1], True)
+        if seat == learner or not opponents:
+            return seat, legal, rewards_wait
+        seen, mask = state.observe(seat)
+        asked.append(opponents[seat - (seat > learner)].ask(seen[None], mask[None]).item())
+
+
+class OneGame(Attributes):
+    """A subclass's `step` calls the kernel itself where it can, since each Python call shows."""
+
+    def _hold(self, setup: Setup) -> None:
+        self._setup, self._state = setup, setup.new_state(1)
+        self._legal = 0  # What the next step may do; nothing before `reset` or after the end.
+        self._follow_settings()
+
+    def _follow_settings(self) -> None:
+        self._viewer = Viewer(self.render_mode) if self.render_mode else None
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        super().__setstate__(saved if "_state" in saved else _from_first_release(dict(saved)))
+
+    @property
+    def game(self) -> Game:
+        """The game in play. Clone it before you step it."""
+        require_reset(self._state)
+        return as_game(self._state)
+
+    def _begin(
+        self, state: State, options: Mapping[str, Any] | None, opponents: Sequence[seats.Player]
+    ) -> tuple[int, dict[str, Any]]:
+        """Deal `state` and, if all goes well, make it the env's.
+
+        Returns who acts first, and what an env kept in the snapshot among the options.
+        """
+        kept = self._setup.deal(state, options)
+        seat, self._legal, _ = _play(state, [NO_ACTION], opponents)
+        self._state = state
+        return seat, kept
+
+    def _show_deal(self) -> None:
+        if self._viewer:
+            self._viewer.note(self.game, None, [])
+
+    def _careful_play(self, action: int) -> Outcome:
+        """Play so that an opponent's failure changes nothing, and keep the step for the view."""
+        state, before, asked = self._state, self._state.copy(), [action]
+        try:
+            outcome = _play(state, asked, self._setup.opponents)
+        except BaseException:
+            state.put(before)
+            raise
+        if self._viewer:
+            self._viewer.note(self.game, as_game(before), asked)
+        return outcome
+
+    def _own_snapshot(self) -> dict[str, Any]:
+        """What this kind of env adds to a snapshot."""
+        raise NotImplementedError
+
+    def snapshot(self) -> dict[str, Any]:
+        """The whole state as JSON data, hidden cards included, for `reset(options=...)`."""
+        snapshot = self.game.snapshot()
+        return snapshot | {"env": {"unpaid": self._state.unpaid(), **self._own_snapshot()}}
+
+    def render(self) -> Any:
+        """The game as `render_mode` says: text, an RGB array, or None once it is printed."""
+        game = self.game
+        return self._viewer.render(game) if self._viewer else None
+
+
+def _from_first_release(saved: dict[str, Any]) -> dict[str, Any]:
+    """Its envs held the arrays, and each kept the stage of its episode in its own way."""
+    is_dealt = saved.pop("_started") if "_started" in saved else saved["_seat"] >= 0
+    state = unpickled(saved["_setup"].rules, saved.pop("_games"), saved.pop("_piles"), is_dealt)
+    legal = 1 << DRAW if saved.pop("_result_waits") else is_dealt and state.legal()
+    if not legal:
+        state.end_episodes()
+    return saved | {"_state": state, "_legal": int(legal)}

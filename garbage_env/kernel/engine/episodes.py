@@ -1,0 +1,51 @@
+"""An env's episode: when a step is complete, who acts next, and what they may play.
+
+A match can end before its learner has acted. The episode then still takes one step, a draw that
+plays nothing, to report the result: dealing again instead would bias win rates.
+"""
+
+from garbage_env.kernel.engine import turns
+from garbage_env.kernel.layout import DRAW, ENDED, OVER, READY, STEPPING, Record
+from garbage_env.kernel.support.jit import inner
+
+
+@inner
+def waits_for_opponent(game: Record) -> bool:
+    seating = game.seating
+    return seating.has_learner and game.phase != OVER and game.to_move != seating.learner
+
+
+@inner
+def actor(game: Record) -> int:
+    """The seat whose action Python is to give next."""
+    if game.seating.has_learner and game.phase == OVER:
+        return game.seating.learner
+    return game.to_move
+
+
+@inner
+def offered(game: Record) -> int:
+    """The actor's mask. A finished match offers a draw: an empty mask breaks samplers."""
+    return max(turns.legal_actions(game), 1 << DRAW)
+
+
+@inner
+def has_ended(game: Record) -> bool:
+    """Whether a step has reported the end of the match."""
+    return game.seating.stage == ENDED
+
+
+@inner
+def before_play(game: Record) -> None:
+    if game.seating.stage == READY:
+        game.seating.stage = STEPPING
+
+
+@inner
+def after_play(game: Record) -> bool:
+    """Move on to the next stage. True if that completes a step, so that its rewards are due."""
+    if waits_for_opponent(game):
+        return False
+    completes = game.seating.stage == STEPPING
+    game.seating.stage = ENDED if completes and game.phase == OVER else READY
+    return completes
