@@ -54,9 +54,11 @@ NAMES = {
     "kernel.entries.batch": {"READY STEPPING OPENING ENDED": "kernel.layout"},
     "kernel.layout": {"TABLE": "kernel.layout:SEATING"},
     "kernel.values": {"Guide TIE action_value add_luck holding": "kernel.values.lookup"},
+    "play.lobby": {"REVIEWED_STEPS review": "play.uploads"},
     "play.terminal": {"Table": "play.terminal:Dialogue"},
     "render.text": {"table": "render.text:scene"},
     "train.history": {"TENSORBOARD": "train.event_log:FOLDER"},
+    "train.runs": {"compare interquartile_mean table": "train.reports"},
     "train.settings": {"from_table": "train.settings:from_mapping"},
 }
 

@@ -9,7 +9,7 @@ from starlette.testclient import TestClient
 from garbage_env import Rules, agents, records
 from garbage_env.agents.seats import Player
 from garbage_env.game.game import state_of
-from garbage_env.play import lobby, server
+from garbage_env.play import lobby, server, uploads
 
 FAILURES = []
 
@@ -147,7 +147,7 @@ def test_the_page_picks_only_what_is_offered(client, request_body):
 
 def test_limits(client, monkeypatch):
     assert client.post("/api/matches", content=b" " * 5000).status_code == 413
-    assert client.post("/api/reviews", content=b" " * (lobby.UPLOAD_BYTES + 1)).status_code == 413
+    assert client.post("/api/reviews", content=b" " * (uploads.UPLOAD_BYTES + 1)).status_code == 413
     monkeypatch.setattr(lobby, "OPEN_MATCHES", 2)
     first, second = start(client), start(client)
     assert "limit of 2" in start(client)["error"]

@@ -1,7 +1,6 @@
-"""The browser's matches, as plain data in and out. Nothing here returns a hidden card or a seed."""
+"""The browser's live matches, as plain data. Nothing here returns a hidden card or a seed."""
 
 import collections
-import io
 import secrets
 import threading
 import time
@@ -11,19 +10,16 @@ from typing import Any
 from garbage_env.agents import seats
 from garbage_env.errors import AgentError, GarbageError, InputError
 from garbage_env.game import events
-from garbage_env.inputs import checks, parsers, reading
+from garbage_env.inputs import checks
 from garbage_env.play import coach as coaching
+from garbage_env.play import payloads
 from garbage_env.play.session import Session
-from garbage_env.records import jsonl
-from garbage_env.records.matches import Replay
-from garbage_env.render import text
+from garbage_env.play.uploads import UPLOAD_BYTES
 from garbage_env.rules import PRESETS, Rules, resolve
 
 OPEN_MATCHES = 200
 IDLE_SECONDS = 1800  # When all places are taken, a match left this long gives way.
 REQUEST_BYTES = 4096
-UPLOAD_BYTES = 8 << 20
-REVIEWED_STEPS = 10_000
 _STEPS_WHEN_WATCHING = 4
 _LOG_LINES = 30
 HUMAN = "human"
@@ -35,22 +31,6 @@ class Refusal(GarbageError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
-
-
-def _view(view: events.View, names: list[str]) -> dict[str, Any]:
-    return vars(view) | {"headline": text.headline(view, names)}
-
-
-def _step(step: coaching.Step, names: list[str]) -> dict[str, Any]:
-    told = [
-        vars(event) | {"view": _view(event.view, names), "text": text.sentence(event, names)}
-        for event in step.events
-    ]
-    return step._asdict() | {"events": told}
-
-
-def _splits(coach: coaching.Coach, names: list[str]) -> list[dict[str, float]]:
-    return [coach.split(seat) for seat in range(len(names))]
 
 
 class _OpenMatch:
@@ -66,16 +46,16 @@ class _OpenMatch:
             "version": self.version,
             "names": session.names,
             "you": session.human,
-            "view": _view(events.view(session.game), session.names),
+            "view": payloads.view(events.view(session.game), session.names),
             "actions": [{"action": action, "cost": cost} for action, cost in costs.items()],
             "chances": coach.chances,
             "exact": coach.exact,
-            "splits": _splits(coach, session.names) if session.game.is_over else None,
+            "splits": payloads.splits(coach, session.names) if session.game.is_over else None,
             "log": list(self.log),
         }
 
     def note(self, step: coaching.Step) -> dict[str, Any]:
-        told = _step(step, self.session.names)
+        told = payloads.step(step, self.session.names)
         self.version += 1
         self.log.extend(event["text"] for event in told["events"])
         return told
@@ -168,24 +148,3 @@ class Lobby:
         match = self._find(key)
         with match.lock:
             return match.session.recorder.match().to_line() + "\n"
-
-
-def review(upload: bytes, number: Any) -> dict[str, Any]:
-    """All that happened in one match of an uploaded record, counted from 1."""
-    stream = reading.as_text(io.BufferedReader(io.BytesIO(upload)))
-    wanted, total, found = parsers.whole("match", number), 0, None
-    for total, numbered in enumerate(reading.numbered_lines(stream, "the record"), 1):
-        found = numbered if total == wanted else found
-    if found is None:
-        raise InputError(f"there is no match {wanted}; the record has {total}")
-    match = jsonl.parse(found[1], found[0], "the record")
-    if len(match.actions) > REVIEWED_STEPS:
-        raise InputError(
-            f"that match is over the limit of {REVIEWED_STEPS:,} steps; use garbage replay"
-        )
-    replay, names = Replay(match), coaching.distinct([name[:60] for name in match.agents])
-    coach = coaching.Coach(replay.game)
-    opening = {"view": _view(events.view(replay.game), names), "chances": coach.chances}
-    steps = [_step(step, names) for step in coaching.review(replay, coach)]
-    told = {"matches": total, "names": names, "exact": coach.exact, "steps": steps}
-    return opening | told | {"splits": _splits(coach, names)}

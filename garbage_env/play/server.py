@@ -20,8 +20,8 @@ from starlette.staticfiles import StaticFiles
 
 from garbage_env.errors import GarbageError, InputError, printable
 from garbage_env.inputs import reading
-from garbage_env.play import lobby as matches
-from garbage_env.play.lobby import Lobby, Refusal
+from garbage_env.play import uploads
+from garbage_env.play.lobby import REQUEST_BYTES, Lobby, Refusal
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _HEADERS = {
@@ -85,9 +85,7 @@ async def _body(request: Request, limit: int) -> bytes:
 
 
 async def _json(request: Request) -> Any:
-    return reading.parse_json(
-        (await _body(request, matches.REQUEST_BYTES)).decode(errors="replace")
-    )
+    return reading.parse_json((await _body(request, REQUEST_BYTES)).decode(errors="replace"))
 
 
 async def _answer(work: Callable[..., Any], *arguments: Any) -> Response:
@@ -118,8 +116,8 @@ def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
         return Response(line, headers=download, media_type="application/jsonl")
 
     async def review(request: Request) -> Response:
-        upload = await _body(request, matches.UPLOAD_BYTES)
-        return await _answer(matches.review, upload, request.query_params.get("match", "1"))
+        upload = await _body(request, uploads.UPLOAD_BYTES)
+        return await _answer(uploads.review, upload, request.query_params.get("match", "1"))
 
     page = _Page(directory=str(resources.files("garbage_env.play") / "page"), html=True)
     routes = [
