@@ -19,7 +19,7 @@ from garbage_env import Rules, agents
 from garbage_env.agents import seats, shipped_weights, tensor_files
 from garbage_env.cli import interrupts, main
 from garbage_env.output import files
-from garbage_env.train import folders, history, runs, settings
+from garbage_env.train import folders, history, reports, runs, settings
 from garbage_env.train.event_log import EventLog
 from garbage_env.train.learner import Learner
 
@@ -177,7 +177,7 @@ def test_several_seeds_and_their_comparison(garbage, whole_run, tmp_path):
 
 
 def test_the_interquartile_mean_ignores_outliers():
-    mean, low, high = runs.interquartile_mean([0, 4, 5, 6, 7, 8, 9, 100])
+    mean, low, high = reports.interquartile_mean([0, 4, 5, 6, 7, 8, 9, 100])
     assert low < mean == 6.5 < high
 
 
@@ -212,8 +212,10 @@ def test_every_shipped_config_loads():
 
 def test_few_seeds_give_an_interval_that_covers():
     samples = np.random.default_rng(0).normal(size=(60, 3))
-    assert np.mean([low < 0 < high for _, low, high in map(runs.interquartile_mean, samples)]) > 0.9
-    assert runs.interquartile_mean([0.5, 0.5], noise=0.01) == pytest.approx((0.5, 0.49, 0.51))
+    assert (
+        np.mean([low < 0 < high for _, low, high in map(reports.interquartile_mean, samples)]) > 0.9
+    )
+    assert reports.interquartile_mean([0.5, 0.5], noise=0.01) == pytest.approx((0.5, 0.49, 0.51))
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A run's folder: its lock, its settings and its checkpoints. docs/formats.md lists the files."""
 
 import contextlib
+import dataclasses
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -138,3 +139,13 @@ def measurements(folder: Path, settings: Settings) -> Sequence[history.Row]:
     """A run's rows, from its checkpoint: the CSV may lag while another program holds it."""
     checkpoint = load_checkpoint(folder, settings)
     return checkpoint.rows if checkpoint else []
+
+
+def by_seed(folder: Path, settings: Settings) -> dict[Path, Settings]:
+    """The folder and the settings of each seed's own run."""
+    if settings.seeds == 1:
+        return {folder: settings}
+    seeds = range(settings.seed, settings.seed + settings.seeds)
+    return {
+        folder / f"seed-{seed}": dataclasses.replace(settings, seed=seed, seeds=1) for seed in seeds
+    }

@@ -4,6 +4,7 @@ Each stretch seeds every generator and deals new games from the run's seed and t
 weights, optimiser and pool are the whole state, and a resumed run equals one that never stopped.
 """
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -46,6 +47,7 @@ class _Model(MaskablePPO):
 
 class Learner:
     def __init__(self, settings: Settings, baselines: Sequence[seats.Player]) -> None:
+        torch.set_num_threads(1)  # The net is too small for more, and sums then keep their order.
         self.settings, self.pool = settings, Pool(settings, baselines)
         rules = settings.rules
         if settings.episodes == "rounds":
@@ -85,13 +87,15 @@ class Learner:
             return np.array(rules.sizes)
         return random.integers(1, rules.sizes, (self.env.num_envs, rules.players), endpoint=True)
 
-    def learn(self, updates: int) -> None:
-        random = self._generator(self.updates + 1)
+    def learn(self, updates: int) -> float:
+        """Make this many updates. Returns the CPU seconds that they took."""
+        began, random = time.process_time(), self._generator(self.updates + 1)
         self.env._batch.vary(*self.pool.draw(random), self._sizes(random))
         self.model.set_random_seed(int(random.integers(1 << 32)))
         self.model._last_obs = None  # Makes SB3 reset the env.
         self.model.learn(updates * self.settings.rollout, reset_num_timesteps=False)
         self.pool.add(self.policy(), random)
+        return time.process_time() - began
 
     def policy(self) -> Network:
         return networks.from_own_policy(self.model.policy)

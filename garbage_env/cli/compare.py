@@ -12,6 +12,6 @@ def add_arguments(parser: arguments.Parser) -> None:
 
 
 def run(parsed: argparse.Namespace) -> None:
-    from garbage_env.train import runs
+    from garbage_env.train import reports
 
-    print(f"{runs.compare(parsed.runs, parsed.chart)}\n\nSaved {printable(parsed.chart)}")
+    print(f"{reports.compare(parsed.runs, parsed.chart)}\n\nSaved {printable(parsed.chart)}")

@@ -47,7 +47,7 @@ def _overrides(parsed: argparse.Namespace) -> dict[str, object]:
 def run(parsed: argparse.Namespace) -> None:
     from garbage_env import rules
     from garbage_env.arena.results import handicap_note
-    from garbage_env.train import extra, folders, runs, settings
+    from garbage_env.train import extra, folders, reports, runs, settings
 
     config = parsed.config or "default"
     if parsed.resume and not parsed.out:
@@ -67,5 +67,5 @@ def run(parsed: argparse.Namespace) -> None:
         raise KeyboardInterrupt(
             f"interrupted; go on with: garbage train --out {quoted} --resume"
         ) from None
-    lines = [runs.table(report), *handicap_note(chosen.rules), "", f"Saved in {quoted}"]
+    lines = [reports.table(report), *handicap_note(chosen.rules), "", f"Saved in {quoted}"]
     arguments.report(parsed, report, lines)
