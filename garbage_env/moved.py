@@ -53,6 +53,7 @@ NAMES = {
     "kernel.entries.answers": {"legal_in": "kernel.engine.observation:read_mask"},
     "kernel.entries.batch": {"READY STEPPING OPENING ENDED": "kernel.layout"},
     "kernel.layout": {"TABLE": "kernel.layout:SEATING"},
+    "kernel.support.simd": {"write_actions write_slots": "kernel.support.bits"},
     "kernel.values": {"Guide TIE action_value add_luck holding": "kernel.values.lookup"},
     "play.lobby": {"REVIEWED_STEPS review": "play.uploads"},
     "play.terminal": {"Table": "play.terminal:Dialogue"},

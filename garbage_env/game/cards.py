@@ -6,17 +6,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from garbage_env.errors import InputError, show
-from garbage_env.kernel.layout import ACTIONS, DRAW, FIRST_SLOT, SLOTS, TAKE, Array
+from garbage_env.kernel.layout import ACTIONS, DRAW, FIRST_SLOT, SLOTS, TAKE
+from garbage_env.kernel.support.bits import MASKS as MASKS
 
 Card: TypeAlias = int | str
 
 CARDS: tuple[Card, ...] = (*range(1, SLOTS + 1), "G", "W")  # By code.
 _CODES: dict[Any, int] = {card: code for code, card in enumerate(CARDS)}
 _CARD_TYPES = (int, str, np.integer)
-
-# Row k is the mask of the set of actions k.
-MASKS: Array = (np.arange(1 << ACTIONS)[:, None] >> np.arange(ACTIONS) & 1).astype(np.int8)
-MASKS.flags.writeable = False
 
 
 def code(card: Any) -> int:

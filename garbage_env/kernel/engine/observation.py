@@ -28,7 +28,7 @@ from garbage_env.kernel.layout import (
     Record,
     wide,
 )
-from garbage_env.kernel.support import simd
+from garbage_env.kernel.support import bits, simd
 from garbage_env.kernel.support.jit import inner
 
 # Weights are stamped with this. Raise it when a field changes its place or meaning.
@@ -89,8 +89,8 @@ def _write_rules(rules: Record, out: Array) -> None:
 def _write_tableaus(game: Record, observer: int, out: Array) -> None:
     for seat in range(game.rules.players):
         place = _from_observer(game, observer, seat)
-        simd.write_slots(out, AT.face_down + place * SLOTS, game.face_down[seat])
-        simd.write_slots(out, AT.wilds + place * SLOTS, game.wilds[seat])
+        bits.write_slots(out, AT.face_down + place * SLOTS, game.face_down[seat])
+        bits.write_slots(out, AT.wilds + place * SLOTS, game.wilds[seat])
         out[AT.sizes + place] = game.sizes[seat] * (1 / SLOTS)
 
 
@@ -123,7 +123,7 @@ def write(game: Record, observer: int, out: Array) -> None:
 
 @inner
 def write_mask(legal: int, out: Array) -> None:
-    simd.write_actions(out, 0, legal)
+    bits.write_actions(out, 0, legal)
 
 
 @inner

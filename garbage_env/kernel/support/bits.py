@@ -2,10 +2,15 @@
 
 import numpy as np
 
-from garbage_env.kernel.layout import ACTIONS, wide
+from garbage_env.kernel.layout import ACTIONS, SLOTS, Array, unsigned, wide
 from garbage_env.kernel.support.jit import inner
 
 _COUNTS = np.array([mask.bit_count() for mask in range(1 << ACTIONS)], np.int8)
+
+# Row k has a 1 for each member of the set k. Copying a row is quicker than testing its bits.
+MASKS: Array = (np.arange(1 << ACTIONS)[:, None] >> np.arange(ACTIONS) & 1).astype(np.int8)
+MASKS.flags.writeable = False
+_SLOT_ROWS = MASKS[: 1 << SLOTS, :SLOTS].astype(np.float32)
 
 
 @inner
@@ -17,3 +22,15 @@ def count(mask: int) -> int:
 def lowest(mask: int) -> int:
     """The lowest member of a set that is not empty."""
     return count((mask & -mask) - 1)
+
+
+@inner
+def write_slots(out: Array, at: int, slots: int) -> None:
+    for slot in range(SLOTS):
+        out[unsigned(at + slot)] = _SLOT_ROWS[unsigned(slots), slot]
+
+
+@inner
+def write_actions(out: Array, at: int, actions: int) -> None:
+    for action in range(ACTIONS):
+        out[unsigned(at + action)] = MASKS[unsigned(actions), action]

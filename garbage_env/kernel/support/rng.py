@@ -22,7 +22,7 @@ _MIX_2 = np.uint64(0x94D049BB133111EB)
 
 @inner
 def branch(key: Key, position: int) -> Key:
-    mixed = key + np.uint64(position + 1) * _GAMMA
+    mixed = key + np.uint64(np.int64(position + 1)) * _GAMMA
     mixed = (mixed ^ (mixed >> np.uint64(30))) * _MIX_1
     mixed = (mixed ^ (mixed >> np.uint64(27))) * _MIX_2
     return mixed ^ (mixed >> np.uint64(31))

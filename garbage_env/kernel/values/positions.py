@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garbage_env.kernel.layout import GARBAGE, NUMBER_BITS, SLOTS, WILD, Array, Record
+from garbage_env.kernel.layout import GARBAGE, NUMBER_BITS, SLOTS, WILD, Array, Record, wide
 from garbage_env.kernel.support import bits
 from garbage_env.kernel.support.jit import inner
 
@@ -47,7 +47,7 @@ POSITIONS, _FIRST_ROWS = _list_positions()
 
 @inner
 def row_of(at: Position) -> int:
-    first = _FIRST_ROWS[at.own, at.shared, at.theirs]
+    first = wide(_FIRST_ROWS[at.own, at.shared, at.theirs])
     return first + at.face_down * (at.shared + at.theirs + 1) + at.their_face_down
 
 
