@@ -1,8 +1,9 @@
 """The native batch as a Stable-Baselines3 `VecEnv`."""
 
+import copy
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import gymnasium
@@ -11,6 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from garbage_env.agents import AgentLike
+from garbage_env.envs import seeds
 from garbage_env.envs.attributes import BatchAttributes
 from garbage_env.envs.batch import Batch
 from garbage_env.envs.setup import RENDER_FPS, Setup, observation_space
@@ -50,24 +52,45 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         super().__init__(self._batch.count, observation_space(), gymnasium.spaces.Discrete(ACTIONS))
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
         self._actions: Any = None
+        self._next_seed: int | None = None
+        self._next_options: dict[str, Any] | None = None
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._began = time.time()
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        if "_next_seed" not in saved:  # The first release left these to the base class.
+            saved |= {"_next_seed": saved["_seeds"][0], "_next_options": saved["_options"][0]}
+        super().__setstate__(saved)
+
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        # The base class would take a missing seed from NumPy's global generator.
-        return super().seed(
-            secrets.randbits(63) if seed is None else checks.integer("seed", seed, 0)
-        )
+        """Seed the next reset, and return each game's seed.
+
+        Args:
+            seed: Game `i` gets `seed + i`. None picks one at random.
+        """
+        self._next_seed = secrets.randbits(63) if seed is None else checks.integer("seed", seed, 0)
+        return list(range(self._next_seed, self._next_seed + self.num_envs))
+
+    def set_options(self, options: list[dict] | dict | None = None) -> None:
+        """Give the next reset its options.
+
+        Args:
+            options: `"deck"`, `"first"` or `"snapshot"`, for every game. In a list by game, all
+                must be equal.
+        """
+        listed = options if isinstance(options, list) else [options]
+        if not listed or any(one != listed[0] for one in listed):
+            raise InputError("GarbageVecEnv takes one set of reset options for all its games")
+        self._next_options = copy.deepcopy(listed[0])
 
     def reset(self) -> Array:
-        if any(options != self._options[0] for options in self._options):
-            raise InputError("GarbageVecEnv takes one set of reset options for all its games")
-        if not self._batch.state.is_dealt and self._seeds[0] is None:
+        """Deal every game. Returns the observations; `reset_infos` has the masks."""
+        if not self._batch.state.is_dealt and self._next_seed is None:
             self.seed()  # Now and not at construction, or copies would all deal alike.
-        step = self._batch.reset(self._seeds, self._options[0])
+        by_game = None if self._next_seed is None else seeds.spread(self._next_seed, self.num_envs)
+        step = self._batch.reset(by_game, self._next_options)
         self.reset_infos = [{"action_mask": mask, "illegal": False} for mask in step.masks]
-        self._reset_seeds()
-        self._reset_options()
+        self._next_seed = self._next_options = None
         self._returns[:] = self._lengths[:] = 0
         return step.observations
 
@@ -100,11 +123,9 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> Any:
         if method_name == "action_masks":
-            return self.action_masks()[
-                slice(None) if indices is None else list(self._get_indices(indices))
-            ]
+            return self.action_masks()[slice(None) if indices is None else self._rows(indices)]
         if method_name == "render":
-            return self._batch.render(self.render_mode, list(self._get_indices(indices)))
+            return self._batch.render(self.render_mode, self._rows(indices))
         if method_name == "set_wrapper_attr" and len(arguments) == 2:
             self.set_attr(*arguments, indices=indices)
             return [True] * len(self._rows(indices))
@@ -123,14 +144,14 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
     def _rows(self, indices: VecEnvIndices) -> Sequence[int]:
         if indices is None:
             return range(self.num_envs)
-        count, listed = self.num_envs, self._get_indices(indices)
+        count, listed = self.num_envs, indices if isinstance(indices, Iterable) else [indices]
         return [checks.integer("an index", row, -count, count - 1) % count for row in listed]
 
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
     ) -> list[bool]:
         # SB3's evaluation asks this to learn whether infos have `episode`, and ours do.
-        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+        return [wrapper_class.__name__ == "Monitor" for _ in self._rows(indices)]
 
     def get_images(self) -> list[Any]:
         return self._batch.render("rgb_array", range(self.num_envs))

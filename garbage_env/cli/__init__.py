@@ -3,6 +3,7 @@
 Those modules import the library inside `run`, so that `--help` answers at once.
 """
 
+import argparse
 import importlib
 import io
 import os
@@ -14,7 +15,7 @@ from typing import Any
 from garbage_env import __version__
 from garbage_env.cli import interrupts
 from garbage_env.cli.arguments import Parser
-from garbage_env.errors import GarbageError, printable
+from garbage_env.errors import GarbageError, printable, unknown
 
 COMMANDS = {
     "train": "train a PPO agent, then measure it against the baselines",
@@ -31,11 +32,19 @@ COMMANDS = {
 WRONG_INPUT = 2
 
 
+class _Version(argparse.Action):
+    """argparse's own would hide a failure to write."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *rest: Any, **more: Any) -> None:
+        print(f"garbage-env {__version__}")
+        parser.exit()
+
+
 def _parser() -> Parser:
     parser = Parser(
         prog="garbage", description="The card game Garbage, for reinforcement learning."
     )
-    parser.add_argument("--version", action="version", version=f"garbage-env {__version__}")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(metavar="COMMAND", dest="command", required=True)
     for name, summary in COMMANDS.items():
         module = importlib.import_module(f"{__name__}.{name}")
@@ -53,7 +62,9 @@ def _show_warning(message: object, *where: Any, **more: Any) -> None:
     _say(f"warning: {message}")
 
 
-def _run(arguments: Sequence[str] | None) -> None:
+def _run(arguments: Sequence[str]) -> None:
+    if arguments and not arguments[0].startswith("-") and arguments[0] not in COMMANDS:
+        raise unknown("command", arguments[0], COMMANDS)
     try:
         with warnings.catch_warnings(), interrupts.prompt():
             warnings.showwarning = _show_warning
@@ -84,7 +95,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        _run(arguments)
+        _run(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt as interrupt:
         _say(str(interrupt) or "interrupted")
         return interrupts.EXIT_CODE

@@ -33,8 +33,12 @@ class Parser(argparse.ArgumentParser):
     """Raises our one-line errors, with the nearest match for a mistyped name."""
 
     def __init__(self, **settings: Any) -> None:
+        self.flags: list[str] = []
         super().__init__(allow_abbrev=False, **settings)
-        self.register("action", None, _Once)
+
+    def add_argument(self, *names: str, **settings: Any) -> argparse.Action:
+        self.flags += [name for name in names if name.startswith("--")]
+        return super().add_argument(*names, **{"action": _Once, **settings})
 
     def add_value(self, flag: str, parse: parsers.Parser, help: str, **settings: Any) -> None:
         """A flag whose value goes through the same reader as those in files."""
@@ -46,18 +50,13 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see {self.prog} --help")
 
-    def _print_message(self, message: str, file: Any = None) -> None:
-        print(message, end="", file=file)  # argparse would hide a failure to write.
-
-    def _check_value(self, action: argparse.Action, value: Any) -> None:
-        if action.choices is not None and value not in action.choices:
-            raise unknown(action.dest, value, action.choices)
+    def print_help(self, file: Any = None) -> None:
+        print(self.format_help(), end="", file=file)  # argparse would hide a failure to write.
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         parsed, extra = super().parse_known_args(args, namespace)
         if extra and extra[0].startswith("-"):
-            flags = [flag for flag in self._option_string_actions if flag.startswith("--")]
-            raise unknown("option", extra[0].partition("=")[0], flags)
+            raise unknown("option", extra[0].partition("=")[0], self.flags)
         if extra:
             self.error(f"unexpected argument {show(extra[0])}")
         return parsed, extra

@@ -1,5 +1,7 @@
 """The PettingZoo environment."""
 
+import math
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -72,7 +74,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         self.agents: list[str] = []
         self._blanks: list[tuple[Array, Array]] = []
         self._never_seeded, self._stepped = True, False
-        self._steps_left = -1  # Until `max_cycles`. With no limit it never reaches 0.
+        self._steps_left = 0  # Until `max_cycles`, if there is that limit.
 
     def _follow_settings(self) -> None:
         super()._follow_settings()
@@ -83,7 +85,7 @@ class GarbageAECEnv(OneGame, AECEnv):
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         # The first release lacked these.
-        super().__setstate__({"_never_seeded": False, "_steps_left": -1} | saved)
+        super().__setstate__({"_never_seeded": False, "_steps_left": 0} | saved)
 
     def observation_space(self, agent: str) -> spaces.Space:
         """A `Dict` of the `"observation"` and the `"action_mask"`.
@@ -113,7 +115,7 @@ class GarbageAECEnv(OneGame, AECEnv):
             state.seed(seed)
         seat, kept = self._begin(state, options, opponents=())
         self._never_seeded &= seed is None
-        self._steps_left = (self._setup.max_cycles or -1) * len(self.possible_agents)
+        self._steps_left = (self._setup.max_cycles or 0) * len(self.possible_agents)
         self.agents = self.possible_agents[:]
         self.agent_selection = self.agents[seat]
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -169,10 +171,11 @@ class GarbageAECEnv(OneGame, AECEnv):
         require_reset(self._state)
         return self._turns(max_iter)
 
-    def _turns(self, left: int) -> Iterator[str]:
-        while self.agents and left > 0:
+    def _turns(self, most: int) -> Iterator[str]:
+        for _ in range(math.ceil(min(most, sys.maxsize))):
+            if not self.agents:
+                return
             self._stepped = False
-            left -= 1
             yield self.agent_selection
             if not self._stepped:
                 raise StateError("call step() or reset() in each pass of an agent_iter() loop")
@@ -202,11 +205,12 @@ class GarbageAECEnv(OneGame, AECEnv):
         self.agent_selection = self.possible_agents[seat]
         if rewards_wait:
             self._pay()
-        self._steps_left -= 1
         if not legal:
             self.terminations = dict.fromkeys(self.agents, True)
-        elif not self._steps_left:
-            self.truncations = dict.fromkeys(self.agents, True)
+        elif self._steps_left:
+            self._steps_left -= 1
+            if not self._steps_left:
+                self.truncations = dict.fromkeys(self.agents, True)
 
     def _careful_step(self, action: Any) -> Outcome:
         """A step with more to do: an illegal action, rewards to clear, or a view to keep."""

@@ -1,6 +1,6 @@
 """An env's keywords as attributes. Setting one takes effect or raises; none is ignored."""
 
-import sys
+import inspect
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -165,12 +165,13 @@ def take_from_wrappers(env: Any) -> None:
     Stable-Baselines3's `set_attr` sets the outermost wrapper, and tells nobody. An env has no link
     to its wrappers, but their `reset` calls are on the stack.
     """
-    frame = sys._getframe(2)
+    frame: Any = inspect.currentframe()
+    frame = frame.f_back.f_back  # Past this function and the env's own `reset`.
     while frame is not None and frame.f_code.co_name in ("reset", "step"):
         wrapper = frame.f_locals.get("self")
         if isinstance(wrapper, gymnasium.Wrapper) and wrapper.unwrapped is env:
             _take_from(wrapper, env)
-        frame = frame.f_back  # type: ignore[assignment]
+        frame = frame.f_back
 
 
 def _take_from(wrapper: gymnasium.Wrapper, env: Any) -> None:

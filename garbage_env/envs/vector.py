@@ -1,6 +1,5 @@
 """The native Gymnasium vector environment."""
 
-import secrets
 from collections.abc import Sequence
 from typing import Any
 
@@ -118,7 +117,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         elif seed is not None:  # No one number replays this; the games' own seeds do.
             own = tuple(self._batch.state.seeds())
             super().reset(seed=own[0])
-            self._np_random_seed = own  # type: ignore[assignment]
+            self._np_random_seed = own  # type: ignore[assignment]  # It has no setter.
         self._seeded_from = self.np_random
         if self.render_mode == "human":
             self.render()
@@ -134,10 +133,8 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
 
     def _seeds_for(self, seed: Any) -> Sequence[int | None] | None:
         """Each game's seed, or None where it is to go on in its stream."""
-        if seed is None and self._np_random is None:
-            seed = secrets.randbits(62)  # Gymnasium would pick 128 bits, which are slow to spread.
         given = None if seed is None else seeds.spread(seed, self.num_envs)
-        if isinstance(given, range) or (self._seeded_from and self._seeded_from is self._np_random):
+        if isinstance(given, range) or self._seeded_from is self.np_random:
             return given
         fresh = seeds.from_generator(self, self.num_envs)
         if given is None:
@@ -182,7 +179,10 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
 
 
 def _batched(space: spaces.Box, count: int) -> spaces.Box:
-    """The space of a batch. Its bounds repeat one row: full ones would take 1.5 KB a game."""
+    """The space of a batch, with bounds that repeat one row.
+
+    With Gymnasium's `batch_space`, 100,000 games peak at 344 MB in place of 199.
+    """
     batched = spaces.Box(space.low, space.high, dtype=np.float32)
     batched._shape = shape = (count, *space.shape)
     for bounds in ("low", "high", "bounded_below", "bounded_above"):

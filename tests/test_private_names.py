@@ -1,0 +1,53 @@
+"""The libraries' private names that we lean on. A failure means that one has gone, or crept in."""
+
+import argparse
+import re
+
+import gymnasium
+import numba
+import pettingzoo
+import pytest
+from helpers import ROOT
+from numba.core import caching
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+
+def model():
+    return MaskablePPO("MlpPolicy", "CartPole-v1")
+
+
+def aec_env():
+    env = pettingzoo.AECEnv()
+    env.agents, env.agent_selection = ["a", "b"], "a"
+    env.terminations, env.truncations = dict.fromkeys("ab", True), dict.fromkeys("ab", True)
+    env.rewards, env._cumulative_rewards, env.infos = (dict.fromkeys("ab", 0) for _ in range(3))
+    env._was_dead_step(None)
+    assert env._cumulative_rewards == {"b": 0}
+    return env
+
+
+# Our files, the library's object, and the names that they share. docs/architecture.md says why.
+@pytest.mark.parametrize(
+    ("files", "theirs", "names"),
+    [
+        ("garbage_env/cli/*.py", argparse.ArgumentParser, ""),
+        ("garbage_env/envs/*.py", gymnasium.Env, "_np_random_seed"),
+        ("garbage_env/envs/*.py", gymnasium.vector.VectorEnv, "_np_random_seed"),
+        ("garbage_env/envs/vector.py", lambda: gymnasium.spaces.Box(0, 1), "_shape"),
+        ("garbage_env/envs/aec.py", aec_env, "_accumulate_rewards _cumulative_rewards _skip_agent_selection _was_dead_step"),
+        ("train/vec_env.py", lambda: DummyVecEnv([lambda: gymnasium.make("CartPole-v1")]), ""),
+        ("train/learner.py", model, ""),
+        ("train/export.py", model, "_last_obs _last_original_obs"),
+        ("train/zips.py", model, "_last_obs _last_original_obs"),
+        ("train/policy.py", lambda: model().policy, "_build _get_constructor_parameters _predict"),
+        ("garbage_env/kernel/support/jit.py", lambda: numba.njit(lambda: 0), "_cache"),
+        ("garbage_env/kernel/support/jit.py", lambda: numba.core.cpu.CPUTargetOptions(), "_nrt"),
+        ("garbage_env/kernel/support/cache.py", lambda: caching.FunctionCache, "_impl_class"),
+    ],
+)  # fmt: skip
+def test_we_lean_on_just_these(files, theirs, names):
+    source = "".join(file.read_text() for file in ROOT.glob(files))
+    source = re.sub(r'saved\["\w+"\]', "", source)  # Keys of our own old pickles.
+    ours = set(re.findall(r"\b_[a-z]\w*", source))
+    assert ours and ours & set(dir(theirs())) == set(names.split())
