@@ -1,5 +1,7 @@
 """Turns a name, a path or a callable into an agent."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from typing import TypeAlias
@@ -28,10 +30,14 @@ def _warn_if_also_a_file(name: str) -> None:
 
 
 def make(spec: AgentLike, rules: RulesLike = None, seed: int | None = None) -> Agent:
-    """An agent from a built-in name, a run folder, a weights file, `module:name` or `file.py:name`.
+    """The agent that a spec names. A built-in one also takes a single observation and mask.
 
-    A callable is returned as it is. `rules` lets an agent refuse a table now rather than at its
-    first move. `seed` seeds `random`.
+    Args:
+        spec: One of `NAMES`, a run folder, a weights file, or `module:name` or `file.py:name`,
+            which runs that code. A callable is returned as it is.
+        rules: The rules that it is to play, so that it can refuse them now and not at its first
+            move.
+        seed: Seeds `"random"`.
     """
     if callable(spec):
         return spec

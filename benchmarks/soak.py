@@ -19,6 +19,7 @@ from garbage_env.game.game import as_game
 from garbage_env.game.state import State
 from garbage_env.kernel.engine import deck, seating, turns
 from garbage_env.kernel.layout import CARD_KINDS, NO_CARD, OVER, RANDOM, WILD, Array, Record
+from garbage_env.rules import FLAGS
 
 STEPS, STEPS_PER_RULE_SET, TRAINING_STEPS = 10**9, 200_000, 40_000_000
 
@@ -26,7 +27,7 @@ STEPS, STEPS_PER_RULE_SET, TRAINING_STEPS = 10**9, 200_000, 40_000_000
 def random_rules(chooser: random.Random) -> Rules:
     players = chooser.randint(2, 4)
     wilds_finish = chooser.choice(["never", "always", "except_last_round"])
-    flags = ("opening_discard", "last_turn", "single_round", "endless_deck")
+    flags = [flag for flag in FLAGS if flag != "wilds_bounce"]
     return Rules(
         players=players,
         size=[chooser.randint(1, 10) for _ in range(players)],

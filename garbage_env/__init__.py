@@ -1,6 +1,8 @@
 """The card game Garbage (Trash) as Gymnasium and PettingZoo environments.
 
-Names load on first use, so that the command line starts without NumPy or Numba.
+`env` and `raw_env` are PettingZoo's names for `GarbageAECEnv`. The actions are `DRAW` (0), `TAKE`
+(1) and `slot_action(slot)`. The modules `agents`, `arena`, `records`, `solver` and `train` have the
+rest of the API.
 """
 
 import importlib
@@ -20,33 +22,55 @@ from garbage_env.errors import (
 )
 
 if TYPE_CHECKING:
+    from garbage_env.envs.aec import GarbageAECEnv
     from garbage_env.envs.aec import GarbageAECEnv as env
     from garbage_env.envs.aec import GarbageAECEnv as raw_env
+    from garbage_env.envs.single import GarbageEnv
+    from garbage_env.envs.vector import GarbageVectorEnv
+    from garbage_env.envs.wrappers import MaskInObservation
+    from garbage_env.game.cards import slot_action
     from garbage_env.game.game import Game
-    from garbage_env.game.observations import views
+    from garbage_env.game.observations import Views, views
+    from garbage_env.kernel.layout import DRAW, TAKE
     from garbage_env.rules import Rules
 
 __version__ = "0.1.0"
 __all__ = [
+    "DRAW",
+    "TAKE",
     "AgentError",
     "Game",
+    "GarbageAECEnv",
+    "GarbageEnv",
     "GarbageError",
+    "GarbageVectorEnv",
     "IllegalActionError",
     "InputError",
+    "MaskInObservation",
     "Rules",
     "StateError",
+    "Views",
     "env",
     "raw_env",
+    "slot_action",
     "views",
 ]
 
-_LAZY = {
-    "Game": ("game.game", "Game"),
-    "Rules": ("rules", "Rules"),
-    "env": ("envs.aec", "GarbageAECEnv"),
-    "raw_env": ("envs.aec", "GarbageAECEnv"),
-    "views": ("game.observations", "views"),
+# Names load on first use, so that the command line starts without NumPy or Numba.
+_HOMES = {
+    "DRAW": "kernel.layout",
+    "Game": "game.game",
+    "GarbageAECEnv": "envs.aec",
+    "GarbageEnv": "envs.single",
+    "GarbageVectorEnv": "envs.vector",
+    "MaskInObservation": "envs.wrappers",
+    "Rules": "rules",
+    "TAKE": "kernel.layout",
+    "Views": "game.observations",
+    "slot_action": "game.cards",
+    "views": "game.observations",
 }
+_ALIASES = {"env": "GarbageAECEnv", "raw_env": "GarbageAECEnv"}  # As PettingZoo names them.
 _SUBMODULES = ("agents", "arena", "records", "solver", "train")
 
 # A checkout made without symlinks, as on Windows, has text files in place of the links to agents/,
@@ -58,10 +82,9 @@ if Path(__file__).with_name("agents").is_file():
 def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return importlib.import_module(f"{__name__}.{name}")
-    if name not in _LAZY:
+    if (real := _ALIASES.get(name, name)) not in _HOMES:
         return moved.attribute(__name__, name)
-    module, attribute = _LAZY[name]
-    value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
+    value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[real]}"), real)
     return value
 
 

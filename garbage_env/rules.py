@@ -11,13 +11,32 @@ from garbage_env.kernel.layout import MAX_CARDS, MAX_PLAYERS, SLOTS
 
 WILDS_FINISH = ("never", "always", "except_last_round")
 NEXT_STARTER = ("winner", "after_winner", "rotate")
+CHOICES = {"wilds_finish": WILDS_FINISH, "next_starter": NEXT_STARTER}  # In the kernel's order.
 PRESETS = ("regal", "classic")
-FLAGS = ("wilds_bounce", "opening_discard", "last_turn", "single_round", "endless_deck")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Rules:
-    """One validated set of rule options. The defaults are the Regal edition; see docs/rules.md."""
+    """One checked set of rule options, which cannot be changed. The defaults are the Regal edition.
+
+    Rules are equal when their options are. Those from `Rules.preset("classic")` also remember that
+    preset, which their `repr` and `preset_name` show. It matters only to `replace`.
+
+    Args:
+        players: 2 to 4.
+        size: Slots at the start, 1 to 10. A list gives each seat its own, as a handicap.
+        copies: Cards of each number in the deck. There must be more than players.
+        garbage: Garbage cards in the deck.
+        wilds: Wilds in the deck. The whole deck has at most 1,000 cards.
+        wilds_finish: When a wild counts towards a finish: `"never"`, `"always"` or
+            `"except_last_round"`.
+        wilds_bounce: A number frees the wild in its slot. False needs `wilds_finish="always"`.
+        opening_discard: The stock's top card opens the discards after each deal.
+        next_starter: Who starts the next round: `"winner"`, `"after_winner"` or `"rotate"`.
+        last_turn: After the first finish, everyone else has one turn.
+        single_round: The first finish ends the match.
+        endless_deck: Each card is sampled on its own, in the deck's proportions.
+    """
 
     players: int = 2
     size: int | Sequence[int] = 10
@@ -40,8 +59,7 @@ class Rules:
             "copies": checks.integer("copies", self.copies, 1, MAX_CARDS),
             "garbage": checks.integer("garbage", self.garbage, 0, MAX_CARDS),
             "wilds": checks.integer("wilds", self.wilds, 0, MAX_CARDS),
-            "wilds_finish": checks.choice("wilds_finish", self.wilds_finish, WILDS_FINISH),
-            "next_starter": checks.choice("next_starter", self.next_starter, NEXT_STARTER),
+            **{key: checks.choice(key, getattr(self, key), CHOICES[key]) for key in CHOICES},
             **{flag: checks.boolean(flag, getattr(self, flag)) for flag in FLAGS},
         }
         vars(self).update(checked)
@@ -60,7 +78,13 @@ class Rules:
 
     @classmethod
     def preset(cls, name: str, **options: Any) -> "Rules":
-        """`"regal"` or `"classic"`, with options that override it."""
+        """The rules of a named edition.
+
+        Args:
+            name: `"regal"`, the defaults, or `"classic"`: ordinary cards, with one pack for two
+                players and two for more.
+            **options: Rule options that override the preset.
+        """
         checks.choice("preset", name, PRESETS)
         for key in options:
             checks.choice("rule option", key, OPTIONS)
@@ -75,8 +99,27 @@ class Rules:
         vars(rules)["_origin"] = (name, {key: getattr(rules, key) for key in options})
         return rules
 
+    @property
+    def preset_name(self) -> str | None:
+        """`"classic"` if these rules came from that preset, which `replace` then follows."""
+        return vars(self).get("_origin", (None,))[0]
+
+    def __repr__(self) -> str:
+        name, given = vars(self).get("_origin") or (None, dataclasses.asdict(self))
+        options = [f"{key}={value!r}" for key, value in given.items()]
+        maker = f"{type(self).__name__}{'.preset' if name else ''}"
+        return f"{maker}({', '.join([repr(name), *options] if name else options)})"
+
     def replace(self, **options: Any) -> "Rules":
-        """A copy with these options changed."""
+        """A copy with these options changed.
+
+        Rules with a `preset_name` are made from that preset again, so the classic deck follows a
+        change of `players`. Equal rules without one keep their deck. To drop the preset, use
+        `Rules(**rules.to_dict())`.
+
+        Args:
+            **options: The options to change.
+        """
         name, given = vars(self).get("_origin") or ("regal", self.to_dict())
         return self.preset(name, **{**given, **options})
 
@@ -97,17 +140,18 @@ class Rules:
 
     @property
     def cards(self) -> int:
+        """How many cards the deck has."""
         return sum(self.deck)
 
 
 OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
+FLAGS = tuple(field.name for field in dataclasses.fields(Rules) if field.type is bool)
 RulesLike: TypeAlias = Rules | str | Mapping[str, Any] | None
 
-PARSERS: dict[str, parsers.Parser] = {
-    **dict.fromkeys(("players", "copies", "garbage", "wilds"), parsers.whole),
-    **dict.fromkeys(("preset", "wilds_finish", "next_starter"), parsers.word),
-    **dict.fromkeys(FLAGS, parsers.flag),
-    "size": parsers.whole_or_list,
+_BY_TYPE: dict[Any, parsers.Parser] = {int: parsers.whole, str: parsers.word, bool: parsers.flag}
+PARSERS = {"preset": parsers.word} | {
+    field.name: parsers.whole_or_list if field.name == "size" else _BY_TYPE[field.type]
+    for field in dataclasses.fields(Rules)
 }
 
 

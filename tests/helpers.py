@@ -10,6 +10,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from garbage_env import Rules
+from garbage_env.rules import FLAGS
 
 ENV_ID = "garbage_env:Garbage-v0"
 ROOT = Path(__file__).parent.parent
@@ -52,10 +53,7 @@ def rule_sets(draw):
         wilds_finish=wilds_finish,
         wilds_bounce=wilds_bounce,
         next_starter=draw(st.sampled_from(["winner", "after_winner", "rotate"])),
-        **{
-            flag: draw(st.booleans())
-            for flag in ("opening_discard", "last_turn", "single_round", "endless_deck")
-        },
+        **{flag: draw(st.booleans()) for flag in FLAGS if flag != "wilds_bounce"},
     )
 
 

@@ -1,4 +1,4 @@
-"""Training with Stable-Baselines3. It needs the `train` extra, and it alone imports torch."""
+"""Training with Stable-Baselines3. It needs the `train` extra."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -18,3 +18,7 @@ def __getattr__(name: str) -> Any:
 
     require_extra(ImportError)
     return getattr(importlib.import_module(f"garbage_env.train.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,5 +1,7 @@
 """Saves a live Stable-Baselines3 model as weights, once they are shown to play as it does."""
 
+from __future__ import annotations
+
 import inspect
 from typing import Any
 
@@ -84,10 +86,15 @@ def _checked_network(model: Any, knows_masks: bool) -> tuple[Network, str | None
 
 
 def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
-    """Save `model` to `file` as an agent for any command or env, or refuse with an `InputError`.
+    """Save a model as weights, which every command and env takes as an agent, without torch.
 
-    It takes a PPO, MaskablePPO or A2C whose policy computes what a plain `MlpPolicy` with tanh or
-    ReLU does, from observations as the env gives them. That is checked on real positions.
+    Args:
+        model: A PPO, MaskablePPO or A2C whose policy computes what a plain `MlpPolicy` with tanh
+            or ReLU does, from observations as the env gives them.
+        file: The path to write, such as `mine.safetensors`.
+
+    Raises:
+        InputError: On real positions, the weights would not play as the model does.
     """
     if not isinstance(getattr(model, "policy", None), BasePolicy):
         raise InputError(f"export_weights takes a Stable-Baselines3 model, not {show(model)}")

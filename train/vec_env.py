@@ -1,5 +1,7 @@
 """The native batch as a Stable-Baselines3 `VecEnv`."""
 
+from __future__ import annotations
+
 import copy
 import secrets
 import time
@@ -15,6 +17,7 @@ from garbage_env.agents import AgentLike
 from garbage_env.envs import seeds
 from garbage_env.envs.attributes import BatchAttributes
 from garbage_env.envs.batch import Batch
+from garbage_env.envs.descriptions import described
 from garbage_env.envs.setup import RENDER_FPS, Setup, observation_space
 from garbage_env.errors import InputError
 from garbage_env.inputs import checks
@@ -22,12 +25,41 @@ from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
 
 
+@described
 class GarbageVecEnv(BatchAttributes, VecEnv):
-    """`num_envs` games in one compiled call, ready for `MaskablePPO`, with the envs' keywords.
+    """Many games as a Stable-Baselines3 `VecEnv`, stepped in one compiled call.
 
-    A game that ends is dealt again in the same step. Its info then has `terminal_observation` and
-    `episode`, so it needs no monitor. Seed it with `seed()`, or through the model's `seed`.
-    As in SB3's own loop, that info is about the match that ended, and `reset_infos` about the next.
+    It is ready for `MaskablePPO`, and needs no monitor. Seed it with `seed()`, or through the
+    model's `seed`. All arrays have a row per game.
+
+    Action Space:
+        $actions
+        `action_masks()` gives them.
+
+    Observation Space:
+        $observation
+
+    Rewards:
+        $rewards
+
+    Starting State:
+        $start
+
+    Episode End:
+        $end
+        The game is dealt again in the same step. Its info then has `terminal_observation` and
+        `episode` for the match that ended, and `reset_infos` is about the next.
+
+    Args:
+        num_envs: How many games, up to a million.
+        $rules
+        $learner
+        $keywords
+        $batch
+        $options
+
+    Version History:
+        $versions
     """
 
     def __init__(
@@ -95,9 +127,15 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         return step.observations
 
     def step_async(self, actions: Array) -> None:
+        """Keep the actions for `step_wait`.
+
+        Args:
+            actions: An integer per game.
+        """
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
+        """Play the kept actions. Returns observations, rewards, dones, and an info per game."""
         step, endings = self._batch.step(self._actions, deals_at_once=True)
         self._returns += step.rewards
         self._lengths += 1
@@ -117,11 +155,22 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         return step.observations, step.rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
+        """Each learner's mask, as `int8[num_envs, 12]`."""
         return self._batch.masks()
 
     def env_method(
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> Any:
+        """Call a method of some games, and return a result for each.
+
+        Args:
+            method_name: `"action_masks"`, `"render"` or `"set_wrapper_attr"`.
+            *arguments: The name and the value, for `"set_wrapper_attr"`.
+            indices: The games: an index, a list of them, or None for all.
+            **keywords: None of these methods takes any.
+        """
+        if keywords:
+            raise InputError(f"{method_name} takes no keyword here, not {next(iter(keywords))}")
         if method_name == "action_masks":
             return self.action_masks()[slice(None) if indices is None else self._rows(indices)]
         if method_name == "render":
@@ -132,13 +181,30 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         raise AttributeError(f"the games of a GarbageVecEnv have no method {method_name!r}")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """An attribute of some games.
+
+        Args:
+            attr_name: Any of the constructor's keywords.
+            indices: The games: an index, a list of them, or None for all.
+        """
         return self._get_by_game(attr_name, self._rows(indices))
 
     def has_attr(self, attr_name: str) -> bool:
+        """Whether `get_attr` can give an attribute.
+
+        Args:
+            attr_name: Its name.
+        """
         return hasattr(self, attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Set `opponent` for some or all games, from their next deals, or `render_mode`."""
+        """Change a setting.
+
+        Args:
+            attr_name: `"opponent"`, which plays from each game's next deal, or `"render_mode"`.
+            value: Its new value.
+            indices: The games: an index, a list of them, or None for all.
+        """
         self._set_by_game(attr_name, [(value, self._rows(indices))])
 
     def _rows(self, indices: VecEnvIndices) -> Sequence[int]:
@@ -150,17 +216,27 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
     ) -> list[bool]:
-        # SB3's evaluation asks this to learn whether infos have `episode`, and ours do.
+        """True for SB3's `Monitor`, whose `episode` infos this env gives itself, and else False.
+
+        Args:
+            wrapper_class: The wrapper to ask about.
+            indices: The games: an index, a list of them, or None for all.
+        """
         return [wrapper_class.__name__ == "Monitor" for _ in self._rows(indices)]
 
     def get_images(self) -> list[Any]:
+        """An RGB array for each game."""
         return self._batch.render("rgb_array", range(self.num_envs))
 
     def render(self, mode: str | None = None) -> Any:
-        """Tiled pictures for `"rgb_array"`; else the first game as text."""
+        """Tiled pictures for `"rgb_array"`; else the first game as text.
+
+        Args:
+            mode: A render mode. None takes the env's.
+        """
         if (mode or self.render_mode) in ("ansi", "human"):
             return self._batch.render(mode or self.render_mode, [0])[0]
         return super().render(mode)
 
     def close(self) -> None:
-        """The env holds no resources."""
+        """Does nothing: the env holds no resources."""

@@ -1,8 +1,18 @@
 """Measures agents against each other, with the luck of the cards taken out."""
 
 from garbage_env.arena.contest import play
+from garbage_env.arena.elo import Pairing
 from garbage_env.arena.intervals import Estimate
 from garbage_env.arena.ratings import Leaderboard, leaderboard
 from garbage_env.arena.results import AgentResult, Mistake, Result
 
-__all__ = ["AgentResult", "Estimate", "Leaderboard", "Mistake", "Result", "leaderboard", "play"]
+__all__ = [
+    "AgentResult",
+    "Estimate",
+    "Leaderboard",
+    "Mistake",
+    "Pairing",
+    "Result",
+    "leaderboard",
+    "play",
+]

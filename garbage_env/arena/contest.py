@@ -1,5 +1,7 @@
 """One table of agents, played for a number of matches or until the answer is clear."""
 
+from __future__ import annotations
+
 import contextlib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -70,12 +72,28 @@ def play(
     progress: bool = False,
     **options: Any,
 ) -> Result:
-    """Seat the agents at one table and play `games` matches (10,000 by default).
+    """Play matches between 2 to 4 agents, and measure each of them.
 
-    `luck` adds luck-adjusted rates and regret. `paired` deals the same cards to each rotation of
-    the seats. With `precision` (the furthest that a bound may be from its mean) or `until_decided`
-    (is the first agent above or below an even share?), `games` is a cap. `workers` are threads,
-    and `ray` is a cluster's address; neither changes the result. Other keywords are rule options.
+    Args:
+        agents: An agent or a spec for each seat. Their number sets `players`.
+        rules: A `Rules`, a preset's name or a mapping of options. None gives the defaults.
+        games: Matches to play: 10,000 by default. When stopping early it is the cap, 10 million
+            by default.
+        seed: Fixes the deals, and so the result.
+        fixed_seats: Keep the agents on their seats. By default they rotate.
+        paired: Deal the same cards to each rotation of the seats. By default that is done unless
+            the seats are fixed or all agents have one name.
+        precision: Stop once every bound is this near its mean. 0.001 is a tenth of a point.
+        until_decided: Stop once the first agent is clearly above or below an even share.
+        record: A file to add the matches to.
+        luck: Add luck-adjusted rates and regret. False is quicker per match.
+        workers: Threads. They change no result.
+        ray: The address of a Ray cluster to play on.
+        progress: Show a progress bar on stderr.
+        **options: Rule options that override `rules`.
+
+    Raises:
+        AgentError: An agent raised, or gave something other than legal actions.
     """
     if not isinstance(agents, list | tuple):
         raise InputError("agents must be a list, with one agent per seat")

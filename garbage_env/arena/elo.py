@@ -19,7 +19,13 @@ _Z = 1.959964  # Standard errors in half a 95% interval.
 
 
 class Pairing(NamedTuple):
-    """`agent` on one seat, and `opponent` on each of the others."""
+    """One pairing of a leaderboard.
+
+    Attributes:
+        agent: The name of the agent on one seat.
+        opponent: The name of the agent on each of the others.
+        win_rate: The first one's, luck-adjusted unless that was turned off.
+    """
 
     agent: str
     opponent: str

@@ -16,7 +16,13 @@ _TIGHTEST_NEAR = 500  # Samples; tunes the confidence sequence, which is valid f
 
 
 class Estimate(NamedTuple):
-    """A mean and its 95% interval."""
+    """A measured value and its 95% interval. A rate is a fraction: 0.5 is 50%.
+
+    Attributes:
+        mean: The value.
+        low: The interval's lower bound.
+        high: Its upper bound.
+    """
 
     mean: float
     low: float
@@ -28,6 +34,11 @@ class Estimate(NamedTuple):
         return (self.high - self.low) / 2
 
     def percent(self, digits: int = 2) -> str:
+        """As text, such as `50.74% (50.73% to 50.75%)`.
+
+        Args:
+            digits: How many to show after the point.
+        """
         return "{:.{d}%} ({:.{d}%} to {:.{d}%})".format(*self, d=digits)
 
 

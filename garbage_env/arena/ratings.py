@@ -1,5 +1,7 @@
 """Every pairing of some agents, and ratings that sum them up."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -26,7 +28,15 @@ def _points(rating: float) -> str:
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """`ratings` are Elo points above `anchor`, best first. `print` it for a table."""
+    """What `leaderboard` found. `print` it for a table.
+
+    Attributes:
+        rules: The rules that were played.
+        games: Matches in each pairing.
+        anchor: The agent rated 0: `greedy`, or else the first.
+        ratings: Elo points above the anchor, by name and best first. 3000 or -3000 is no bound.
+        pairings: Each agent's win rate against each other one.
+    """
 
     rules: Rules
     games: int
@@ -38,6 +48,7 @@ class Leaderboard:
         return {(agent, opponent): rate for agent, opponent, rate in self.pairings}
 
     def to_dict(self) -> dict[str, Any]:
+        """All of it as JSON data, as `garbage leaderboard --json` prints it."""
         return {
             "rules": self.rules.to_dict(),
             "games_per_pairing": self.games,
@@ -83,11 +94,20 @@ class Leaderboard:
         )
 
     def save_csv(self, file: reading.PathLike) -> None:
+        """Save the ratings and the win rates, with a row per agent.
+
+        Args:
+            file: The path to write.
+        """
         header = ["agent", "rating", "low", "high", *(f"vs {name}" for name in self.ratings)]
         files.write_csv(file, header, self._rows(list, float))
 
     def save_chart(self, file: reading.PathLike) -> None:
-        """Save a chart, in the format that the file's suffix names."""
+        """Save a chart of the ratings.
+
+        Args:
+            file: The path to write. Its suffix picks the format: .png, .svg or .pdf.
+        """
         axis = f"Elo points above {self.anchor}, with 95% intervals"
         charts.ratings(file, self.ratings, axis, elo.UNBOUNDED)
 
@@ -120,10 +140,20 @@ def leaderboard(
     progress: bool = False,
     **options: Any,
 ) -> Leaderboard:
-    """Play every pairing of `agents` (by default all built-in ones) for `games` matches.
+    """Play every pairing of some agents, and rate them.
 
-    A mapping gives the agents names. With three or four players, each agent sits alone against a
-    table of each other one. The other arguments are those of `play`.
+    With three or four players, each agent sits alone against copies of each other one.
+
+    Args:
+        agents: Agents or specs, or a mapping from names to them. By default all built-in ones.
+        rules: A `Rules`, a preset's name or a mapping of options. None gives the defaults.
+        games: Matches in each pairing.
+        seed: Fixes the deals, and so the result.
+        luck: Rate by luck-adjusted win rates. False is quicker per match.
+        workers: Threads. They change no result.
+        ray: The address of a Ray cluster to play on.
+        progress: Show a progress bar on stderr.
+        **options: Rule options that override `rules`.
     """
     rules, games = resolve(rules, **options), checks.integer("games", games, 1, limits.GAMES)
     if agents is None:

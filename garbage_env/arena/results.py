@@ -22,6 +22,15 @@ def handicap_note(rules: Rules) -> list[str]:
 
 
 class Mistake(NamedTuple):
+    """One kind of mistake that an agent makes. Costs are chances of winning: 0.01 is a point.
+
+    Attributes:
+        kind: The mistake, in words.
+        times_per_match: How often it makes it.
+        cost_per_match: Its part of the regret per match.
+        cost_each: Its average cost.
+    """
+
     kind: str
     times_per_match: float
     cost_per_match: float
@@ -30,7 +39,15 @@ class Mistake(NamedTuple):
 
 @dataclass(frozen=True)
 class AgentResult:
-    """The last three are there with luck adjustment. Mistakes come costliest first."""
+    """How one agent did. Without luck adjustment, the last three are None or empty.
+
+    Attributes:
+        name: Its spec, or its `name` or `__name__`.
+        win_rate: The share of the matches that it won.
+        adjusted_win_rate: The same, with the luck of the cards taken out.
+        regret_per_match: The winning chance that its choices gave away.
+        mistakes: That regret by kind of mistake, costliest first.
+    """
 
     name: str
     win_rate: Estimate
@@ -44,6 +61,7 @@ class AgentResult:
         return self.adjusted_win_rate or self.win_rate
 
     def to_dict(self) -> dict[str, Any]:
+        """All of it as JSON data."""
         data: dict[str, Any] = {"name": self.name, "win_rate": self.win_rate._asdict()}
         if self.adjusted_win_rate and self.regret_per_match:
             data["adjusted_win_rate"] = self.adjusted_win_rate._asdict()
@@ -54,7 +72,20 @@ class AgentResult:
 
 @dataclass(frozen=True)
 class Result:
-    """`print` it for a table. `stopped` is "games", "precision" or "decided"."""
+    """What `play` found. `print` it for a table.
+
+    Attributes:
+        rules: The rules that were played.
+        seed: The seed of the deals.
+        games: How many matches were played.
+        paired: Whether each rotation of the seats shared its deals.
+        stopped: Why it ended: `"games"`, `"precision"` or `"decided"`.
+        turns_per_match: Draws and takes in an average match, by all seats.
+        rounds_per_match: Rounds in an average match.
+        steps_per_match: Actions in an average match, forced ones too.
+        agents: Each agent's result, in the order given.
+        fixed_seats: Whether the agents kept their seats.
+    """
 
     rules: Rules
     seed: int
@@ -74,9 +105,11 @@ class Result:
 
     @property
     def regret_is_exact(self) -> bool:
+        """True for two players at an endless deck. Elsewhere regret is an estimate."""
         return is_exact(self.rules)
 
     def to_dict(self) -> dict[str, Any]:
+        """All of it as JSON data, as `garbage arena --json` prints it."""
         data = vars(self) | {
             "rules": self.rules.to_dict(),
             "handicap_rotates": self.handicap_rotates,

@@ -1,5 +1,7 @@
 """The PettingZoo environment."""
 
+from __future__ import annotations
+
 import math
 import sys
 from collections.abc import Iterator, Mapping
@@ -10,6 +12,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from garbage_env.envs.attributes import Fixed
+from garbage_env.envs.descriptions import described
 from garbage_env.envs.memory import blank_rows
 from garbage_env.envs.one_game import OneGame, Outcome
 from garbage_env.envs.setup import (
@@ -28,14 +31,37 @@ from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
 
 
+@described
 class GarbageAECEnv(OneGame, AECEnv):
-    """Garbage for 2 to 4 agents, `player_0` and up. Its checks are built in: it needs no wrapper.
+    """Garbage as a PettingZoo env, in which you play every seat: `player_0` and up.
 
-    Observation: `{"observation": float32[152], "action_mask": int8[12]}`, all public facts.
-    Action: 0 draws, 1 takes the discard, 2-11 put the wild in hand on slot 1-10.
-    Reward: +1 to the winner and -1/(players-1) to each other, per match or per round.
-    Ending: all agents terminate together when the match ends. With `max_cycles`, they are all
-    truncated once that many steps for each player have been taken, whoever took them.
+    `garbage_env.env` is this class. Its checks are built in, so it needs no wrapper.
+
+    Action Space:
+        $actions
+
+    Observation Space:
+        $observation
+        It comes in a dict, as `"observation"` beside `"action_mask"`.
+
+    Rewards:
+        $rewards
+
+    Starting State:
+        $start
+
+    Episode End:
+        $end
+        All agents end on the same step.
+
+    Args:
+        $rules
+        $keywords
+        max_cycles: Truncate every agent after this many steps times the number of players.
+        $options
+
+    Version History:
+        $versions
     """
 
     metadata = {  # noqa: RUF012

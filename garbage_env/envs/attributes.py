@@ -32,8 +32,10 @@ def refuse_change(name: str, value: Any) -> FixedSettingError:
 class Fixed:
     """A keyword that can be read from an env, and set only to what it is."""
 
+    _about = "The env's `{}`. To change it, make a new env."
+
     def __init__(self, name: str) -> None:
-        self._name = name
+        self._name, self.__doc__ = name, self._about.format(name)
 
     def _read(self, env: Any) -> Any:
         return getattr(env._setup.rules if self._name in OPTIONS else env._setup, self._name)
@@ -62,6 +64,8 @@ class Fixed:
 
 class Absent(Fixed):
     """A keyword of the other kinds of env, which someone may expect of this one."""
+
+    _about = "This kind of env does not hold `{}`."
 
     def _read(self, env: Any) -> Any:
         raise AttributeError(f"{type(env).__name__} has no attribute {self._name!r}")

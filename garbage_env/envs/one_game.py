@@ -1,5 +1,7 @@
 """What the AEC env and the single env share: one game, played an episode at a time."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 

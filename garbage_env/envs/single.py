@@ -1,5 +1,7 @@
 """The Gymnasium environment: one learner against any agents."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +11,7 @@ from gymnasium import spaces
 
 from garbage_env.agents import AgentLike, seats
 from garbage_env.envs import attributes, seeds
+from garbage_env.envs.descriptions import described
 from garbage_env.envs.one_game import OneGame
 from garbage_env.envs.setup import (
     RENDER_FPS,
@@ -27,13 +30,37 @@ from garbage_env.kernel.layout import ACTIONS, DRAW, NOBODY, Array
 from garbage_env.rules import RulesLike
 
 
+@described
 class GarbageEnv(OneGame, gymnasium.Env):
-    """One seat of a match of Garbage; the env plays the others.
+    """Garbage as a Gymnasium env: you play one seat, and the env plays the others.
 
-    Observation: float32[152], all public facts. The mask is in `info["action_mask"]`.
-    Action: 0 draws, 1 takes the discard, 2-11 put the wild in hand on slot 1-10.
-    Reward: +1 for a win and -1/(players-1) for a loss, per match or per round.
-    Ending: terminated when the match ends. Nothing truncates.
+    `gymnasium.make("garbage_env:Garbage-v0")` makes one.
+
+    Action Space:
+        $actions
+        It is in `info["action_mask"]`, and `action_masks()` gives it too.
+
+    Observation Space:
+        $observation
+
+    Rewards:
+        $rewards
+
+    Starting State:
+        $start
+
+    Episode End:
+        $end
+        The env never truncates; `gymnasium.make(max_episode_steps=)` adds a wrapper that does.
+
+    Args:
+        $rules
+        $learner
+        $keywords
+        $options
+
+    Version History:
+        $versions
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012

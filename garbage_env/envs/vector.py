@@ -1,5 +1,7 @@
 """The native Gymnasium vector environment."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +13,7 @@ from garbage_env.agents import AgentLike
 from garbage_env.envs import seeds
 from garbage_env.envs.attributes import BatchAttributes
 from garbage_env.envs.batch import Batch, Endings, Step
+from garbage_env.envs.descriptions import described
 from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space
 from garbage_env.errors import InputError, StateError
 from garbage_env.inputs import checks, parsers
@@ -25,12 +28,40 @@ def _autoreset_mode(mode: Any) -> AutoresetMode:
     return modes[checks.choice("autoreset_mode", parsers.name(mode), list(modes))]
 
 
+@described
 class GarbageVectorEnv(BatchAttributes, VectorEnv):
-    """`num_envs` copies of `GarbageEnv`, stepped in one compiled call, with its keywords.
+    """Many copies of `GarbageEnv` as a Gymnasium vector env, stepped in one compiled call.
 
-    Game i after `reset(seed=s)` equals a single env after `reset(seed=s + i)`, whatever the
-    number of `workers` (threads). Every array that it returns is new. `max_episode_steps`
-    truncates each game as Gymnasium's `TimeLimit` does.
+    `gymnasium.make_vec("garbage_env:Garbage-v0", num_envs)` makes one. Game `i` after
+    `reset(seed=s)` equals a single env after `reset(seed=s + i)`. All arrays have a row per game.
+
+    Action Space:
+        $actions
+        The masks are in `infos["action_mask"]`, and `action_masks()` gives them too.
+
+    Observation Space:
+        $observation
+
+    Rewards:
+        $rewards
+
+    Starting State:
+        $start
+
+    Episode End:
+        $end
+
+    Args:
+        num_envs: How many games, up to a million.
+        $rules
+        $learner
+        $keywords
+        autoreset_mode: When an ended game is dealt again: an `AutoresetMode` of Gymnasium's.
+        $batch
+        $options
+
+    Version History:
+        $versions
     """
 
     metadata = {  # noqa: RUF012
@@ -77,11 +108,20 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         self.metadata = {**self.metadata, "autoreset_mode": _autoreset_mode(mode)}
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
-        """The attribute `name` of each game, as `SyncVectorEnv` gives it."""
+        """An attribute of each game, as `SyncVectorEnv` gives it.
+
+        Args:
+            name: Any of the constructor's keywords.
+        """
         return tuple(self._get_by_game(name, range(self.num_envs)))
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Set `name` as `SyncVectorEnv` does: `values` is one for all, or a list by game."""
+        """Change a setting, as `SyncVectorEnv` does.
+
+        Args:
+            name: `"opponent"`, `"render_mode"` or `"autoreset_mode"`.
+            values: One for all games, or a list by game. Only opponents may differ.
+        """
         if not isinstance(values, list | tuple):
             values = [values] * self.num_envs
         if len(values) != self.num_envs:
@@ -106,6 +146,17 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
+        """Deal the next match of every game.
+
+        Args:
+            seed: One number, from which game `i` gets `seed + i`, or a list by game. None goes on
+                in each game's series.
+            options: `"deck"`, `"first"` or `"snapshot"`, for each game, and a boolean
+                `"reset_mask"` to deal only some games.
+
+        Returns:
+            The observations, and infos with `"action_mask"` and `"illegal"`.
+        """
         chosen = None
         if isinstance(options, dict) and "reset_mask" in options:
             options = dict(options)
@@ -142,6 +193,15 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         return [new if old is None else old for old, new in zip(given, fresh, strict=True)]
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Play each learner's action, then its opponents until it is to act again.
+
+        Args:
+            actions: An integer per game. In next-step mode, that of an ended game is ignored.
+
+        Returns:
+            Observations, rewards, terminations, truncations, and infos with `"action_mask"` and
+            `"illegal"`. In same-step mode an ending adds `"final_obs"` and `"final_info"`.
+        """
         mode = self.autoreset_mode
         if mode is AutoresetMode.DISABLED and self._batch.waits_for_deal().any():
             raise StateError('a match is over; call reset(options={"reset_mask": ...})')
@@ -168,6 +228,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         }
 
     def action_masks(self) -> Array:
+        """Each learner's mask, as `int8[num_envs, 12]`."""
         return self._batch.masks()
 
     def render(self) -> tuple[Any, ...] | None:

@@ -10,7 +10,13 @@ from garbage_env.kernel.layout import ACTIONS, Array
 
 
 class MaskInObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordConstructorArgs):
-    """Observations become `{"observations": ..., "action_mask": float32[12]}`, as RLlib expects."""
+    """Puts the mask into the observation, as RLlib expects.
+
+    Observations become `{"observations": float32[152], "action_mask": float32[12]}`.
+
+    Args:
+        env: A `GarbageEnv`, bare or wrapped.
+    """
 
     def __init__(self, env: gymnasium.Env) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self)
@@ -21,4 +27,9 @@ class MaskInObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordCons
         )
 
     def observation(self, observation: Array) -> dict[str, Any]:
+        """The dict that this wrapper hands out.
+
+        Args:
+            observation: What the env inside gave.
+        """
         return {"observations": observation, "action_mask": self._masks().astype(np.float32)}

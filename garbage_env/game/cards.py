@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from garbage_env.errors import InputError, show
+from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, DRAW, FIRST_SLOT, SLOTS, TAKE
 from garbage_env.kernel.support.bits import MASKS as MASKS
 
@@ -29,6 +30,20 @@ def _actions_in(legal: int) -> tuple[int, ...]:
 
 def actions_in(legal: int) -> list[int]:
     return list(_actions_in(legal))
+
+
+def slot_action(slot: Any) -> Any:
+    """The action that puts the wild in hand on a slot.
+
+    Args:
+        slot: From 1 to 10, as the cards are numbered. An array of slots gives an array of actions.
+    """
+    if isinstance(slot, np.ndarray) and slot.ndim:
+        for end in (slot.min(initial=1), slot.max(initial=1)):
+            checks.integer("slot", end, 1, SLOTS)
+    else:
+        slot = checks.integer("slot", slot, 1, SLOTS)
+    return FIRST_SLOT + slot - 1
 
 
 def action_name(action: int) -> str:

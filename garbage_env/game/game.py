@@ -1,5 +1,7 @@
 """The game without an env, for search and tools."""
 
+from __future__ import annotations
+
 from typing import Any, Self, TypeVar
 
 from garbage_env.game import cards, snapshots

@@ -2,8 +2,9 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from garbage_env.errors import InputError
 from garbage_env.kernel.engine.observation import AT, SHAPES
 from garbage_env.kernel.engine.observation import SIZE as SIZE
 from garbage_env.kernel.engine.observation import VERSION as VERSION
-from garbage_env.kernel.layout import MAX_CARDS, MAX_PLAYERS
-from garbage_env.rules import FLAGS, NEXT_STARTER, WILDS_FINISH, Rules
+from garbage_env.kernel.layout import MAX_CARDS, MAX_PLAYERS, Array
+from garbage_env.rules import CHOICES, FLAGS, Rules
 
 FLOAT = np.dtype(np.float32)
 SLICES = {
@@ -21,14 +22,81 @@ SLICES = {
 }
 
 
-def views(observations: Any) -> SimpleNamespace:
-    """Views by name into one observation or a batch, as a NumPy array or a torch tensor."""
+Part = TypeVar("Part")
+
+
+class Views(SimpleNamespace, Generic[Part]):
+    """The parts of an observation, from `views`. For a batch, its dimensions come first in each.
+
+    Seats are listed from the observer's. Cards are listed as 1 to 10, garbage and wild.
+
+    Attributes:
+        face_down: [4, 10] by seat and slot: the slot is face down.
+        wilds: [4, 10] by seat and slot: the slot shows a wild.
+        sizes: [4] each seat's number of slots / 10, or 0 for an empty seat.
+        discard: [12] the top discard, one-hot.
+        phase: [3] one-hot: draw or take, place a wild, over.
+        to_move: [4] the seat to move.
+        starter: [4] the seat that started this round.
+        finisher: [4] the seat that has finished this round first, if any.
+        stock_pool: [12] the share of each card's copies that the next draw comes from.
+        face_down_pool: [12] the same for the next card that is turned.
+        stock_size: The stock's share of the deck.
+        reshuffled: 1 if this round has reshuffled.
+        players: Players / 4.
+        copies: Copies of each number / 1,000.
+        garbage: Garbage cards / 1,000.
+        wild_cards: Wilds / 1,000.
+        wilds_finish: [3] one-hot: never, always, except the last round.
+        next_starter: [3] one-hot: winner, after the winner, rotate.
+        wilds_bounce: The rule option, 0 or 1.
+        opening_discard: The rule option, 0 or 1.
+        last_turn: The rule option, 0 or 1.
+        single_round: The rule option, 0 or 1.
+        endless_deck: The rule option, 0 or 1.
+    """
+
+    face_down: Part
+    wilds: Part
+    sizes: Part
+    discard: Part
+    phase: Part
+    to_move: Part
+    starter: Part
+    finisher: Part
+    stock_pool: Part
+    face_down_pool: Part
+    stock_size: Part
+    reshuffled: Part
+    players: Part
+    copies: Part
+    garbage: Part
+    wild_cards: Part
+    wilds_finish: Part
+    next_starter: Part
+    wilds_bounce: Part
+    opening_discard: Part
+    last_turn: Part
+    single_round: Part
+    endless_deck: Part
+
+
+@overload
+def views(observations: Sequence[Any]) -> Views[Array]: ...
+@overload
+def views(observations: Part) -> Views[Part]: ...
+def views(observations: Any) -> Views[Any]:
+    """Name the parts of an observation, or of a batch of them. The parts share its memory.
+
+    Args:
+        observations: A NumPy array, a torch tensor or a list, with 152 values in its last axis.
+    """
     if not hasattr(observations, "shape"):
         observations = np.asarray(observations, np.float32)
     if tuple(observations.shape[-1:]) != (SIZE,):
         raise InputError(f"an observation has {SIZE} values; got shape {observations.shape}")
     batch = tuple(observations.shape[:-1])
-    return SimpleNamespace(
+    return Views(
         **{name: observations[..., SLICES[name]].reshape(batch + SHAPES[name]) for name in SHAPES}
     )
 
@@ -38,12 +106,12 @@ def rules_in(observation_tail: bytes) -> Rules:
     """The rules in an observation's last fields, from `players` on. They give no starting size."""
     tail = np.frombuffer(observation_tail, np.float32)
     seen = views(np.concatenate([np.zeros(SIZE - len(tail), np.float32), np.nan_to_num(tail)]))
+    options: dict[str, Any] = {key: CHOICES[key][getattr(seen, key).argmax()] for key in CHOICES}
+    options |= {flag: bool(getattr(seen, flag) > 0.5) for flag in FLAGS}
     return Rules(
         players=round(float(seen.players) * MAX_PLAYERS),
         copies=round(float(seen.copies) * MAX_CARDS),
         garbage=round(float(seen.garbage) * MAX_CARDS),
         wilds=round(float(seen.wild_cards) * MAX_CARDS),
-        wilds_finish=WILDS_FINISH[seen.wilds_finish.argmax()],
-        next_starter=NEXT_STARTER[seen.next_starter.argmax()],
-        **{flag: bool(getattr(seen, flag) > 0.5) for flag in FLAGS},
+        **options,
     )

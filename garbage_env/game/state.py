@@ -26,7 +26,7 @@ from garbage_env.kernel.layout import (
     NOBODY,
     Array,
 )
-from garbage_env.rules import FLAGS, NEXT_STARTER, WILDS_FINISH, Rules
+from garbage_env.rules import CHOICES, Rules
 
 ENDLESS_PILE = 512  # An endless deck's pile holds only stacked cards and the latest discards.
 _ALL = slice(None)
@@ -162,12 +162,12 @@ def unpickled(rules: Rules, games: Array, piles: Array, is_dealt: bool = True) -
 def allocate(rules: Rules, count: int) -> tuple[Array, Array]:
     games = np.zeros(count, GAME)
     packed = games["rules"]
-    for flag in FLAGS:
-        packed[flag] = getattr(rules, flag)
-    packed["players"], packed["cards"], packed["deck"] = rules.players, rules.cards, rules.deck
-    packed["sizes"][:, : rules.players] = rules.sizes
-    packed["wilds_finish"] = WILDS_FINISH.index(rules.wilds_finish)
-    packed["next_starter"] = NEXT_STARTER.index(rules.next_starter)
+    for name in packed.dtype.names or ():
+        value = getattr(rules, name)
+        if name == "sizes":
+            packed[name][:, : rules.players] = value
+        else:
+            packed[name] = CHOICES[name].index(value) if name in CHOICES else value
     games["seating"]["lineup"] = ASK_ALWAYS
     games["seating"]["wanted_seat"] = games["seating"]["learner"] = NOBODY
     pile = ENDLESS_PILE if rules.endless_deck else rules.cards

@@ -51,6 +51,7 @@ FINISH_NEVER, FINISH_ALWAYS, FINISH_EXCEPT_LAST_ROUND = range(3)
 START_WINNER, START_AFTER_WINNER, START_ROTATE = range(3)
 
 # Who plays a seat: a compiled bot, or Python. ASK_AGENT + k stands for Python's agent number k.
+# Pickles hold these codes, so a new bot takes one below NOBODY.
 RANDOM, DRAW_ONLY, GREEDY, NUMBERS_ONLY, COUNTER, ASK_ALWAYS, ASK_CHOICES, ASK_AGENT = range(8)
 
 # Pools of unseen cards. The face-down cards share the stock's pool until a reshuffle.

@@ -1,4 +1,4 @@
-"""Records of matches, as JSON Lines. docs/formats.md describes the keys.
+"""Records of matches, as JSON Lines.
 
 A record lists the actions and the cards in the order they were revealed. It holds no seed, so it
 replays whatever becomes of the random generator, and it holds no card that stayed hidden.

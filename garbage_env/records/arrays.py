@@ -1,5 +1,7 @@
 """Records as arrays, for imitation and offline RL."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -17,7 +19,14 @@ from garbage_env.records.matches import Match, Replay
 class Transitions(NamedTuple):
     """A row per step, in the order played, seen by the seat that acted.
 
-    `rewards` has what that seat earns up to its next row. `dones` marks its last row of a match.
+    Attributes:
+        observations: `float32[rows, 152]`.
+        masks: `int8[rows, 12]`.
+        actions: The action that was played.
+        rewards: What that seat earns up to its next row.
+        dones: Whether this is that seat's last row of the match.
+        seats: The seat that acted.
+        matches: The match's number, counted from 0.
     """
 
     observations: Array
@@ -62,9 +71,14 @@ def _not_matches(given: object) -> InputError:
 def load_arrays(
     source: reading.PathLike | Iterable[Match], *, reward: str = "match", skip_forced: bool = False
 ) -> Transitions:
-    """A file, or some matches, as arrays for imitation and offline RL. Keywords are the envs'.
+    """Recorded matches as arrays, for imitation and offline RL.
 
     A row takes 649 bytes. More than 50 million rows are refused: load such a record in parts.
+
+    Args:
+        source: A record's path, or some `Match` objects.
+        reward: `"match"` pays at the end of the match, and `"round"` after each round.
+        skip_forced: Leave out the steps that had one legal action.
     """
     pays_rounds = checks.choice("reward", reward, ("match", "round")) == "round"
     skip_forced = checks.boolean("skip_forced", skip_forced)

@@ -1,5 +1,7 @@
 """Files of matches, written and read a line at a time."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from typing import Self
@@ -11,7 +13,11 @@ from garbage_env.records.matches import Match
 
 
 class Writer:
-    """Adds matches to a file. Each goes out at once, so a kill loses no finished match."""
+    """Adds matches to a record. Use it in a `with` block, or close it.
+
+    Args:
+        file: A record to add to, or a path for a new one.
+    """
 
     def __init__(self, file: reading.PathLike) -> None:
         self._name, path = file, reading.path(file)
@@ -29,12 +35,18 @@ class Writer:
             return b"" if existing.read() == b"\n" else b"\n"
 
     def write(self, match: Match) -> None:
+        """Add a match. It goes out at once, so a kill loses no finished match.
+
+        Args:
+            match: From `Recorder.match` or `read`.
+        """
         data, self._pending = self._pending + match.to_line().encode() + b"\n", b""
         with files.writing(self._name):
             while data:
                 data = data[self._stream.write(data) :]
 
     def close(self) -> None:
+        """Close the file."""
         self._stream.close()
 
     def __enter__(self) -> Self:
@@ -54,6 +66,10 @@ def parse(line: str, number: int, name: object) -> Match:
 
 
 def read(file: reading.PathLike) -> Iterator[Match]:
-    """Stream a file's matches, each one verified. A bad line raises when its turn comes."""
+    """Stream a record's matches, each one verified. A bad line raises when its turn comes.
+
+    Args:
+        file: The record's path.
+    """
     for number, line in reading.read_lines(file):
         yield parse(line, number, file)

@@ -29,7 +29,16 @@ def _checksum(data: dict[str, Any]) -> str:
 
 @dataclass(frozen=True)
 class Match:
-    """One whole match. `agents` are names by seat, and `first` is the seat that started."""
+    """One whole match, as a record holds it.
+
+    Attributes:
+        rules: Its rules.
+        agents: The players' names, by seat.
+        first: The seat that started.
+        actions: Every action, forced ones too.
+        cards: Every card in the order it was revealed: 1 to 10, `"G"` or `"W"`.
+        winner: The seat that won.
+    """
 
     rules: Rules
     agents: tuple[str, ...]
@@ -39,12 +48,17 @@ class Match:
     winner: int
 
     def to_line(self) -> str:
+        """The match as a line of a record, without the line ending."""
         data = {"format": FORMAT, **vars(self), "rules": self.rules.to_dict()}
         return json.dumps(data | {"checksum": _checksum(data)}, separators=(",", ":"))
 
     @classmethod
     def from_line(cls, line: str) -> Self:
-        """Parse a line, and verify it against the rules and its checksum."""
+        """The match on a line, verified against the rules and its checksum.
+
+        Args:
+            line: One line of a record.
+        """
         data = checks.fields("a record", reading.parse_json(line), ["format"])
         checks.version("record", data["format"], FORMAT)
         for key in checks.fields("the record", data, _KEYS):
@@ -105,7 +119,12 @@ class Replay:
 
 
 class Recorder:
-    """Steps a game that was just dealt, and notes all that a record needs."""
+    """Steps a game, and notes all that a record needs.
+
+    Args:
+        game: A game that was just dealt. It is kept as `game`; step it only through the recorder.
+        agents: The players' names, by seat. By default `Player 0` and up.
+    """
 
     def __init__(self, game: Game, agents: Sequence[str] | None = None) -> None:
         if state_of(game).field("steps"):
@@ -117,7 +136,11 @@ class Recorder:
         self.agents = _checked_names(seats if agents is None else agents, game.rules)
 
     def moves(self, action: int) -> Iterator[Move]:
-        """Play an action, a card movement at a time. Read it to its end."""
+        """`step`, pausing after each card that moves. Read it to its end; its items are internal.
+
+        Args:
+            action: A legal action.
+        """
         self._actions.append(state_of(self.game).checked(action))
         for move in events.moves(self.game, self._actions[-1]):
             if move.source != NOTHING_NEW:
@@ -125,10 +148,16 @@ class Recorder:
             yield move
 
     def step(self, action: int) -> None:
+        """Play an action, as `Game.step` does.
+
+        Args:
+            action: A legal action.
+        """
         for _ in self.moves(action):
             pass
 
     def match(self) -> Match:
+        """The finished match. Before the end this raises `StateError`."""
         if self.game.winner is None:
             raise StateError("only a finished match makes a record")
         actions, revealed = tuple(self._actions), tuple(self._cards)

@@ -1,5 +1,7 @@
 """What a position and its actions are worth."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -29,13 +31,21 @@ class Evaluator:
     """Chances of winning the match with best play from a position on, from public facts alone.
 
     They are exact for two players at an endless deck, and estimates otherwise.
+
+    Args:
+        rules: A `Rules`, a preset's name or a mapping of options. None gives the defaults.
+        **options: Rule options that override `rules`.
     """
 
     def __init__(self, rules: RulesLike = None, **options: Any) -> None:
         self.rules = resolve(rules, **options)
 
     def chances_by_action(self, game: Game) -> dict[int, Array]:
-        """Every seat's chance after each legal action."""
+        """For each legal action, every seat's chance once it is played.
+
+        Args:
+            game: A game under these rules. It is not changed.
+        """
         if game.rules != self.rules and (
             differing := differences(as_solved(game.rules), as_solved(self.rules))
         ):
@@ -45,14 +55,22 @@ class Evaluator:
         return {action: values[action, : self.rules.players] for action in game.legal_actions()}
 
     def action_values(self, game: Game) -> dict[int, float]:
-        """The mover's chance after each legal action."""
+        """For each legal action, the mover's chance once it is played.
+
+        Args:
+            game: A game under these rules. It is not changed.
+        """
         return {
             action: float(by_seat[game.to_move])
             for action, by_seat in self.chances_by_action(game).items()
         }
 
     def win_chances(self, game: Game) -> list[float]:
-        """Each seat's chance."""
+        """Each seat's chance.
+
+        Args:
+            game: A game under these rules. It is not changed.
+        """
         if game.is_over:
             return [float(seat == game.winner) for seat in range(self.rules.players)]
         return max(

@@ -1,5 +1,7 @@
 """The solved game: its value, and its best policy in words."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +20,14 @@ from garbage_env.solver.match_solver import needs_numbers, solve_matches
 
 
 class Solution(Evaluator):
-    """Two players at an endless deck, both playing best. `seat_wins` has seat 0 starting."""
+    """The solved game: two players at an endless deck, both playing best. `solve` makes one.
+
+    Args:
+        rules: Rules for two players.
+
+    Attributes:
+        seat_wins: Each seat's chance before the deal, where seat 0 starts.
+    """
 
     def __init__(self, rules: Rules) -> None:
         require_two_players(rules, "the solver")
@@ -111,5 +120,10 @@ def require_two_players(rules: Rules, who: str) -> None:
 
 
 def solve(rules: RulesLike = None, **options: Any) -> Solution:
-    """Solve these rules for two players, with `endless_deck` set whether they have it or not."""
+    """Solve some rules for two players, with `endless_deck` set whether they have it or not.
+
+    Args:
+        rules: A `Rules`, a preset's name or a mapping of options. None gives the defaults.
+        **options: Rule options that override `rules`.
+    """
     return Solution(resolve(rules, **options))
