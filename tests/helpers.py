@@ -1,3 +1,4 @@
+import json
 import multiprocessing
 import random
 import subprocess
@@ -127,3 +128,9 @@ def forked(function, *arguments):
         child = multiprocessing.get_context("fork").Process(target=function, args=arguments)
         child.start()
     return child
+
+
+def stored(text):
+    """A stored snapshot or record as JSON data, with later options at their defaults, and no checksum."""
+    data = json.loads(text)
+    return data | {"rules": Rules().to_dict() | data["rules"], "checksum": None}

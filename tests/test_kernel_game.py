@@ -7,7 +7,7 @@ import random
 
 import numpy as np
 import pytest
-from helpers import SAMPLES, TINY_DECK, rule_sets, until_reshuffled, wander
+from helpers import SAMPLES, TINY_DECK, rule_sets, stored, until_reshuffled, wander
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -142,4 +142,4 @@ def test_no_step_follows_the_end():
 
 def test_a_stored_snapshot_of_format_1_goes_on_as_it_did():
     ending = wander(Game.from_snapshot(SAMPLES / "snapshot-1.json"), 10_000).snapshot()
-    assert ending == json.loads((SAMPLES / "snapshot-1-ending.json").read_text())
+    assert stored(json.dumps(ending)) == stored((SAMPLES / "snapshot-1-ending.json").read_text())

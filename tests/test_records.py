@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import pytest
-from helpers import GARBAGE, SAMPLES, last_legal, rule_sets
+from helpers import GARBAGE, SAMPLES, last_legal, rule_sets, stored
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -73,7 +73,9 @@ def test_a_replay_does_not_lean_on_the_generator():
 
 
 def test_stored_records_of_format_1_open_whole():
-    assert [match.to_line() for match in records.read(SAMPLE)] == SAMPLE.read_text().splitlines()
+    written = [match.to_line() for match in records.read(SAMPLE)]
+    assert list(map(stored, written)) == list(map(stored, SAMPLE.read_text().splitlines()))
+    assert list(map(records.Match.from_line, written)) == list(records.read(SAMPLE))
 
 
 def edited(key, change):

@@ -106,8 +106,11 @@ def rules_in(observation_tail: bytes) -> Rules:
     """The rules in an observation's last fields, from `players` on. They give no starting size."""
     tail = np.frombuffer(observation_tail, np.float32)
     seen = views(np.concatenate([np.zeros(SIZE - len(tail), np.float32), np.nan_to_num(tail)]))
-    options: dict[str, Any] = {key: CHOICES[key][getattr(seen, key).argmax()] for key in CHOICES}
-    options |= {flag: bool(getattr(seen, flag) > 0.5) for flag in FLAGS}
+    options: dict[str, Any] = {
+        key: CHOICES[key][value.argmax()] if key in CHOICES else bool(value > 0.5)
+        for key, value in vars(seen).items()
+        if key in (*CHOICES, *FLAGS)
+    }
     return Rules(
         players=round(float(seen.players) * MAX_PLAYERS),
         copies=round(float(seen.copies) * MAX_CARDS),
