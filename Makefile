@@ -5,7 +5,8 @@ TORCH := $(shell grep '^torch==' requirements/pinned.txt)
 PYTEST := -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 TEST_TOOLS := pytest pytest-xdist hypothesis pexpect httpx
 WITHOUT_TORCH := tests/test_kernel_*.py tests/test_envs.py tests/test_agents.py tests/test_solver.py \
-	tests/test_records.py tests/test_server.py tests/test_input.py tests/test_memory.py
+	tests/test_records.py tests/test_server.py tests/test_input.py tests/test_memory.py \
+	tests/test_intervals.py tests/test_user_agents.py tests/test_compiling.py tests/test_interpreted.py
 
 # On Linux the plain torch is a CUDA build of several GB, so a CPU build is tried first.
 define venv_with_torch
@@ -15,7 +16,7 @@ define venv_with_torch
 		|| $(1)/bin/pip install -q $(TORCH)
 endef
 
-.PHONY: train test lint bounds wheel examples rllib bench skill soak oldest newest
+.PHONY: train test lint docs bounds coverage wheel examples rllib bench skill soak oldest newest
 
 train: .venv/has-train
 	.venv/bin/garbage train $(ARGS)
@@ -28,6 +29,14 @@ lint: .venv/has-dev
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+docs: .venv/has-dev
+	.venv/bin/sphinx-build -q -E --fail-on-warning -c docs/site -d build/doctrees docs build/site
+
+coverage: .venv/has-dev
+	NUMBA_DISABLE_JIT=1 COVERAGE_FILE=build/coverage .venv/bin/coverage run --branch \
+		--source garbage_env/kernel/engine -m pytest -q tests/test_released.py tests/test_kernel_rulings.py
+	COVERAGE_FILE=build/coverage .venv/bin/coverage report --show-missing
 
 bounds: .venv/has-dev
 	NUMBA_BOUNDSCHECK=1 .venv/bin/python $(PYTEST) -q tests/test_kernel_*.py tests/test_solver.py
@@ -53,7 +62,8 @@ oldest:
 	$(PYTHON) -m venv --clear .venv-oldest
 	$(PYTHON) requirements/oldest.py > .venv-oldest/pins.txt
 	.venv-oldest/bin/pip install -q -c .venv-oldest/pins.txt -e ".[all]" $(TEST_TOOLS)
-	.venv-oldest/bin/python $(PYTEST) -q $(WITHOUT_TORCH) tests/test_train.py tests/test_ray.py
+	.venv-oldest/bin/python $(PYTEST) -q $(WITHOUT_TORCH) tests/test_train.py tests/test_ray.py \
+		tests/test_private_names.py tests/test_released.py
 
 newest:
 	$(PYTHON) -m venv --clear .venv-newest

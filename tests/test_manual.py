@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import json
 import multiprocessing
 import re
 import runpy
@@ -13,7 +14,7 @@ import numba
 import pytest
 from helpers import ROOT, SAMPLES
 
-from garbage_env import cli, rules
+from garbage_env import agents, cli, rules
 from garbage_env.game import observations
 from garbage_env.train.settings import Settings
 
@@ -30,7 +31,9 @@ def test_snippets_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(SAMPLES / "record-1.jsonl", "games.jsonl")
     names = {}
-    for snippet in blocks(page, "python"):
+    for snippet in (
+        blocks(page, "python") if page.stem != "tutorial" else ()
+    ):  # It has its own test.
         exec(snippet, names)
     for text in blocks(page, "toml"):
         (tmp_path / "rules.toml").write_text(text)
@@ -63,6 +66,40 @@ def test_every_option_is_documented(page, names):
     assert [name for name in names if f"`{name}`" not in text] == []
 
 
+def test_the_page_offers_every_flag_and_choice():
+    page = (ROOT / "garbage_env" / "play" / "page" / "index.html").read_text()
+    assert set(re.findall(r'data-rule="(\w+)"', page)) == {*rules.FLAGS, *rules.CHOICES}
+
+
+def test_every_agent_is_documented():
+    text = (ROOT / "docs" / "agents.md").read_text()
+    assert [name for name in agents.NAMES if f"| `{name}` |" not in text] == []
+    assert cli.arguments.AGENT_HELP.startswith(", ".join(agents.NAMES))
+
+
+def keys_in(data):
+    """The keys at every depth, but for the rule options."""
+    inside = [data[key] for key in data if key != "rules"] if isinstance(data, dict) else data
+    own = set(data) if isinstance(data, dict) else set()
+    return own.union(*(keys_in(one) for one in inside if isinstance(one, dict | list)))
+
+
+@pytest.mark.parametrize(
+    ("page", "command"),
+    [
+        ("agents.md", "arena greedy random --games 20"),
+        ("agents.md", "leaderboard greedy random --games 20"),
+        ("skill.md", "solve"),
+    ],
+)
+def test_every_json_key_is_documented(garbage, page, command):
+    keys, text = (
+        keys_in(json.loads(garbage(*command.split(), "--json")[1])),
+        (ROOT / "docs" / page).read_text(),
+    )
+    assert [key for key in keys if f"`{key}`" not in text] == []
+
+
 # The rate against `random` that each must surely pass. No untrained network here does.
 @pytest.mark.filterwarnings("ignore:.*fork", "ignore:action .* is illegal", "ignore:PettingZoo in")
 @pytest.mark.parametrize(
@@ -87,5 +124,5 @@ def test_examples_in_short_form(example, amount, least, tmp_path, monkeypatch, c
         with monkeypatch.context() as patch:
             patch.setattr(numba, "njit", lambda function: function)
             importlib.import_module("tianshou.algorithm")
-    runpy.run_path(ROOT / "examples" / f"{example}.py", run_name="__main__")
+    runpy.run_path(str(ROOT / "examples" / f"{example}.py"), run_name="__main__")
     assert float(re.search(r"% \(([\d.]+)% to", capsys.readouterr().out)[1]) > least

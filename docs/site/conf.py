@@ -1,0 +1,37 @@
+"""Sphinx's settings, for `make docs`."""
+
+from typing import Any
+
+from garbage_env import __version__
+from garbage_env.envs.attributes import Fixed
+
+project, release = "garbage-env", __version__
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+html_theme, html_show_copyright = "furo", False
+myst_heading_anchors = 3
+default_role = "literal"
+
+autodoc_typehints, autodoc_member_order = "description", "bysource"
+autodoc_typehints_description_target = "documented_params"
+autodoc_default_options = {
+    "members": True,
+    # What our own base classes give is shown, and what these give is not.
+    "inherited-members": "AECEnv,Env,VectorEnv,VecEnv,Wrapper,tuple,BaseException",
+    # The docstrings of their modules describe these.
+    "exclude-members": "env,raw_env,DRAW,TAKE,Agent,AgentLike,NAMES,BASELINES",
+}
+napoleon_use_ivar = True
+napoleon_custom_sections = [
+    *("Action Space", "Observation Space", "Rewards", "Starting State", "Episode End"),
+    "Version History",
+]
+
+
+def _is_said_elsewhere(app: Any, kind: str, name: str, member: Any, *rest: Any) -> bool | None:
+    """A class's docstring has its keywords and fields."""
+    is_field = str(getattr(member, "__doc__", "")).startswith("Alias for field")
+    return is_field or isinstance(member, Fixed) or None
+
+
+def setup(app: Any) -> None:
+    app.connect("autodoc-skip-member", _is_said_elsewhere)
