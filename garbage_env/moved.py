@@ -103,6 +103,6 @@ def _answer_for_old_names(module: ModuleType) -> None:
 
 def install() -> None:
     """Make the old paths and names work in this process."""
-    sys.meta_path.append(_Importer())
+    sys.meta_path.insert(0, _Importer())  # Before any old file that a stale build has left.
     for path in {*NAMES, *(old.rpartition(".")[0] for old in MODULES)} - {""}:
         wrapt.register_post_import_hook(_answer_for_old_names, f"{__package__}.{path}")

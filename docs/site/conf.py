@@ -8,11 +8,14 @@ from garbage_env.envs.attributes import Fixed
 project, release = "garbage-env", __version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme, html_show_copyright = "furo", False
+html_theme_options = {"light_css_variables": {"code-font-size": "72%"}}  # 100 columns fit.
 myst_heading_anchors = 3
 default_role = "literal"
 
 autodoc_typehints, autodoc_member_order = "description", "bysource"
 autodoc_typehints_description_target = "documented_params"
+autodoc_type_aliases = {name: name for name in ("Agent", "AgentLike", "Array", "RulesLike")}
+python_use_unqualified_type_names = True
 autodoc_default_options = {
     "members": True,
     # What our own base classes give is shown, and what these give is not.

@@ -153,7 +153,7 @@ class Batch(OwnsArrays):
         options: Mapping[str, Any] | None,
         chosen: Array | None = None,
     ) -> Step:
-        """Deal the `chosen` games (by default all). A game with no seed goes on in its stream."""
+        """Deal the `chosen` games (by default all). A game with no seed goes on in its series."""
         if chosen is not None:
             require_reset(self.state)
         rows = self._rows if chosen is None else np.flatnonzero(chosen)

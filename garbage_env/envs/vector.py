@@ -183,7 +183,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         return mask
 
     def _seeds_for(self, seed: Any) -> Sequence[int | None] | None:
-        """Each game's seed, or None where it is to go on in its stream."""
+        """Each game's seed, or None where it is to go on in its series."""
         given = None if seed is None else seeds.spread(seed, self.num_envs)
         if isinstance(given, range) or self._seeded_from is self.np_random:
             return given

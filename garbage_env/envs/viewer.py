@@ -1,4 +1,4 @@
-"""Renders an env's game, with the account of its last step."""
+"""Renders an env's game, with the events of its last step."""
 
 from collections.abc import Sequence
 
@@ -24,7 +24,7 @@ def frame(mode: str | None, view: View, told: Sequence[Event] = ()) -> str | Arr
 
 
 class Viewer:
-    """Keeps the game as it was before a step, and works out the account only when asked."""
+    """Keeps the game as it was before a step, and works out its events only when asked."""
 
     def __init__(self, mode: str) -> None:
         self.mode = mode

@@ -1,4 +1,4 @@
-"""What happened in a step, card by card. Every view and record draws on this one account."""
+"""What happened in a step, card by card. Every view and record is made from these events."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,1 +1,1 @@
-"""Text and pictures of the table. They draw on `account.View`, which holds no hidden card."""
+"""Text and pictures of the table. They draw on `events.View`, which holds no hidden card."""

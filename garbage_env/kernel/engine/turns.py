@@ -1,7 +1,7 @@
 """The rules: deals, turns, rounds and the match.
 
 A step is `begin` (the chosen action) and then `carry_on` (one forced card movement at a time)
-until a player must choose. Luck adjustment and the account of a step run the same two functions
+until a player must choose. Luck adjustment and the events of a step run the same two functions
 and look at the game in between.
 """
 

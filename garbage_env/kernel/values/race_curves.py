@@ -1,4 +1,4 @@
-"""How fast one player finishes beside the neighbour who discards to them, for race.py.
+"""How fast one player finishes beside the neighbour who discards to them, for more_players.py.
 
 The two play an endless deck by themselves. They take numbers, and wilds where wilds finish.
 """
