@@ -12,8 +12,7 @@ import gymnasium as gym
 import numpy as np
 import torch
 
-from garbage_env import arena
-from garbage_env.envs.wrappers import MaskInObservation
+from garbage_env import MaskInObservation, arena
 
 BATCH = 4096
 

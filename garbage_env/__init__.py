@@ -22,6 +22,7 @@ from garbage_env.errors import (
 )
 
 if TYPE_CHECKING:
+    from garbage_env import agents, arena, records, solver, train  # noqa: F401
     from garbage_env.envs.aec import GarbageAECEnv
     from garbage_env.envs.aec import GarbageAECEnv as env
     from garbage_env.envs.aec import GarbageAECEnv as raw_env
@@ -79,13 +80,17 @@ if Path(__file__).with_name("agents").is_file():
     __path__.append(str(Path(__file__).parent.parent))
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name in _SUBMODULES:
         return importlib.import_module(f"{__name__}.{name}")
     if (real := _ALIASES.get(name, name)) not in _HOMES:
         return moved.attribute(__name__, name)
     value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[real]}"), real)
     return value
+
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
+    __getattr__ = _load
 
 
 def __dir__() -> list[str]:

@@ -114,12 +114,14 @@ class Rules:
         """A copy with these options changed.
 
         Rules with a `preset_name` are made from that preset again, so the classic deck follows a
-        change of `players`. Equal rules without one keep their deck. To drop the preset, use
-        `Rules(**rules.to_dict())`.
+        change of `players`. Equal rules without one keep their deck. `Rules(**rules.to_dict())`
+        and `dataclasses.replace` drop the preset.
 
         Args:
             **options: The options to change.
         """
+        for key in options:
+            checks.choice("rule option", key, OPTIONS)
         name, given = vars(self).get("_origin") or ("regal", self.to_dict())
         return self.preset(name, **{**given, **options})
 

@@ -11,7 +11,18 @@ import pytest
 from helpers import ROOT, make
 
 import garbage_env
-from garbage_env import DRAW, TAKE, Game, InputError, Rules, Views, slot_action, views
+from garbage_env import (
+    DRAW,
+    TAKE,
+    Game,
+    InputError,
+    Rules,
+    Views,
+    records,
+    slot_action,
+    solver,
+    views,
+)
 from garbage_env.game.observations import SLICES
 
 MODULES = [
@@ -43,7 +54,7 @@ def unexplained(thing):
         return ["a docstring"]
     if isinstance(thing, property) or (inspect.isclass(thing) and issubclass(thing, Exception)):
         return []
-    names = Views.__annotations__ if thing is Views else inspect.signature(thing).parameters
+    names = inspect.signature(thing).parameters
     return [
         one
         for one in names
@@ -117,3 +128,34 @@ def test_rules_show_the_preset_that_they_follow():
     assert dataclasses.replace(classic).preset_name is None
     for rules, copies in ((classic, 8), (plain, 4)):
         assert eval(repr(rules)).replace(players=3, size=5).copies == copies
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: views({"observation": np.zeros(152)}), "AEC env's"),
+        (lambda: views(make().reset(seed=0)), "array of numbers"),
+        (lambda: views([None] * 152), "array of numbers"),
+        (lambda: slot_action([1, 2]), "NumPy array"),
+        (lambda: solver.Solution("classic").win_chances(np.zeros(152)), "must be a Game"),
+        (lambda: solver.Evaluator().action_values(make()), "must be a Game"),
+        (lambda: records.Recorder(None), "must be a Game"),
+        (lambda: garbage_env.env().action_space("bob"), "unknown agent"),
+        (lambda: Rules().replace(name="regal"), "unknown rule option"),
+    ],
+)
+def test_likely_slips_are_named(call, cause):
+    with pytest.raises(InputError, match=cause):
+        call()
+
+
+def test_a_writer_takes_only_matches(tmp_path):
+    with records.Writer(tmp_path / "games") as writer, pytest.raises(InputError, match="a Match"):
+        writer.write(Game())
+
+
+def test_a_match_that_ended_within_reset_cannot_be_forfeited():
+    env = make(size=1, skip_forced=True)
+    env.reset(seed=0)
+    with pytest.warns(UserWarning, match="unless it ended within reset"):
+        assert env.game.winner == env.seat and env.step(TAKE)[1:3] == (1, True)

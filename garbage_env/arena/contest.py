@@ -81,7 +81,7 @@ def play(
             by default.
         seed: Fixes the deals, and so the result.
         fixed_seats: Keep the agents on their seats. By default they rotate.
-        paired: Deal the same cards to each rotation of the seats. By default that is done unless
+        paired: Repeat each deal with the agents on other seats. By default that is done unless
             the seats are fixed or all agents have one name.
         precision: Stop once every bound is this near its mean. 0.001 is a tenth of a point.
         until_decided: Stop once the first agent is clearly above or below an even share.

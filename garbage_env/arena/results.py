@@ -78,7 +78,7 @@ class Result:
         rules: The rules that were played.
         seed: The seed of the deals.
         games: How many matches were played.
-        paired: Whether each rotation of the seats shared its deals.
+        paired: Whether each deal was repeated with the agents on other seats.
         stopped: Why it ended: `"games"`, `"precision"` or `"decided"`.
         turns_per_match: Draws and takes in an average match, by all seats.
         rounds_per_match: Rounds in an average match.

@@ -11,7 +11,7 @@ def add_arguments(parser: arguments.Parser) -> None:
     parser.add_value("--games", parsers.whole, "matches (10,000); the cap when stopping early")
     parser.add_switch("--fixed-seats", "do not rotate the seats")
     parser.add_value(
-        "--paired", parsers.flag, "same deals for each rotation (yes)", metavar="YES_NO"
+        "--paired", parsers.flag, "same deals within a rotation (yes)", metavar="YES_NO"
     )
     parser.add_value(
         "--precision", parsers.number, "stop once every interval is within +-P", metavar="P"

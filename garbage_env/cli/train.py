@@ -47,6 +47,7 @@ def _overrides(parsed: argparse.Namespace) -> dict[str, object]:
 def run(parsed: argparse.Namespace) -> None:
     from garbage_env import rules
     from garbage_env.arena.results import handicap_note
+    from garbage_env.solver.evaluator import is_exact
     from garbage_env.train import extra, folders, reports, runs, settings
 
     config = parsed.config or "default"
@@ -67,5 +68,8 @@ def run(parsed: argparse.Namespace) -> None:
         raise KeyboardInterrupt(
             f"interrupted; go on with: garbage train --out {quoted} --resume"
         ) from None
-    lines = [reports.table(report), *handicap_note(chosen.rules), "", f"Saved in {quoted}"]
+    notes = handicap_note(chosen.rules)
+    if "seeds" not in report and not is_exact(chosen.rules):
+        notes.append("Regret is an estimate under these rules.")
+    lines = [reports.table(report), *notes, "", f"Saved in {quoted}"]
     arguments.report(parsed, report, lines)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 from gymnasium import spaces
@@ -23,12 +23,16 @@ from garbage_env.envs.setup import (
     require_reset,
     time_limit,
 )
-from garbage_env.errors import IllegalActionError, StateError, unknown
+from garbage_env.errors import IllegalActionError, InputError, StateError, unknown
 from garbage_env.game import snapshots
 from garbage_env.inputs import checks
 from garbage_env.kernel.entries.single import quick_observe, quick_step
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
+
+
+class _UnknownAgentError(InputError, KeyError):
+    """Programs may catch the `KeyError` that other envs raise."""
 
 
 @described
@@ -70,7 +74,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         "render_fps": RENDER_FPS,
         "is_parallelizable": False,
     }
-    max_cycles = Fixed("max_cycles")
+    max_cycles = Fixed[int | None]("max_cycles")
 
     def __init__(
         self,
@@ -119,7 +123,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         Args:
             agent: Any agent's name. They all have the same space.
         """
-        return self.observation_spaces[agent]
+        return self.observation_spaces[self._known(agent)]
 
     def action_space(self, agent: str) -> spaces.Space:
         """`Discrete(12)`.
@@ -127,7 +131,12 @@ class GarbageAECEnv(OneGame, AECEnv):
         Args:
             agent: Any agent's name. They all have the same space.
         """
-        return self.action_spaces[agent]
+        return self.action_spaces[self._known(agent)]
+
+    def _known(self, agent: str) -> str:
+        if agent not in self.action_spaces:
+            raise _UnknownAgentError(unknown("agent", agent, self.possible_agents))
+        return agent
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Deal the next match.
@@ -206,7 +215,7 @@ class GarbageAECEnv(OneGame, AECEnv):
             if not self._stepped:
                 raise StateError("call step() or reset() in each pass of an agent_iter() loop")
 
-    def step(self, action: int | None) -> None:
+    def step(self, action: SupportsIndex | None) -> None:
         """Play for the agent to act.
 
         Args:
@@ -254,7 +263,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         self._accumulate_rewards()
         self._plain = False
 
-    def _leave(self, action: int | None) -> None:
+    def _leave(self, action: object) -> None:
         """The last step of an agent that has ended."""
         if action is not None:
             raise IllegalActionError("the match is over: step with None, then call reset()")

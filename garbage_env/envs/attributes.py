@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import gymnasium
 
@@ -13,7 +13,9 @@ from garbage_env.errors import InputError, show
 from garbage_env.game.unpickling import OwnsArrays
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import NOBODY
-from garbage_env.rules import OPTIONS
+from garbage_env.rules import OPTIONS, Rules
+
+Value = TypeVar("Value")
 
 _LIBRARIES = ("gymnasium.", "stable_baselines3.", "sb3_contrib.")
 
@@ -29,7 +31,7 @@ def refuse_change(name: str, value: Any) -> FixedSettingError:
     )
 
 
-class Fixed:
+class Fixed(Generic[Value]):
     """A keyword that can be read from an env, and set only to what it is."""
 
     _about = "The env's `{}`. To change it, make a new env."
@@ -43,9 +45,9 @@ class Fixed:
     def _refusal(self, value: Any) -> Exception:
         return refuse_change(self._name, value)
 
-    def __get__(self, env: Any, owner: type | None = None) -> Any:
+    def __get__(self, env: Any, owner: type | None = None) -> Value:
         if env is None:
-            return self
+            return self  # type: ignore[return-value]
         # Only look into `vars` when it is needed: that slows every later step of an env by a third.
         shadowed = env._has_shadows and self._name in vars(env)
         return vars(env)[self._name] if shadowed else self._read(env)
@@ -62,7 +64,7 @@ class Fixed:
         vars(env)[self._name], env._has_shadows = value, True
 
 
-class Absent(Fixed):
+class Absent(Fixed[Any]):
     """A keyword of the other kinds of env, which someone may expect of this one."""
 
     _about = "This kind of env does not hold `{}`."
@@ -79,10 +81,10 @@ class Attributes(OwnsArrays):
 
     _setup: Setup
     _has_shadows = False  # A subclass has set one of these names for something of its own.
-    rules: Any = Fixed("rules")
-    reward: Any = Fixed("reward")
-    skip_forced: Any = Fixed("skip_forced")
-    on_illegal: Any = Fixed("on_illegal")
+    rules = Fixed[Rules]("rules")
+    reward = Fixed[str]("reward")
+    skip_forced = Fixed[bool]("skip_forced")
+    on_illegal = Fixed[str]("on_illegal")
     opponent: Any = Absent("opponent")
     seat: Any = Absent("seat")
     workers: Any = Absent("workers")

@@ -12,7 +12,7 @@ from garbage_env.errors import IllegalActionError, InputError, StateError, show,
 from garbage_env.game import cards, observations, snapshots
 from garbage_env.game.state import State
 from garbage_env.inputs import checks, limits
-from garbage_env.kernel.layout import ASK_ALWAYS, ASK_CHOICES, FORFEIT, NOBODY
+from garbage_env.kernel.layout import ASK_ALWAYS, ASK_CHOICES, DRAW, FORFEIT, NOBODY
 from garbage_env.rules import OPTIONS, RulesLike, resolve
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
@@ -140,6 +140,7 @@ class Setup:
         forfeits = self.on_illegal == "forfeit"
         if not self._warned:
             result = "the match is forfeited" if forfeits else "the first legal one is played"
+            result += " (unless it ended within reset)" * (forfeits and legal == 1 << DRAW)
             warnings.warn(f"{message}; {result}. Use the action mask.", stacklevel=4)
             self._warned = True
         return FORFEIT if forfeits else cards.actions_in(legal)[0]

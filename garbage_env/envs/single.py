@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
 import gymnasium
 import numpy as np
@@ -141,7 +141,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
         self._show_deal()
         return state.observe(self._seat)[0], {"action_mask": self.action_masks(), "illegal": False}
 
-    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: SupportsIndex) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play the learner's action, then the opponents until it is to act again.
 
         Args:

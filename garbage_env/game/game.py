@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Self, TypeVar
+from typing import Any, Self, SupportsIndex, TypeVar
 
+from garbage_env.errors import InputError, show
 from garbage_env.game import cards, snapshots
 from garbage_env.game.state import State, unpickled
 from garbage_env.inputs import checks
@@ -91,7 +92,7 @@ class Game:
         """The legal actions as `int8[12]`, with a 1 for each."""
         return cards.MASKS[self._state.legal()].copy()
 
-    def step(self, action: int) -> None:
+    def step(self, action: SupportsIndex) -> None:
         """Play an action and the chain of cards that follows it, up to the next choice.
 
         Args:
@@ -150,4 +151,6 @@ def as_game(state: State) -> Game:
 
 
 def state_of(game: Game) -> State:
+    if not isinstance(game, Game):
+        raise InputError(f"game must be a Game, such as an env's `game`, not {show(game)}")
     return game._state

@@ -3,12 +3,13 @@
 import functools
 import math
 from collections.abc import Sequence
-from types import SimpleNamespace
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
-from garbage_env.errors import InputError
+from garbage_env.errors import InputError, show
+from garbage_env.inputs import checks
 from garbage_env.kernel.engine.observation import AT, SHAPES
 from garbage_env.kernel.engine.observation import SIZE as SIZE
 from garbage_env.kernel.engine.observation import VERSION as VERSION
@@ -25,7 +26,8 @@ SLICES = {
 Part = TypeVar("Part")
 
 
-class Views(SimpleNamespace, Generic[Part]):
+@dataclass(eq=False)
+class Views(Generic[Part]):
     """The parts of an observation, from `views`. For a batch, its dimensions come first in each.
 
     Seats are listed from the observer's. Cards are listed as 1 to 10, garbage and wild.
@@ -39,8 +41,8 @@ class Views(SimpleNamespace, Generic[Part]):
         to_move: [4] the seat to move.
         starter: [4] the seat that started this round.
         finisher: [4] the seat that has finished this round first, if any.
-        stock_pool: [12] the share of each card's copies that the next draw comes from.
-        face_down_pool: [12] the same for the next card that is turned.
+        stock_pool: [12] for each card, its unseen copies that a draw can bring / its copies.
+        face_down_pool: [12] the same, for turning a face-down card.
         stock_size: The stock's share of the deck.
         reshuffled: 1 if this round has reshuffled.
         players: Players / 4.
@@ -92,7 +94,13 @@ def views(observations: Any) -> Views[Any]:
         observations: A NumPy array, a torch tensor or a list, with 152 values in its last axis.
     """
     if not hasattr(observations, "shape"):
-        observations = np.asarray(observations, np.float32)
+        listed = checks.array(observations)
+        if listed is None or listed.dtype.kind not in "biuf":
+            raise InputError(
+                'views takes an array of numbers, such as an AEC env\'s ["observation"], '
+                f"not {show(observations)}"
+            )
+        observations = listed.astype(np.float32)
     if tuple(observations.shape[-1:]) != (SIZE,):
         raise InputError(f"an observation has {SIZE} values; got shape {observations.shape}")
     batch = tuple(observations.shape[:-1])

@@ -44,7 +44,7 @@ def _task() -> Callable[..., Any]:
     def run(wanted: str, call: bytes, *shared: bytes) -> tuple[str | None, bytes]:
         """What the node has instead of the `wanted` release, or else the pickled result."""
         try:
-            from garbage_env import cluster as theirs  # The path that every release has.
+            theirs = importlib.import_module("garbage_env.cluster")  # Every release has that path.
         except ImportError:
             return f"{socket.gethostname()} has none", b""
         found = theirs.release() if hasattr(theirs, "release") else "an older one"

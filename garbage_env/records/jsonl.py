@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import Self
 
-from garbage_env.errors import InputError
+from garbage_env.errors import InputError, show
 from garbage_env.inputs import reading
 from garbage_env.output import files
 from garbage_env.records.matches import Match
@@ -40,6 +40,8 @@ class Writer:
         Args:
             match: From `Recorder.match` or `read`.
         """
+        if not isinstance(match, Match):
+            raise InputError(f"write takes a Match, as from Recorder.match(), not {show(match)}")
         data, self._pending = self._pending + match.to_line().encode() + b"\n", b""
         with files.writing(self._name):
             while data:

@@ -8,7 +8,7 @@ import numpy as np
 
 from garbage_env.errors import InputError
 from garbage_env.game.game import Game, state_of
-from garbage_env.kernel.layout import ACTIONS, MAX_PLAYERS, Array
+from garbage_env.kernel.layout import ACTIONS, MAX_PLAYERS, OVER, Array
 from garbage_env.kernel.values import grading
 from garbage_env.rules import Rules, RulesLike, differences, resolve
 from garbage_env.solver.guides import as_solved, guide_for
@@ -46,12 +46,13 @@ class Evaluator:
         Args:
             game: A game under these rules. It is not changed.
         """
+        state = state_of(game)
         if game.rules != self.rules and (
             differing := differences(as_solved(game.rules), as_solved(self.rules))
         ):
             raise InputError(f"the game has other rules ({'; '.join(differing)})")
         values = np.zeros((ACTIONS, MAX_PLAYERS))
-        grading.action_values(guide_for(self.rules), state_of(game).copy().games, values)
+        grading.action_values(guide_for(self.rules), state.copy().games, values)
         return {action: values[action, : self.rules.players] for action in game.legal_actions()}
 
     def action_values(self, game: Game) -> dict[int, float]:
@@ -71,7 +72,7 @@ class Evaluator:
         Args:
             game: A game under these rules. It is not changed.
         """
-        if game.is_over:
+        if state_of(game).field("phase") == OVER:
             return [float(seat == game.winner) for seat in range(self.rules.players)]
         return max(
             self.chances_by_action(game).values(), key=lambda by_seat: by_seat[game.to_move]

@@ -26,12 +26,14 @@ class Solution(Evaluator):
         rules: Rules for two players.
 
     Attributes:
+        rules: Those rules, with `endless_deck` set.
         seat_wins: Each seat's chance before the deal, where seat 0 starts.
     """
 
-    def __init__(self, rules: Rules) -> None:
-        require_two_players(rules, "the solver")
+    def __init__(self, rules: RulesLike) -> None:
         super().__init__(rules, endless_deck=True)
+        rules = self.rules
+        require_two_players(rules, "the solver")
         before_round = solve_matches(as_solved(rules))[1]
         first = before_round[(rules.sizes[0], rules.sizes[1]), 0]
         self.seat_wins = (first, 1 - first)
