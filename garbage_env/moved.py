@@ -90,6 +90,9 @@ def attribute(module: str, name: str) -> Any:
     path = module.partition(".")[2]
     if (old := f"{path}.{name}".lstrip(".")) in MODULES:
         return _module(MODULES[old])
+    if name == "__all__" and path in NAMES:  # For `import *`.
+        own = [one for one in vars(sys.modules[module]) if not one.startswith("_")]
+        return own + " ".join(NAMES[path]).split()
     for names, new in NAMES.get(path, {}).items():
         if name in names.split():
             home, _, new_name = new.partition(":")

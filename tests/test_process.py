@@ -17,7 +17,7 @@ from garbage_env import arena
 # It calls one small entry of the kernel, which calls into `support/rng.py`.
 SHUFFLE_KEY = f"""import garbage_env
 game = garbage_env.Game.from_snapshot({str(SAMPLES / "snapshot-1.json")!r})
-print(garbage_env.__file__, game._state.games["shuffle_key"])"""
+print(garbage_env.__file__, game._kernel_state.games["shuffle_key"])"""
 
 
 @pytest.fixture

@@ -61,3 +61,9 @@ print(old is rng, limits is inputs.limits, garbage_env.observations.SIZE, old.__
     assert python(code).split() == ["True", "True", "152", "garbage_env.kernel.support.rng"]
     with pytest.raises(ModuleNotFoundError):
         importlib.import_module("garbage_env.kernel.never")
+
+
+def test_a_star_import_gives_the_names_that_have_moved():
+    names = {}
+    exec("from garbage_env.game import *; from garbage_env.reading import *", names)
+    assert {"Game", "whole", "read_toml"} <= names.keys()

@@ -20,6 +20,7 @@ from garbage_env.envs.batch import Batch
 from garbage_env.envs.descriptions import described
 from garbage_env.envs.setup import RENDER_FPS, Setup, observation_space
 from garbage_env.errors import InputError
+from garbage_env.game.unpickling import owned
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
@@ -80,7 +81,7 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         more = ("opponent", "seat", "workers", "max_episode_steps")
         setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
         setup.seat_learner(opponent, seat)
-        self._setup, self._batch = setup, Batch(setup, num_envs, workers, max_episode_steps)
+        self._take_batch(Batch(setup, num_envs, workers, max_episode_steps))
         super().__init__(self._batch.count, observation_space(), gymnasium.spaces.Discrete(ACTIONS))
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
         self._actions: Any = None
@@ -89,10 +90,11 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._began = time.time()
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
+    def _unpickled(self, saved: dict[str, Any]) -> dict[str, Any]:
         if "_next_seed" not in saved:  # The first release left these to the base class.
             saved |= {"_next_seed": saved["_seeds"][0], "_next_options": saved["_options"][0]}
-        super().__setstate__(saved)
+        written = {name: owned(saved[name]) for name in ("_returns", "_lengths")}
+        return super()._unpickled(saved | written)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset, and return each game's seed.

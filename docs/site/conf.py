@@ -3,7 +3,7 @@
 from typing import Any
 
 from garbage_env import __version__
-from garbage_env.envs.attributes import Fixed
+from garbage_env.envs.attributes import Fixed, Live
 
 project, release = "garbage-env", __version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
@@ -33,7 +33,7 @@ napoleon_custom_sections = [
 def _is_said_elsewhere(app: Any, kind: str, name: str, member: Any, *rest: Any) -> bool | None:
     """A class's docstring has its keywords and fields."""
     is_field = str(getattr(member, "__doc__", "")).startswith("Alias for field")
-    return is_field or isinstance(member, Fixed) or None
+    return is_field or (isinstance(member, Fixed) and not isinstance(member, Live)) or None
 
 
 def setup(app: Any) -> None:

@@ -90,8 +90,8 @@ class GarbageAECEnv(OneGame, AECEnv):
         more = ("max_cycles",)
         setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
         setup.max_cycles = time_limit("max_cycles", max_cycles)
-        self._hold(setup)
-        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self._take_setup(setup)
+        self.possible_agents = [f"player_{seat}" for seat in range(setup.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
             agent: spaces.Dict(
@@ -104,18 +104,18 @@ class GarbageAECEnv(OneGame, AECEnv):
         self.agents: list[str] = []
         self._blanks: list[tuple[Array, Array]] = []
         self._never_seeded, self._stepped = True, False
-        self._steps_left = 0  # Until `max_cycles`, if there is that limit.
+        self._until_max_cycles = 0  # Steps; 0 with no such limit.
 
     def _follow_settings(self) -> None:
         super()._follow_settings()
         self._plain = False  # The next step needs nothing but the kernel.
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_blanks": []}  # A copy must not hand out the same rows.
+    def __getstate__(self) -> Any:
+        self._blanks.clear()  # A copy must not hand out the same rows.
+        return super().__getstate__()
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        # The first release lacked these.
-        super().__setstate__({"_never_seeded": False, "_steps_left": 0} | saved)
+    def _unpickled(self, saved: dict[str, Any]) -> dict[str, Any]:
+        return {"_never_seeded": False, "_until_max_cycles": 0} | super()._unpickled(saved)
 
     def observation_space(self, agent: str) -> spaces.Space:
         """A `Dict` of the `"observation"` and the `"action_mask"`.
@@ -145,12 +145,12 @@ class GarbageAECEnv(OneGame, AECEnv):
             seed: Starts the series of matches that this seed gives. None goes on in the series.
             options: `"deck"`, `"first"` or `"snapshot"`, to fix how the match starts.
         """
-        state = self._state.copy()
+        state = self._kernel_state.copy()
         if seed is not None or self._never_seeded:  # Fresh entropy each time keeps copies apart.
             state.seed(seed)
         seat, kept = self._begin(state, options, opponents=())
         self._never_seeded &= seed is None
-        self._steps_left = (self._setup.max_cycles or 0) * len(self.possible_agents)
+        self._until_max_cycles = (self._setup.max_cycles or 0) * len(self.possible_agents)
         self.agents = self.possible_agents[:]
         self.agent_selection = self.agents[seat]
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -169,7 +169,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         Args:
             agent: That seat's name, such as `"player_0"`.
         """
-        seat, state = self._seats.get(agent), self._state
+        seat, state = self._seats.get(agent), self._kernel_state
         if seat is None or not state.is_dealt:
             require_reset(state)
             raise unknown("agent", agent, self.possible_agents)
@@ -190,7 +190,7 @@ class GarbageAECEnv(OneGame, AECEnv):
             is truncated, and an info that says whether its last action was `"illegal"`.
         """
         if not self.agents:
-            require_reset(self._state)
+            require_reset(self._kernel_state)
             raise StateError("the match is over and every agent has left; call reset()")
         agent = self.agent_selection
         seen = self.observe(agent) if observe else None
@@ -203,7 +203,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         Args:
             max_iter: The most turns to give.
         """
-        require_reset(self._state)
+        require_reset(self._kernel_state)
         return self._turns(max_iter)
 
     def _turns(self, most: int) -> Iterator[str]:
@@ -222,7 +222,7 @@ class GarbageAECEnv(OneGame, AECEnv):
             action: From 0 to 11, or None once that agent is terminated or truncated. One that
                 the mask forbids is dealt with as `on_illegal` says.
         """
-        played, state = False, self._state
+        played, state = False, self._kernel_state
         # A wrapper ends an agent by setting one of its flags.
         if self._plain and not (
             self.truncations[agent := self.agent_selection] or self.terminations[agent]
@@ -242,9 +242,9 @@ class GarbageAECEnv(OneGame, AECEnv):
             self._pay()
         if not legal:
             self.terminations = dict.fromkeys(self.agents, True)
-        elif self._steps_left:
-            self._steps_left -= 1
-            if not self._steps_left:
+        elif self._until_max_cycles:
+            self._until_max_cycles -= 1
+            if not self._until_max_cycles:
                 self.truncations = dict.fromkeys(self.agents, True)
 
     def _careful_step(self, action: Any) -> Outcome:
@@ -259,7 +259,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         return self._careful_play(action)
 
     def _pay(self) -> None:
-        self.rewards = dict(zip(self.agents, self._state.collect_rewards(), strict=False))
+        self.rewards = dict(zip(self.agents, self._kernel_state.collect_rewards(), strict=False))
         self._accumulate_rewards()
         self._plain = False
 

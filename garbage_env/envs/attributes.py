@@ -10,7 +10,6 @@ import gymnasium
 from garbage_env.envs.batch import Batch
 from garbage_env.envs.setup import RENDER_MODES, Setup
 from garbage_env.errors import InputError, show
-from garbage_env.game.unpickling import OwnsArrays
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import NOBODY
 from garbage_env.rules import OPTIONS, Rules
@@ -32,7 +31,11 @@ def refuse_change(name: str, value: Any) -> FixedSettingError:
 
 
 class Fixed(Generic[Value]):
-    """A keyword that can be read from an env, and set only to what it is."""
+    """A keyword that can be read from an env, and set only to what it is.
+
+    A subclass may be using the name for something of its own. There a value that cannot be applied
+    gets a warning, and is kept as a shadow of the setting.
+    """
 
     _about = "The env's `{}`. To change it, make a new env."
 
@@ -42,8 +45,10 @@ class Fixed(Generic[Value]):
     def _read(self, env: Any) -> Any:
         return getattr(env._setup.rules if self._name in OPTIONS else env._setup, self._name)
 
-    def _refusal(self, value: Any) -> Exception:
-        return refuse_change(self._name, value)
+    def _apply(self, env: Any, value: Any) -> None:
+        now = self._read(env)
+        if type(value) is not type(now) or value != now:
+            raise refuse_change(self._name, value)
 
     def __get__(self, env: Any, owner: type | None = None) -> Value:
         if env is None:
@@ -53,15 +58,34 @@ class Fixed(Generic[Value]):
         return vars(env)[self._name] if shadowed else self._read(env)
 
     def __set__(self, env: Any, value: Any) -> None:
-        if hasattr(env, "_setup"):
-            now = getattr(env, self._name, self)
-            if type(value) is type(now) and value == now:
+        if hasattr(env, "_setup"):  # Else a subclass has yet to call the constructor.
+            try:
+                self._apply(env, value)
+            except InputError as error:
+                if type(env).__module__.startswith("garbage_env."):
+                    raise
+                message = f"setting {self._name} does not change the game"
+                reason = "" if isinstance(error, FixedSettingError) else f": {error}"
+                warnings.warn(message + reason, stacklevel=2)
+            else:
+                _drop_shadow(env, self._name)
                 return
-            if type(env).__module__.startswith("garbage_env."):
-                raise self._refusal(value)
-            # A subclass may be using the name for something of its own.
-            warnings.warn(f"setting {self._name} does not change the game", stacklevel=2)
         vars(env)[self._name], env._has_shadows = value, True
+
+
+def _drop_shadow(env: Any, name: str) -> None:
+    if env._has_shadows:
+        vars(env).pop(name, None)
+
+
+class Live(Fixed[Any]):
+    """A keyword that can be changed, through the env's method `_set_<name>`."""
+
+    def __init__(self, name: str, about: str) -> None:
+        self._name, self.__doc__ = name, about
+
+    def _apply(self, env: Any, value: Any) -> None:
+        getattr(env, f"_set_{self._name}")(value)
 
 
 class Absent(Fixed[Any]):
@@ -72,19 +96,22 @@ class Absent(Fixed[Any]):
     def _read(self, env: Any) -> Any:
         raise AttributeError(f"{type(env).__name__} has no attribute {self._name!r}")
 
-    def _refusal(self, value: Any) -> Exception:
-        return FixedSettingError(f"{self._name} cannot be set: this kind of env does not hold it")
+    def _apply(self, env: Any, value: Any) -> None:
+        raise FixedSettingError(f"{self._name} cannot be set: this kind of env does not hold it")
 
 
-class Attributes(OwnsArrays):
+class Attributes:
     """The attributes that all envs have: the rule options, and these."""
 
     _setup: Setup
-    _has_shadows = False  # A subclass has set one of these names for something of its own.
+    _has_shadows = False
     rules = Fixed[Rules]("rules")
     reward = Fixed[str]("reward")
     skip_forced = Fixed[bool]("skip_forced")
     on_illegal = Fixed[str]("on_illegal")
+    render_mode: Any = Live(
+        "render_mode", "How `render` shows the game. It can be set at any time."
+    )
     opponent: Any = Absent("opponent")
     seat: Any = Absent("seat")
     workers: Any = Absent("workers")
@@ -92,27 +119,49 @@ class Attributes(OwnsArrays):
     max_episode_steps: Any = Absent("max_episode_steps")
     max_cycles: Any = Absent("max_cycles")
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        super().__setstate__(saved | {"_has_shadows": True})
+    def _take_setup(self, setup: Setup) -> None:
+        self._setup = setup
+        # Setting them replaces what a subclass has put there, in its class or before this.
+        self.rules, self.render_mode = setup.rules, setup.render_mode
+        self._follow_settings()
 
-    @property
-    def render_mode(self) -> str | None:
-        """How `render` shows the game. Setting it takes effect at once."""
-        return self._setup.render_mode
-
-    @render_mode.setter
-    def render_mode(self, mode: str | None) -> None:
-        if hasattr(self, "_setup"):  # Else a subclass is about to pass it to the constructor.
-            self._setup.render_mode = mode and checks.choice("render_mode", mode, RENDER_MODES)
-            self._follow_settings()
+    def _set_render_mode(self, mode: str | None) -> None:
+        self._setup.render_mode = (
+            None if mode is None else checks.choice("render_mode", mode, RENDER_MODES)
+        )
+        self._follow_settings()
 
     def _follow_settings(self) -> None:
         """Bring up to date whatever depends on a setting that can change."""
+
+    def __setstate__(self, saved: Any) -> None:
+        if mixins := getattr(super(), "__setstate__", None):  # As from Gymnasium's EzPickle.
+            mixins(saved)
+            return
+        attributes, slots = saved if isinstance(saved, tuple) else (saved, {})
+        vars(self).update(self._unpickled(dict(attributes)), _has_shadows=True)
+        for name, value in slots.items():
+            setattr(self, name, value)
+
+    def _unpickled(self, saved: dict[str, Any]) -> dict[str, Any]:
+        """The attributes for those in a pickle, which may be an earlier release's."""
+        return saved
 
 
 for _option in OPTIONS:
     setattr(Attributes, _option, Fixed(_option))
 _KEYWORDS = frozenset(name for name in vars(Attributes) if not name.startswith("_"))
+
+
+class _BatchOpponent(Live):
+    def _read(self, env: Any) -> Any:
+        given = env._batch.opponents_given()
+        return given[0] if all(one is given[0] for one in given) else tuple(given)
+
+
+class _BatchSeat(Fixed[int | None]):
+    def _read(self, env: Any) -> Any:
+        return None if env._setup.seat == NOBODY else env._setup.seat
 
 
 class BatchAttributes(Attributes):
@@ -122,30 +171,21 @@ class BatchAttributes(Attributes):
     num_envs: Any = Fixed("num_envs")
     workers: Any = Fixed("workers")
     max_episode_steps: Any = Fixed("max_episode_steps")
+    seat = _BatchSeat("seat")
+    opponent = _BatchOpponent(
+        "opponent", "A tuple by game, if they differ. A new one plays from each game's next deal."
+    )
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        super().__setstate__({"_setup": saved["_batch"].setup} | saved)
+    def _take_batch(self, batch: Batch) -> None:
+        self._batch = batch
+        self._take_setup(batch.setup)
+        self.num_envs = batch.count
 
-    @property
-    def opponent(self) -> Any:
-        """A tuple by game, if they differ. A new one plays from each game's next deal."""
-        given = self._batch.opponents_given()
-        return given[0] if all(one is given[0] for one in given) else tuple(given)
+    def _unpickled(self, saved: dict[str, Any]) -> dict[str, Any]:
+        return {"_setup": saved["_batch"].setup} | saved
 
-    @opponent.setter
-    def opponent(self, opponent: Any) -> None:
-        if hasattr(self, "_batch"):  # Else a subclass is about to pass it to the constructor.
-            self._batch.set_opponents([(opponent, range(self.num_envs))])
-
-    @property
-    def seat(self) -> int | None:
-        """The learner's seat, or None if each match picks one."""
-        return None if self._setup.seat == NOBODY else self._setup.seat
-
-    @seat.setter
-    def seat(self, seat: int | None) -> None:
-        if hasattr(self, "_setup") and seat != self.seat:
-            raise refuse_change("seat", seat)
+    def _set_opponent(self, opponent: Any) -> None:
+        self._batch.set_opponents([(opponent, range(self.num_envs))])
 
     def _get_by_game(self, name: str, rows: Iterable[int]) -> list[Any]:
         if name == "opponent":
@@ -159,6 +199,7 @@ class BatchAttributes(Attributes):
             raise FixedSettingError(f"the games of a batch have no setting {show(name)}")
         if name == "opponent":
             self._batch.set_opponents(choices)
+            _drop_shadow(self, name)
         elif len(choices) == 1 and len(set(choices[0][1])) == self.num_envs:
             setattr(self, name, choices[0][0])
         else:

@@ -31,22 +31,22 @@ def _play(state: State, asked: list[int], opponents: Sequence[seats.Player]) -> 
 class OneGame(Attributes):
     """A subclass's `step` calls the kernel itself where it can, since each Python call shows."""
 
-    def _hold(self, setup: Setup) -> None:
-        self._setup, self._state = setup, setup.new_state(1)
+    def _take_setup(self, setup: Setup) -> None:
+        self._kernel_state = setup.new_state(1)
         self._legal = 0  # What the next step may do; nothing before `reset` or after the end.
-        self._follow_settings()
+        super()._take_setup(setup)
 
     def _follow_settings(self) -> None:
-        self._viewer = Viewer(self.render_mode) if self.render_mode else None
+        self._viewer = Viewer(self._setup.render_mode) if self._setup.render_mode else None
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        super().__setstate__(saved if "_state" in saved else _from_first_release(dict(saved)))
+    def _unpickled(self, saved: dict[str, Any]) -> dict[str, Any]:
+        return saved if "_kernel_state" in saved else _from_first_release(saved)
 
     @property
     def game(self) -> Game:
         """The game in play. Clone it before you step it."""
-        require_reset(self._state)
-        return as_game(self._state)
+        require_reset(self._kernel_state)
+        return as_game(self._kernel_state)
 
     def _begin(
         self, state: State, options: Mapping[str, Any] | None, opponents: Sequence[seats.Player]
@@ -57,7 +57,7 @@ class OneGame(Attributes):
         """
         kept = self._setup.deal(state, options)
         seat, self._legal, _ = _play(state, [NO_ACTION], opponents)
-        self._state = state
+        self._kernel_state = state
         return seat, kept
 
     def _show_deal(self) -> None:
@@ -66,7 +66,7 @@ class OneGame(Attributes):
 
     def _careful_play(self, action: int) -> Outcome:
         """Play so that an opponent's failure changes nothing, and keep the step for the view."""
-        state, before, asked = self._state, self._state.copy(), [action]
+        state, before, asked = self._kernel_state, self._kernel_state.copy(), [action]
         try:
             outcome = _play(state, asked, self._setup.opponents)
         except BaseException:
@@ -83,7 +83,7 @@ class OneGame(Attributes):
     def snapshot(self) -> dict[str, Any]:
         """The whole state as JSON data, hidden cards included, for `reset(options=...)`."""
         snapshot = self.game.snapshot()
-        return snapshot | {"env": {"unpaid": self._state.unpaid(), **self._own_snapshot()}}
+        return snapshot | {"env": {"unpaid": self._kernel_state.unpaid(), **self._own_snapshot()}}
 
     def render(self) -> Any:
         """The game as `render_mode` says: text, an RGB array, or None once it is printed."""
@@ -98,4 +98,4 @@ def _from_first_release(saved: dict[str, Any]) -> dict[str, Any]:
     legal = 1 << DRAW if saved.pop("_result_waits") else is_dealt and state.legal()
     if not legal:
         state.end_episodes()
-    return saved | {"_state": state, "_legal": int(legal)}
+    return saved | {"_kernel_state": state, "_legal": int(legal)}

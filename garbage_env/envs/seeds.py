@@ -22,10 +22,11 @@ def spread(seed: Any, count: int) -> Sequence[int | None]:
 def from_generator(env: Any, count: int) -> Sequence[int]:
     """Seeds for an env that was given none: from `np_random_seed`, so that it replays the games.
 
-    A generator that was handed to the env has no known seed, so they are drawn from it.
+    From a generator that was handed to the env, or that someone has seeded, they are drawn.
     """
     generator = env.np_random
     known = env._np_random_seed  # Where that is None, the property would replace the generator.
-    if isinstance(known, int) and known == getattr(generator.bit_generator.seed_seq, "entropy", -2):
+    is_entropy = isinstance(known, int) and known.bit_length() > 64  # Gymnasium picks 128 bits.
+    if is_entropy and known == getattr(generator.bit_generator.seed_seq, "entropy", None):
         return range(known, known + count)
     return generator.integers(1 << 63, size=count).tolist()

@@ -47,6 +47,7 @@ class Setup:
 
     # Those that only some envs take.
     opponent: Any = None
+    autoreset_mode: Any = None
     workers = num_envs = 1
     max_episode_steps: int | None = None
     max_cycles: int | None = None

@@ -64,6 +64,9 @@ class GarbageEnv(OneGame, gymnasium.Env):
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+    opponent = attributes.Live(
+        "opponent", "The agent, or one for each other seat. A new one plays from the next reset."
+    )
     _next_opponents: list[seats.Player] | None = None  # They wait for a reset.
 
     def __init__(
@@ -81,7 +84,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
         more = ("opponent", "seat")
         setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
         setup.seat_learner(opponent, seat)
-        self._hold(setup)
+        self._take_setup(setup)
         self.observation_space = observation_space()
         self.action_space = spaces.Discrete(ACTIONS)
         self._seeded_from: np.random.Generator | None = None
@@ -91,21 +94,14 @@ class GarbageEnv(OneGame, gymnasium.Env):
         super()._follow_settings()
         self._plain = not (self._viewer or self._setup.calls_python)
 
-    @property
-    def opponent(self) -> Any:
-        """The agent, or the agent for each other seat. A new one plays from the next reset."""
-        return self._setup.opponent
-
-    @opponent.setter
-    def opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
-        if hasattr(self, "_setup"):  # Else a subclass is about to pass it to the constructor.
-            self._next_opponents = self._setup.players_for(opponent)
-            self._setup.opponent = as_given(opponent)
+    def _set_opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
+        self._next_opponents = self._setup.players_for(opponent)
+        self._setup.opponent = as_given(opponent)
 
     @property
     def seat(self) -> int:
         """The learner's seat in this episode."""
-        require_reset(self._state)
+        require_reset(self._kernel_state)
         return self._seat
 
     @seat.setter
@@ -125,7 +121,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
             The observation, and an info with `"action_mask"` and `"illegal"`.
         """
         attributes.take_from_wrappers(self)
-        state, opponents = self._state.copy(), self._next_opponents or self._setup.opponents
+        state, opponents = self._kernel_state.copy(), self._next_opponents or self._setup.opponents
         if seed is not None:
             state.seed(seed)
         elif self.np_random is not self._seeded_from:
@@ -151,7 +147,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
             The observation, the reward, whether the match has ended, False for no truncation,
             and an info with the next `"action_mask"` and whether this action was `"illegal"`.
         """
-        state = self._state
+        state = self._kernel_state
         if not self._legal:
             require_reset(state)
             raise StateError("the match is over; call reset()")
@@ -171,7 +167,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
     def action_masks(self) -> Array:
         """The learner's mask. After the end it offers a draw, as an empty one breaks samplers."""
         if not self._legal:
-            require_reset(self._state)
+            require_reset(self._kernel_state)
         return MASKS[self._legal or 1 << DRAW].copy()
 
     def _own_snapshot(self) -> dict[str, Any]:

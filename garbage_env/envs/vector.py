@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from garbage_env.agents import AgentLike
 from garbage_env.envs import seeds
-from garbage_env.envs.attributes import BatchAttributes
+from garbage_env.envs.attributes import BatchAttributes, Live
 from garbage_env.envs.batch import Batch, Endings, Step
 from garbage_env.envs.descriptions import described
 from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space
@@ -69,6 +69,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         "render_fps": RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
+    autoreset_mode = Live("autoreset_mode", "When an ended game is dealt again. It can be set.")
 
     def __init__(
         self,
@@ -89,8 +90,10 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         more = ("opponent", "seat", "autoreset_mode", "workers", "max_episode_steps")
         setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
         setup.seat_learner(opponent, seat)
-        self.autoreset_mode = autoreset_mode
-        self._setup, self._batch = setup, Batch(setup, num_envs, workers, max_episode_steps)
+        mode = _autoreset_mode(autoreset_mode)
+        self._take_batch(Batch(setup, num_envs, workers, max_episode_steps))
+        self._set_autoreset_mode(mode)
+        self.autoreset_mode = mode  # In case a subclass has put its own attribute there.
         self.single_observation_space = observation_space()
         self.single_action_space = spaces.Discrete(ACTIONS)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
@@ -98,14 +101,14 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         self._everywhere = np.ones(self.num_envs, bool)
         self._seeded_from: np.random.Generator | None = None
 
-    @property
-    def autoreset_mode(self) -> AutoresetMode:
-        """When a game that has ended is dealt again. Setting it takes effect at once."""
-        return self.metadata["autoreset_mode"]
+    def _set_autoreset_mode(self, mode: AutoresetMode | str) -> None:
+        self._setup.autoreset_mode = _autoreset_mode(mode)
+        self.metadata = {**self.metadata, "autoreset_mode": self._setup.autoreset_mode}
 
-    @autoreset_mode.setter
-    def autoreset_mode(self, mode: AutoresetMode | str) -> None:
-        self.metadata = {**self.metadata, "autoreset_mode": _autoreset_mode(mode)}
+    def _unpickled(self, saved: dict[str, Any]) -> dict[str, Any]:
+        setup = saved["_batch"].setup  # In the first release it did not hold the mode.
+        setup.autoreset_mode = setup.autoreset_mode or saved["autoreset_mode"]
+        return super()._unpickled(saved)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         """An attribute of each game, as `SyncVectorEnv` gives it.
@@ -170,7 +173,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
             super().reset(seed=own[0])
             self._np_random_seed = own  # type: ignore[assignment]  # It has no setter.
         self._seeded_from = self.np_random
-        if self.render_mode == "human":
+        if self._setup.render_mode == "human":
             self.render()
         return step.observations, self._infos(step.masks, step.illegal, self._everywhere)
 
@@ -233,9 +236,9 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
 
     def render(self) -> tuple[Any, ...] | None:
         """A frame per game. `"human"` prints the first game alone."""
-        if self.render_mode in ("ansi", "rgb_array"):
-            return tuple(self._batch.render(self.render_mode, range(self.num_envs)))
-        self._batch.render(self.render_mode, [0])
+        if self._setup.render_mode in ("ansi", "rgb_array"):
+            return tuple(self._batch.render(self._setup.render_mode, range(self.num_envs)))
+        self._batch.render(self._setup.render_mode, [0])
         return None
 
 

@@ -22,12 +22,12 @@ class Game:
         **options: Rule options that override `rules`.
     """
 
-    __slots__ = ("_state",)
+    __slots__ = ("_kernel_state",)
 
     def __init__(self, rules: RulesLike = None, seed: int | None = None, **options: Any) -> None:
-        self._state = State.new(resolve(rules, **options))
-        self._state.seed(seed)
-        self._state.deal()
+        self._kernel_state = State.new(resolve(rules, **options))
+        self._kernel_state.seed(seed)
+        self._kernel_state.deal()
 
     @classmethod
     def from_snapshot(cls, snapshot: Any) -> Self:
@@ -40,15 +40,23 @@ class Game:
         snapshot = {"key": snapshots.DEFAULT_KEY} | snapshot  # There is no seed to take one from.
         return _around(cls, snapshots.load(snapshot, State.new(rules)))
 
+    def __getstate__(self) -> Any:
+        saved: Any = super().__getstate__()
+        attributes, slots = saved if isinstance(saved, tuple) else (saved, {})
+        # A subclass that cloudpickle has rebuilt lists the slots of the release that pickled it.
+        return attributes, slots | {"_kernel_state": self._kernel_state}
+
     def __setstate__(self, saved: tuple[dict[str, Any] | None, dict[str, Any]]) -> None:
         attributes = (saved[0] or {}) | saved[1]
-        if "_state" not in attributes:  # The first release held the arrays itself.
-            attributes["_state"] = unpickled(*map(attributes.pop, ("rules", "_games", "_piles")))
+        if "_kernel_state" not in attributes:  # The first release held the arrays itself.
+            attributes["_kernel_state"] = unpickled(
+                *map(attributes.pop, ("rules", "_games", "_piles"))
+            )
         for name, value in attributes.items():
             setattr(self, name, value)
 
     def __repr__(self) -> str:
-        field, seat = self._state.field, self.to_move
+        field, seat = self._kernel_state.field, self.to_move
         if self.is_over:
             now = f"seat {seat} forfeited" if self.winner is None else f"seat {self.winner} has won"
         elif field("phase") == PLACING_WILD:
@@ -56,7 +64,7 @@ class Game:
         else:
             discard = "none" if field("top") == NO_CARD else cards.CARDS[field("top")]
             now = f"seat {seat} to move, discard {discard}"
-        game, players = self._state.games[0], self.rules.players
+        game, players = self._kernel_state.games[0], self.rules.players
         face_down = [slots.bit_count() for slots in game["face_down"][:players].tolist()]
         return (
             f"<{type(self).__name__}: round {field('round')}, {now}; "
@@ -66,31 +74,37 @@ class Game:
     @property
     def rules(self) -> Rules:
         """The rules of this match. They cannot be changed."""
-        return self._state.rules
+        return self._kernel_state.rules
+
+    @rules.setter
+    def rules(self, rules: RulesLike) -> None:
+        # A subclass may set them beside passing them to the constructor.
+        if hasattr(self, "_kernel_state") and resolve(rules) != self.rules:
+            raise AttributeError("a game's rules cannot be changed; make a new Game")
 
     @property
     def to_move(self) -> int:
         """The seat that acts next, counted from 0."""
-        return self._state.games["to_move"].item()
+        return self._kernel_state.games["to_move"].item()
 
     @property
     def is_over(self) -> bool:
         """Whether the match has ended, by a win or a forfeit."""
-        return self._state.games["phase"].item() == OVER
+        return self._kernel_state.games["phase"].item() == OVER
 
     @property
     def winner(self) -> int | None:
         """The seat that won. None until the match ends, and after a forfeit."""
-        winner = self._state.games["winner"].item()
+        winner = self._kernel_state.games["winner"].item()
         return None if winner == NOBODY else winner
 
     def legal_actions(self) -> list[int]:
         """The actions that the seat to move may play, lowest first. There are none at the end."""
-        return cards.actions_in(self._state.legal())
+        return cards.actions_in(self._kernel_state.legal())
 
     def action_mask(self) -> Array:
         """The legal actions as `int8[12]`, with a 1 for each."""
-        return cards.MASKS[self._state.legal()].copy()
+        return cards.MASKS[self._kernel_state.legal()].copy()
 
     def step(self, action: SupportsIndex) -> None:
         """Play an action and the chain of cards that follows it, up to the next choice.
@@ -102,7 +116,7 @@ class Game:
             IllegalActionError: The rules forbid it. The game is as it was.
             StateError: The match is over.
         """
-        state = self._state
+        state = self._kernel_state
         if not quick_step.call(state.games, state.piles, checks.action(action, ACTIONS), False)[0]:
             state.checked(action)
 
@@ -113,15 +127,17 @@ class Game:
             seat: Whose view it is. By default the seat to move.
         """
         seat = self.to_move if seat is None else seat
-        return self._state.observe(checks.integer("seat", seat, 0, self.rules.players - 1))[0]
+        return self._kernel_state.observe(checks.integer("seat", seat, 0, self.rules.players - 1))[
+            0
+        ]
 
     def snapshot(self) -> dict[str, Any]:
         """The whole state as JSON data. It shows the hidden cards."""
-        return snapshots.dump(self._state)
+        return snapshots.dump(self._kernel_state)
 
     def clone(self) -> Self:
         """An independent copy, with the same hidden cards and later shuffles."""
-        return _around(type(self), self._state.copy())
+        return _around(type(self), self._kernel_state.copy())
 
     __copy__ = clone
 
@@ -132,7 +148,7 @@ class Game:
             seed: Fixes the new cards. None picks one at random.
         """
         game = self.clone()
-        game._state.resample(seed)
+        game._kernel_state.resample(seed)
         return game
 
 
@@ -141,7 +157,7 @@ _AnyGame = TypeVar("_AnyGame", bound=Game)
 
 def _around(kind: type[_AnyGame], state: State) -> _AnyGame:
     game = kind.__new__(kind)
-    game._state = state
+    game._kernel_state = state
     return game
 
 
@@ -153,4 +169,4 @@ def as_game(state: State) -> Game:
 def state_of(game: Game) -> State:
     if not isinstance(game, Game):
         raise InputError(f"game must be a Game, such as an env's `game`, not {show(game)}")
-    return game._state
+    return game._kernel_state

@@ -94,12 +94,15 @@ class Replay:
     def __init__(self, match: Match, pays_rounds: bool = False) -> None:
         self.match = match
         self._script = map(cards.code, match.cards)
-        self.state = State.new(match.rules)
+        self.game = as_game(State.new(match.rules))
         self.state.pay_rounds(pays_rounds)
         self.state.deal(match.first)
-        self.game = as_game(self.state)
         if match.rules.opening_discard:
             events.follow_script(self.game, OPENING_DISCARD, self._script)
+
+    @property
+    def state(self) -> State:
+        return state_of(self.game)
 
     def steps(self) -> Iterator[tuple[int, Iterator[Move]]]:
         """Each action, before it is played, with its moves. Those left unread are played too."""
