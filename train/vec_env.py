@@ -169,17 +169,18 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
             method_name: `"action_masks"`, `"render"` or `"set_wrapper_attr"`.
             *arguments: The name and the value, for `"set_wrapper_attr"`.
             indices: The games: an index, a list of them, or None for all.
-            **keywords: None of these methods takes any.
+            **keywords: The `mode`, for `"render"`.
         """
+        mode = keywords.pop("mode", self.render_mode) if method_name == "render" else None
         if keywords:
-            raise InputError(f"{method_name} takes no keyword here, not {next(iter(keywords))}")
+            raise InputError(f"{method_name} takes no keyword {next(iter(keywords))!r}")
         if method_name == "action_masks":
-            return self.action_masks()[slice(None) if indices is None else self._rows(indices)]
+            return self.action_masks()[slice(None) if indices is None else self._games_at(indices)]
         if method_name == "render":
-            return self._batch.render(self.render_mode, self._rows(indices))
+            return self._batch.render(mode, self._games_at(indices))
         if method_name == "set_wrapper_attr" and len(arguments) == 2:
             self.set_attr(*arguments, indices=indices)
-            return [True] * len(self._rows(indices))
+            return [True] * len(self._games_at(indices))
         raise AttributeError(f"the games of a GarbageVecEnv have no method {method_name!r}")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
@@ -189,7 +190,7 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
             attr_name: Any of the constructor's keywords.
             indices: The games: an index, a list of them, or None for all.
         """
-        return self._get_by_game(attr_name, self._rows(indices))
+        return self._get_by_game(attr_name, self._games_at(indices))
 
     def has_attr(self, attr_name: str) -> bool:
         """Whether `get_attr` can give an attribute.
@@ -207,9 +208,9 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
             value: Its new value.
             indices: The games: an index, a list of them, or None for all.
         """
-        self._set_by_game(attr_name, [(value, self._rows(indices))])
+        self._set_by_game(attr_name, [(value, self._games_at(indices))])
 
-    def _rows(self, indices: VecEnvIndices) -> Sequence[int]:
+    def _games_at(self, indices: VecEnvIndices) -> Sequence[int]:
         if indices is None:
             return range(self.num_envs)
         count, listed = self.num_envs, indices if isinstance(indices, Iterable) else [indices]
@@ -224,7 +225,7 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
             wrapper_class: The wrapper to ask about.
             indices: The games: an index, a list of them, or None for all.
         """
-        return [wrapper_class.__name__ == "Monitor" for _ in self._rows(indices)]
+        return [wrapper_class.__name__ == "Monitor" for _ in self._games_at(indices)]
 
     def get_images(self) -> list[Any]:
         """An RGB array for each game."""

@@ -83,7 +83,8 @@ class OneGame(Attributes):
     def snapshot(self) -> dict[str, Any]:
         """The whole state as JSON data, hidden cards included, for `reset(options=...)`."""
         snapshot = self.game.snapshot()
-        return snapshot | {"env": {"unpaid": self._kernel_state.unpaid(), **self._own_snapshot()}}
+        kept = {"unpaid": self._kernel_state.unpaid(), **self._own_snapshot()}
+        return snapshot | {"env": dict(sorted(kept.items()))}
 
     def render(self) -> Any:
         """The game as `render_mode` says: text, an RGB array, or None once it is printed."""
