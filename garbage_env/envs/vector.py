@@ -205,7 +205,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
             Observations, rewards, terminations, truncations, and infos with `"action_mask"` and
             `"illegal"`. In same-step mode an ending adds `"final_obs"` and `"final_info"`.
         """
-        mode = self.autoreset_mode
+        mode = self._setup.autoreset_mode
         if mode is AutoresetMode.DISABLED and self._batch.waits_for_deal().any():
             raise StateError('a match is over; call reset(options={"reset_mask": ...})')
         step, endings = self._batch.step(actions, mode is AutoresetMode.SAME_STEP)
