@@ -117,11 +117,11 @@ def test_an_open_tensorboard_follows_a_run_of_many_tasks(on_ray):
     preamble = """
 from unittest.mock import patch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from garbage_env.train import remote, runs
+from garbage_env.train import progress, remote
 def look(row, _, board=EventAccumulator("run/tensorboard"), file=undo.enter_context(open("run.log", "w"))):
     print(board.Reload().Scalars("win_rate")[-1].step == row["steps"], os.stat(board.path + "/events.out.tfevents.garbage").st_ino, file=file)
 undo.enter_context(patch.object(remote, "_TASK_SECONDS", -1))
-undo.enter_context(patch.object(runs, "_print_row", look))"""
+undo.enter_context(patch.object(progress, "print_row", look))"""
     code, _, err = on_ray("train", *TINY[2:], "--steps", 256, "--out", "run", preamble=preamble)
     assert code == 0, err
     looks = Path("run.log").read_text().splitlines()

@@ -44,7 +44,8 @@ def _task() -> Callable[..., Any]:
     def run(wanted: str, call: bytes, *shared: bytes) -> tuple[str | None, bytes]:
         """What the node has instead of the `wanted` release, or else the pickled result."""
         try:
-            theirs = importlib.import_module("garbage_env.cluster")  # Every release has that path.
+            # The path that every release has.
+            from garbage_env import cluster as theirs  # type: ignore[attr-defined]
         except ImportError:
             return f"{socket.gethostname()} has none", b""
         found = theirs.release() if hasattr(theirs, "release") else "an older one"
