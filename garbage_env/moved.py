@@ -51,7 +51,7 @@ NAMES = {
         "values whole whole_or_list wholes word": "inputs.parsers",
     },
     "kernel.entries.answers": {"legal_in": "kernel.engine.observation:read_mask"},
-    "kernel.entries.batch": {"READY STEPPING OPENING ENDED": "kernel.layout"},
+    "kernel.entries.batch": {"READY STEPPING OPENING": "kernel.layout"},
     "kernel.layout": {"TABLE": "kernel.layout:SEATING"},
     "kernel.support.simd": {"write_actions write_slots": "kernel.support.bits"},
     "kernel.values": {"Guide TIE action_value add_luck holding": "kernel.values.lookup"},

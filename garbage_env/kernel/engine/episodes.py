@@ -24,15 +24,9 @@ def actor(game: Record) -> int:
 
 
 @inner
-def offered(game: Record) -> int:
-    """The actor's mask. A finished match offers a draw: an empty mask breaks samplers."""
-    return max(turns.legal_actions(game), 1 << DRAW)
-
-
-@inner
-def has_ended(game: Record) -> bool:
-    """Whether a step has reported the end of the match."""
-    return game.seating.stage == ENDED
+def legal_actions(game: Record) -> int:
+    """The actor's. A finished match offers a draw, until a step has reported its end."""
+    return max(turns.legal_actions(game), (game.seating.stage != ENDED) << DRAW)
 
 
 @inner

@@ -5,7 +5,7 @@ row. Python answers for all such games at once and calls `advance` again on thei
 """
 
 from garbage_env.kernel.engine import episodes, observation, seating
-from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, Array, Record
+from garbage_env.kernel.layout import ACTIONS, DRAW, ENDED, NO_ACTION, NOBODY, Array, Record
 from garbage_env.kernel.support.jit import entry, inner
 
 ANY_ACTION = (1 << ACTIONS) - 1
@@ -27,7 +27,7 @@ def check(actions: Array, legal: Array, illegal: Array) -> int:
 
 @inner
 def _play(game: Record, pile: Array, action: int) -> None:
-    if episodes.has_ended(game):
+    if game.seating.stage == ENDED:
         seating.start_match(game, pile, 0, 0)
         action = NO_ACTION
     episodes.before_play(game)
@@ -65,12 +65,12 @@ def advance(
         _play(game, piles[row], actions[row])
         asked[row] = NOBODY
         if episodes.after_play(game):
-            rewards[row], ended[row] = _collect_reward(game), episodes.has_ended(game)
+            rewards[row], ended[row] = _collect_reward(game), game.seating.stage == ENDED
         elif episodes.waits_for_opponent(game):
             asked[row] = game.seating.controllers[game.to_move]
             waiting += 1
-        offered = episodes.offered(game)
-        legal[row] = ANY_ACTION if episodes.has_ended(game) else offered
+        offered = episodes.legal_actions(game)
+        legal[row] = offered or ANY_ACTION
         observation.write(game, episodes.actor(game), observations[row])
-        observation.write_mask(offered, masks[row])
+        observation.write_mask(offered or 1 << DRAW, masks[row])  # An empty one breaks samplers.
     return waiting

@@ -1,9 +1,9 @@
 """What Python calls to work on one game, held as a batch of one."""
 
 from garbage_env.kernel.engine import deck, episodes, observation, seating, turns
-from garbage_env.kernel.layout import FACE_DOWN_POOL, NO_ACTION, OPENING, STOCK_POOL, Array, Record
+from garbage_env.kernel.layout import FACE_DOWN_POOL, NO_ACTION, OPENING, STOCK_POOL, Array
 from garbage_env.kernel.support import rng
-from garbage_env.kernel.support.jit import Shortcut, entry, inner
+from garbage_env.kernel.support.jit import Shortcut, entry
 
 
 @entry
@@ -11,13 +11,6 @@ def start(games: Array, piles: Array, first: int, stacked: int) -> None:
     """Deal each game's next match."""
     for row in range(len(games)):
         seating.start_match(games[row], piles[row], first, stacked)
-
-
-@inner
-def _legal(game: Record, in_episode: bool) -> int:
-    if in_episode and not episodes.has_ended(game):
-        return episodes.offered(game)
-    return turns.legal_actions(game)
 
 
 @entry
@@ -29,17 +22,19 @@ def step(games: Array, piles: Array, action: int, in_episode: bool) -> tuple[boo
     wait to be collected.
     """
     game = games[0]
-    allowed = action <= NO_ACTION or (_legal(game, in_episode) >> action) & 1 == 1
+    legal = episodes.legal_actions(game) if in_episode else turns.legal_actions(game)
+    allowed = action <= NO_ACTION or (legal >> action) & 1 == 1
     if allowed:
         if in_episode:
             episodes.before_play(game)
         seating.play_on(game, piles[0], action, in_episode)
         if in_episode:
             episodes.after_play(game)
+        legal = episodes.legal_actions(game) if in_episode else turns.legal_actions(game)
     rewards_wait = False
     for seat in range(game.rules.players):
         rewards_wait |= game.seating.unpaid[seat] != 0
-    return allowed, episodes.actor(game), _legal(game, in_episode), rewards_wait
+    return allowed, episodes.actor(game), legal, rewards_wait
 
 
 @entry
@@ -47,7 +42,7 @@ def observe(games: Array, observer: int, out: Array, mask: Array) -> None:
     """Write a seat's observation, and its mask in an episode."""
     game = games[0]
     observation.write(game, observer, out)
-    observation.write_mask(_legal(game, True) * (observer == episodes.actor(game)), mask)
+    observation.write_mask(episodes.legal_actions(game) * (observer == episodes.actor(game)), mask)
 
 
 quick_step, quick_observe = Shortcut(step), Shortcut(observe)
