@@ -166,19 +166,15 @@ class Batch(OwnsArrays):
             self.state.put(part, rows)
             self._advance(rows, self._no_actions, step)
         if chosen is not None:
-            self._observe(np.flatnonzero(np.logical_not(chosen)), step)
+            self.state.show_learners(np.flatnonzero(~chosen), step.observations, step.masks)
         if self.setup.max_episode_steps:
             self._lengths[rows] = 0
         return step._replace(masks=self.masks())
 
-    def _observe(self, rows: Array, step: Step) -> None:
-        for row in rows:
-            one = self.state.row(row)
-            step.observations[row] = one.observe(one.learner())[0]
-
     def observations(self) -> Array:
         """What each learner sees now."""
-        self._observe(self._rows, step := self._blank_step())
+        step = self._blank_step()
+        self.state.show_learners(self._rows, step.observations, step.masks)
         return step.observations
 
     def _checked(self, actions: Any, illegal: Array) -> Array:

@@ -112,6 +112,12 @@ class State:
     def end_episodes(self, rows: Array | slice = _ALL) -> None:
         self.games["seating"]["stage"][rows] = ENDED
 
+    def show_learners(self, rows: Array, observations: Array, masks: Array) -> None:
+        """Write what the learners of these games see into those rows."""
+        learners = self.games["seating"]["learner"][rows].tolist()
+        for row, learner in zip(rows.tolist(), learners, strict=True):
+            quick_observe.call(self.games[row:], learner, observations[row], masks[row])
+
     # The rest is for a state of one game.
 
     def field(self, name: str) -> int:
