@@ -86,8 +86,7 @@ class Rules:
             **options: Rule options that override the preset.
         """
         checks.choice("preset", name, PRESETS)
-        for key in options:
-            checks.choice("rule option", key, OPTIONS)
+        _check_names(options)
         if name == "regal":
             return cls(**options)
         packs = (
@@ -120,8 +119,7 @@ class Rules:
         Args:
             **options: The options to change.
         """
-        for key in options:
-            checks.choice("rule option", key, OPTIONS)
+        _check_names(options)
         name, given = vars(self).get("_origin") or ("regal", self.to_dict())
         return self.preset(name, **{**given, **options})
 
@@ -150,11 +148,15 @@ OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
 FLAGS = tuple(field.name for field in dataclasses.fields(Rules) if field.type is bool)
 RulesLike: TypeAlias = Rules | str | Mapping[str, Any] | None
 
-_BY_TYPE: dict[Any, parsers.Parser] = {int: parsers.whole, str: parsers.word, bool: parsers.flag}
 PARSERS = {"preset": parsers.word} | {
-    field.name: parsers.whole_or_list if field.name == "size" else _BY_TYPE[field.type]
+    field.name: parsers.whole_or_list if field.name == "size" else parsers.BY_TYPE[field.type]
     for field in dataclasses.fields(Rules)
 }
+
+
+def _check_names(options: Mapping[str, Any]) -> None:
+    for key in options:
+        checks.choice("rule option", key, OPTIONS)
 
 
 def _checked_size(size: Any, players: int) -> int | tuple[int, ...]:
@@ -175,8 +177,7 @@ def resolve(rules: RulesLike = None, /, **options: Any) -> Rules:
         raise InputError(f"rules must be a Rules, a preset's name or a mapping, not {show(rules)}")
     merged = {**rules, **options}
     preset = merged.pop("preset", "regal")
-    for key in merged:
-        checks.choice("rule option", key, OPTIONS)
+    _check_names(merged)
     return Rules.preset(preset, **merged)
 
 

@@ -105,15 +105,10 @@ _RANGES: dict[str, tuple[float, float]] = {
     **dict.fromkeys(("ent_coef", "vf_coef"), (0.0, 100.0)),
     "max_grad_norm": (1e-12, 1e6),
 }
-_BY_TYPE: dict[Any, parsers.Parser] = {
-    int: parsers.whole,
-    float: parsers.number,
-    str: parsers.word,
-    tuple[int, ...]: parsers.wholes,
-    tuple[str, ...]: parsers.texts,
-}
 _PARSERS = {
-    one.name: _BY_TYPE[one.type] for one in dataclasses.fields(Settings) if one.name != "rules"
+    one.name: parsers.BY_TYPE[one.type]
+    for one in dataclasses.fields(Settings)
+    if one.name != "rules"
 }
 _PARSERS["format"] = parsers.whole
 

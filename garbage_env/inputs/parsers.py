@@ -131,3 +131,14 @@ def texts(key: str, typed: Any) -> tuple[str, ...]:
 def whole_or_list(key: str, typed: Any) -> int | tuple[int, ...]:
     listed = isinstance(typed, list | tuple) or "," in _bare(typed) or "[" in _bare(typed)
     return wholes(key, typed) if listed else whole(key, typed)
+
+
+# The parser for a field of each type.
+BY_TYPE: dict[Any, Parser] = {
+    bool: flag,
+    int: whole,
+    float: number,
+    str: word,
+    tuple[int, ...]: wholes,
+    tuple[str, ...]: texts,
+}
