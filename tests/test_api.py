@@ -140,7 +140,7 @@ def test_rules_show_the_preset_that_they_follow():
         (lambda: solver.Solution("classic").win_chances(np.zeros(152)), "must be a Game"),
         (lambda: solver.Evaluator().action_values(make()), "must be a Game"),
         (lambda: records.Recorder(None), "must be a Game"),
-        (lambda: garbage_env.env().action_space("bob"), "unknown agent"),
+        (lambda: garbage_env.env().action_space("bob"), "^unknown agent"),
         (lambda: Rules().replace(name="regal"), "unknown rule option"),
     ],
 )

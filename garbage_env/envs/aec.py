@@ -34,6 +34,8 @@ from garbage_env.rules import RulesLike
 class _UnknownAgentError(InputError, KeyError):
     """Programs may catch the `KeyError` that other envs raise."""
 
+    __str__ = Exception.__str__  # A KeyError would show the repr of its message.
+
 
 @described
 class GarbageAECEnv(OneGame, AECEnv):
