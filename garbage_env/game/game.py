@@ -127,9 +127,8 @@ class Game:
             seat: Whose view it is. By default the seat to move.
         """
         seat = self.to_move if seat is None else seat
-        return self._kernel_state.observe(checks.integer("seat", seat, 0, self.rules.players - 1))[
-            0
-        ]
+        seat = checks.integer("seat", seat, 0, self.rules.players - 1)
+        return self._kernel_state.observe(seat)[0]
 
     def snapshot(self) -> dict[str, Any]:
         """The whole state as JSON data. It shows the hidden cards."""

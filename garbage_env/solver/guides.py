@@ -38,7 +38,7 @@ def _still_playing(endings: Array, whose: int) -> Array:
 @functools.lru_cache(maxsize=8)
 def _race_guide(rules: Rules) -> RaceGuide:
     games, positions = State.new(rules).games, positions_up_to(SLOTS)
-    curves = [np.ones((1, TURNS + 1))]  # race.ABSENT
+    curves = [np.ones((1, TURNS + 1))]  # more_players.ABSENT
     first_curves = np.zeros((2, 2, 2), np.int64)
     for needs in itertools.product({needs_numbers(rules, size) for size in (1, 2)}, repeat=2):
         endings = np.zeros((2, len(positions), 2 * TURNS))
