@@ -71,11 +71,11 @@ def check(game: Record, pile: Array, counts: Array) -> None:
 
 
 @numba.njit
-def play_checked(games: Array, piles: Array, steps: int) -> None:
+def play_checked(games: Array, piles: Array, rule_sets: Array, steps: int) -> None:
     game, pile, counts = games[0], piles[0], np.zeros((3, CARD_KINDS), np.int64)
     for _ in range(steps):
         if game.phase == OVER:
-            seating.start_match(game, pile, 0, 0)
+            seating.start_match(game, pile, rule_sets, 0, 0)
         turns.play(game, pile, seating.own_action(game))
         check(game, pile, counts)
 
@@ -98,7 +98,7 @@ def soak_the_kernel() -> str:
         state.seed(seed)
         state.seat([RANDOM, *(chooser.randrange(5) for _ in range(3))])
         state.deal()
-        play_checked(state.games, state.piles, STEPS_PER_RULE_SET)
+        play_checked(state.games, state.piles, state.rule_sets.packed, STEPS_PER_RULE_SET)
         snapshot = as_game(state).snapshot()
         assert Game.from_snapshot(snapshot).snapshot() == snapshot
         matches += state.games["seating"]["matches"].item()

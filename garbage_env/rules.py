@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from garbage_env.errors import InputError, show, unknown
-from garbage_env.inputs import checks, parsers, reading
+from garbage_env.inputs import checks, limits, parsers, reading
 from garbage_env.kernel.layout import MAX_CARDS, MAX_PLAYERS, SLOTS
 
 WILDS_FINISH = ("never", "always", "except_last_round")
@@ -174,11 +174,30 @@ def resolve(rules: RulesLike = None, /, **options: Any) -> Rules:
     if rules is None or isinstance(rules, str):
         return Rules.preset("regal" if rules is None else rules, **options)
     if not isinstance(rules, Mapping):
-        raise InputError(f"rules must be a Rules, a preset's name or a mapping, not {show(rules)}")
+        hint = "; only an env takes a list of them" * isinstance(rules, list | tuple)
+        raise InputError(
+            f"rules must be a Rules, a preset's name or a mapping, not {show(rules)}{hint}"
+        )
     merged = {**rules, **options}
     preset = merged.pop("preset", "regal")
     _check_names(merged)
     return Rules.preset(preset, **merged)
+
+
+def resolve_each(listed: Sequence[RulesLike], /, **options: Any) -> tuple[Rules, ...]:
+    """`resolve` for a list of rule sets, which must have one number of players."""
+    checks.integer("the number of rule sets", len(listed), 1, limits.RULE_SETS)
+    resolved = []
+    for place, rules in enumerate(listed):
+        try:
+            if isinstance(rules, list | tuple):
+                raise InputError("it is a list too")
+            resolved.append(resolve(rules, **options))
+        except InputError as error:
+            raise InputError(f"rules[{place}]: {error}") from None
+    if len(counts := sorted({rules.players for rules in resolved})) > 1:
+        raise InputError(f"the rule sets of a list must have one number of players, not {counts}")
+    return tuple(resolved)
 
 
 def differences(one: Rules, other: Rules) -> list[str]:

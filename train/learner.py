@@ -35,6 +35,15 @@ class _TrainingEnv(GarbageVecEnv):
         step, _ = self._batch.step(self._actions, deals_at_once=True)
         return step.observations, step.rewards.astype(np.float32), step.ended, [{}] * self.num_envs
 
+    def seat_opponents(self, players: Sequence[seats.Player], picks: Array) -> None:
+        """`set_attr("opponent", ...)` for all games at once, by `picks[game, other seat]`."""
+        lineups, by_game = np.unique(picks, axis=0, return_inverse=True)
+        choices = [
+            ([players[pick] for pick in lineup], np.flatnonzero(by_game == number).tolist())
+            for number, lineup in enumerate(lineups)
+        ]
+        self._set_by_game("opponent", choices)
+
     def env_method(self, *arguments: Any, **keywords: Any) -> Any:
         # MaskablePPO stacks the list and reshapes it. One item is quicker than a row per game.
         return [super().env_method(*arguments, **keywords)]
@@ -47,7 +56,14 @@ class Learner:
         rules = settings.rules
         if settings.episodes == "rounds":
             rules = rules.replace(single_round=True)
-        self.env = _TrainingEnv(settings.num_envs, rules, skip_forced=True, on_illegal="raise")
+        self.env = _TrainingEnv(
+            settings.num_envs,
+            rules,
+            # Single rounds that stand for all the rounds of a match come in all sizes.
+            random_sizes=rules.single_round and not settings.rules.single_round,
+            skip_forced=True,
+            on_illegal="raise",
+        )
         shape = {key: getattr(settings, key) for key in ("architecture", "hidden", "critic_hidden")}
         self.model = MaskablePPO(
             GarbagePolicy,
@@ -75,17 +91,10 @@ class Learner:
         first, last = self.settings.learning_rate, self.settings.final_learning_rate
         return first + (last - first) * max(self.updates - 1, 0) / self.settings.updates
 
-    def _sizes(self, random: np.random.Generator) -> Array:
-        """Single rounds stand for all the rounds of a match, so they come in all sizes."""
-        rules = self.settings.rules
-        if self.settings.episodes == "matches" or rules.single_round:
-            return np.array(rules.sizes)
-        return random.integers(1, rules.sizes, (self.env.num_envs, rules.players), endpoint=True)
-
     def learn(self, updates: int) -> float:
         """Make this many updates. Returns the CPU seconds that they took."""
         began, random = time.process_time(), self._generator(self.updates + 1)
-        self.env._batch.vary(*self.pool.draw(random), self._sizes(random))
+        self.env.seat_opponents(*self.pool.draw(random))
         self.model.set_random_seed(int(random.integers(1 << 32)))
         self.model.set_env(self.env, force_reset=True)
         self.model.learn(updates * self.settings.rollout, reset_num_timesteps=False)

@@ -66,10 +66,11 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
     def __init__(
         self,
         num_envs: int,
-        rules: RulesLike = None,
+        rules: RulesLike | Sequence[RulesLike] = None,
         *,
         opponent: AgentLike | Sequence[AgentLike] = "greedy",
         seat: int | None = None,
+        random_sizes: bool = False,
         reward: str = "match",
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
@@ -79,7 +80,16 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         **options: Any,
     ) -> None:
         more = ("opponent", "seat", "workers", "max_episode_steps")
-        setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
+        setup = Setup(
+            rules,
+            options,
+            more,
+            random_sizes=random_sizes,
+            reward=reward,
+            skip_forced=skip_forced,
+            on_illegal=on_illegal,
+            render_mode=render_mode,
+        )
         setup.seat_learner(opponent, seat)
         self._take_batch(Batch(setup, num_envs, workers, max_episode_steps))
         super().__init__(self._batch.count, observation_space(), gymnasium.spaces.Discrete(ACTIONS))

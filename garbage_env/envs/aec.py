@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -80,8 +80,9 @@ class GarbageAECEnv(OneGame, AECEnv):
 
     def __init__(
         self,
-        rules: RulesLike = None,
+        rules: RulesLike | Sequence[RulesLike] = None,
         *,
+        random_sizes: bool = False,
         reward: str = "match",
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
@@ -90,10 +91,19 @@ class GarbageAECEnv(OneGame, AECEnv):
         **options: Any,
     ) -> None:
         more = ("max_cycles",)
-        setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
+        setup = Setup(
+            rules,
+            options,
+            more,
+            random_sizes=random_sizes,
+            reward=reward,
+            skip_forced=skip_forced,
+            on_illegal=on_illegal,
+            render_mode=render_mode,
+        )
         setup.max_cycles = time_limit("max_cycles", max_cycles)
         self._take_setup(setup)
-        self.possible_agents = [f"player_{seat}" for seat in range(setup.rules.players)]
+        self.possible_agents = [f"player_{seat}" for seat in range(setup.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
             agent: spaces.Dict(

@@ -12,7 +12,7 @@ from garbage_env.envs.setup import RENDER_MODES, Setup
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import NOBODY
-from garbage_env.rules import OPTIONS, Rules
+from garbage_env.rules import OPTIONS
 
 Value = TypeVar("Value")
 
@@ -43,7 +43,7 @@ class Fixed(Generic[Value]):
         self._name, self.__doc__ = name, self._about.format(name)
 
     def _read(self, env: Any) -> Any:
-        return getattr(env._setup.rules if self._name in OPTIONS else env._setup, self._name)
+        return getattr(env._setup, self._name)
 
     def _apply(self, env: Any, value: Any) -> None:
         now = self._read(env)
@@ -78,6 +78,13 @@ def _drop_shadow(env: Any, name: str) -> None:
         vars(env).pop(name, None)
 
 
+class _RuleOption(Fixed[Any]):
+    def _read(self, env: Any) -> Any:
+        """With a list of rule sets that differ in it, a list with the value in each."""
+        values = [getattr(rules, self._name) for rules in env._setup.rule_sets]
+        return values if len(set(values)) > 1 else values[0]
+
+
 class Live(Fixed[Any]):
     """A keyword that can be changed, through the env's method `_set_<name>`."""
 
@@ -105,7 +112,8 @@ class Attributes:
 
     _setup: Setup
     _has_shadows = False
-    rules = Fixed[Rules]("rules")
+    rules = Fixed[Any]("rules")
+    random_sizes = Fixed[bool]("random_sizes")
     reward = Fixed[str]("reward")
     skip_forced = Fixed[bool]("skip_forced")
     on_illegal = Fixed[str]("on_illegal")
@@ -149,7 +157,7 @@ class Attributes:
 
 
 for _option in OPTIONS:
-    setattr(Attributes, _option, Fixed(_option))
+    setattr(Attributes, _option, _RuleOption(_option))
 _KEYWORDS = frozenset(name for name in vars(Attributes) if not name.startswith("_"))
 
 

@@ -75,13 +75,6 @@ class Batch(OwnsArrays):
             setup.num_envs, setup.workers = saved["count"], saved["_workers"]
         super().__setstate__(saved)
 
-    def vary(self, opponents: Sequence[seats.Player], picks: Array, sizes: Array) -> None:
-        """Give each game its own opponents (indices, by other seat) and sizes. Reset next."""
-        self._opponents, self.state.is_dealt = opponents, False
-        self._calls_python = not all(player.is_compiled for player in opponents)
-        self.state.seat(np.take(seats.controllers(opponents), picks), start=1)
-        self.state.set_sizes(sizes)
-
     def opponents_given(self) -> list[Any]:
         """Each game's `opponent` setting."""
         return list(self._opponent_by_game or [self.setup.opponent] * self.count)
@@ -90,10 +83,10 @@ class Batch(OwnsArrays):
         """Seat each (opponent, rows) from those games' next deals. Matches in play keep theirs."""
         codes, given = self.state.controllers(), self.opponents_given()
         players = list(self._opponents)
-        for opponent, rows in choices:
-            newcomers = self.setup.players_for(opponent)
-            players += newcomers
-            codes[0, rows, 1:] = seats.controllers(players)[-len(newcomers) :]
+        players += [one for opponent, _ in choices for one in self.setup.players_for(opponent)]
+        lineups = np.reshape(seats.controllers(players)[len(self._opponents) :], (len(choices), -1))
+        for (opponent, rows), lineup in zip(choices, lineups, strict=True):
+            codes[0, rows, 1:] = lineup
             opponent = as_given(opponent)
             for row in rows:
                 given[row] = opponent
@@ -137,7 +130,14 @@ class Batch(OwnsArrays):
 
         def work(part: Array) -> int:
             return kernel.advance(
-                state.games, state.piles, part, actions, *step[:4], self._legal, self._asked
+                state.games,
+                state.piles,
+                state.rule_sets.packed,
+                part,
+                actions,
+                *step[:4],
+                self._legal,
+                self._asked,
             )
 
         while sum(threads.split(work, rows, self._threads(len(rows)))):

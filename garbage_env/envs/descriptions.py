@@ -29,12 +29,14 @@ _PASSAGES = {
     """,
     "rules": """
         rules: A `Rules`, a preset's name or a mapping of options. None gives the defaults.
+            With a list of them, each match takes one at random.
     """,
     "learner": """
         opponent: An agent for the other seats, or a list with one for each, in seat order.
         seat: The learner's seat. None picks one for each match.
     """,
     "keywords": """
+        random_sizes: Start each seat of each match at a random size, from 1 to its `size`.
         reward: `"match"` pays at the end of the match, and `"round"` after each round.
         skip_forced: Play each step that has one legal action without asking.
         on_illegal: For an action that the mask forbids: `"forfeit"` ends the match with -1,

@@ -10,15 +10,16 @@ from gymnasium import spaces
 from garbage_env.agents import AgentLike, seats
 from garbage_env.errors import IllegalActionError, InputError, StateError, show, unknown
 from garbage_env.game import cards, observations, snapshots
+from garbage_env.game.rule_sets import RuleSets
 from garbage_env.game.state import State
 from garbage_env.inputs import checks, limits
 from garbage_env.kernel.layout import ASK_ALWAYS, ASK_CHOICES, DRAW, FORFEIT, NOBODY
-from garbage_env.rules import OPTIONS, RulesLike, resolve
+from garbage_env.rules import OPTIONS, Rules, RulesLike, resolve, resolve_each
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
 _RESET_OPTIONS = ("deck", "first", "snapshot")
-_KEYWORDS = ("rules", "reward", "skip_forced", "on_illegal", "render_mode")
+_KEYWORDS = ("rules", "random_sizes", "reward", "skip_forced", "on_illegal", "render_mode")
 
 
 def observation_space() -> spaces.Box:
@@ -52,20 +53,30 @@ class Setup:
     max_episode_steps: int | None = None
     max_cycles: int | None = None
 
+    # Those that the pickles of earlier releases lack.
+    random_sizes = False
+
     def __init__(
         self,
-        rules: RulesLike,
+        rules: RulesLike | Sequence[RulesLike],
+        options: Mapping[str, Any],
+        more_keywords: Sequence[str],
+        *,
+        random_sizes: bool,
         reward: str,
         skip_forced: bool,
         on_illegal: str,
         render_mode: str | None,
-        options: Mapping[str, Any],
-        more_keywords: Sequence[str] = (),
     ) -> None:
         for key in options:
             if key not in OPTIONS:
                 raise unknown("keyword", key, [*OPTIONS, *_KEYWORDS, *more_keywords])
-        self.rules = resolve(rules, **options)
+        self.rules: Any = (  # A `Rules`, or a tuple of them.
+            resolve_each(rules, **options)
+            if isinstance(rules, list | tuple)
+            else resolve(rules, **options)  # type: ignore[arg-type]
+        )
+        self.random_sizes = checks.boolean("random_sizes", random_sizes)
         self.reward = checks.choice("reward", reward, ("match", "round"))
         self.skip_forced = checks.boolean("skip_forced", skip_forced)
         self.on_illegal = checks.choice(
@@ -84,18 +95,26 @@ class Setup:
             given = [one.name if one.is_built_in else one.agent for one in self.opponents]
             self.opponent = given[0] if given.count(given[0]) == len(given) else tuple(given)
 
+    @property
+    def rule_sets(self) -> tuple[Rules, ...]:
+        return self.rules if isinstance(self.rules, tuple) else (self.rules,)
+
+    @property
+    def players(self) -> int:
+        return self.rule_sets[0].players
+
     def players_for(self, opponent: AgentLike | Sequence[AgentLike]) -> list[seats.Player]:
         """A player for each other seat."""
-        others = self.rules.players - 1
+        others = self.players - 1
         if not isinstance(opponent, list | tuple):
-            return [seats.player(opponent, self.rules)] * others  # type: ignore[arg-type]
+            return [seats.player(opponent, self.rule_sets[0])] * others  # type: ignore[arg-type]
         if len(opponent) != others:
             raise InputError(f"opponent lists {len(opponent)} agents; give {others}, one per seat")
-        return [seats.player(spec, self.rules) for spec in opponent]
+        return [seats.player(spec, self.rule_sets[0]) for spec in opponent]
 
     def seat_learner(self, opponent: AgentLike | Sequence[AgentLike], seat: int | None) -> None:
         self.opponents, self.opponent = self.players_for(opponent), as_given(opponent)
-        last_seat = self.rules.players - 1
+        last_seat = self.players - 1
         self.seat = NOBODY if seat is None else checks.integer("seat", seat, 0, last_seat)
 
     @property
@@ -104,9 +123,10 @@ class Setup:
 
     def new_state(self, count: int) -> State:
         """Games with these players and rewards, still to be dealt."""
-        state = State.new(self.rules, count)
+        state = State.new(RuleSets(self.rule_sets), count)
+        state.use_random_sizes(self.random_sizes)
         state.pay_rounds(self.reward == "round")
-        state.seat([ASK_CHOICES if self.skip_forced else ASK_ALWAYS] * self.rules.players)
+        state.seat([ASK_CHOICES if self.skip_forced else ASK_ALWAYS] * self.players)
         if self.opponents:
             state.seat_learner(self.seat)
             state.seat(seats.controllers(self.opponents), start=1)
@@ -123,7 +143,7 @@ class Setup:
                 warnings.warn(f"{problem}. The env ignores it.", stacklevel=4)
         deck, first, snapshot = map((options or {}).get, _RESET_OPTIONS)
         if snapshot is None:
-            last_seat = self.rules.players - 1
+            last_seat = self.players - 1
             state.deal(checks.integer("first", 0 if first is None else first, 0, last_seat), deck)
             return {}
         if deck is not None or first is not None:

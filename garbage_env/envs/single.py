@@ -71,10 +71,11 @@ class GarbageEnv(OneGame, gymnasium.Env):
 
     def __init__(
         self,
-        rules: RulesLike = None,
+        rules: RulesLike | Sequence[RulesLike] = None,
         *,
         opponent: AgentLike | Sequence[AgentLike] = "greedy",
         seat: int | None = None,
+        random_sizes: bool = False,
         reward: str = "match",
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
@@ -82,7 +83,16 @@ class GarbageEnv(OneGame, gymnasium.Env):
         **options: Any,
     ) -> None:
         more = ("opponent", "seat")
-        setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
+        setup = Setup(
+            rules,
+            options,
+            more,
+            random_sizes=random_sizes,
+            reward=reward,
+            skip_forced=skip_forced,
+            on_illegal=on_illegal,
+            render_mode=render_mode,
+        )
         setup.seat_learner(opponent, seat)
         self._take_setup(setup)
         self.observation_space = observation_space()

@@ -74,10 +74,11 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
     def __init__(
         self,
         num_envs: int = 1,
-        rules: RulesLike = None,
+        rules: RulesLike | Sequence[RulesLike] = None,
         *,
         opponent: AgentLike | Sequence[AgentLike] = "greedy",
         seat: int | None = None,
+        random_sizes: bool = False,
         reward: str = "match",
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
@@ -88,7 +89,16 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         **options: Any,
     ) -> None:
         more = ("opponent", "seat", "autoreset_mode", "workers", "max_episode_steps")
-        setup = Setup(rules, reward, skip_forced, on_illegal, render_mode, options, more)
+        setup = Setup(
+            rules,
+            options,
+            more,
+            random_sizes=random_sizes,
+            reward=reward,
+            skip_forced=skip_forced,
+            on_illegal=on_illegal,
+            render_mode=render_mode,
+        )
         setup.seat_learner(opponent, seat)
         mode = _autoreset_mode(autoreset_mode)
         self._take_batch(Batch(setup, num_envs, workers, max_episode_steps))

@@ -127,7 +127,7 @@ class Game:
             seat: Whose view it is. By default the seat to move.
         """
         seat = self.to_move if seat is None else seat
-        seat = checks.integer("seat", seat, 0, self.rules.players - 1)
+        seat = checks.integer("seat", seat, 0, self._kernel_state.players - 1)
         return self._kernel_state.observe(seat)[0]
 
     def snapshot(self) -> dict[str, Any]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from garbage_env.errors import InputError, show, unknown
 from garbage_env.game import cards
-from garbage_env.game.state import State, allocate
+from garbage_env.game.rule_sets import pile_length
+from garbage_env.game.state import State
 from garbage_env.inputs import checks, reading
 from garbage_env.kernel.engine import turns
 from garbage_env.kernel.entries import single
@@ -95,22 +96,25 @@ def load(snapshot: Any, before: State) -> State:
 
     Without a key it goes on with the randomness of that seed's next match.
     """
-    rules = before.rules
     snapshot, its_rules = read(snapshot)
-    if differing := differences(its_rules, rules):
-        raise InputError(f"the snapshot has other rules ({'; '.join(differing)})")
-    loaded, piles = allocate(rules, 1)
-    loaded["seating"] = before.games["seating"]
+    by_set = [differences(its_rules, rules) for rules in before.rule_sets.listed]
+    if nearest := min(by_set, key=len):
+        raise InputError(f"the snapshot has other rules ({'; '.join(nearest)})")
+    state = State.new(before.rule_sets)
+    loaded, piles, place = state.games, state.piles, by_set.index([])
+    loaded["seating"], loaded["rules"] = before.games["seating"], state.rule_sets.packed[place]
+    loaded["seating"]["rule_set"], state.is_dealt = place, True
+    rules = state.rules
     try:
         _load_progress(snapshot, rules, loaded[0])
         _load_tableaus(snapshot, rules, loaded[0])
-        _load_pile(snapshot, rules, loaded[0], piles[0])
+        _load_pile(snapshot, rules, loaded[0], piles[0, : pile_length(rules)])
         _load_seating(snapshot.get("env", {}), rules, loaded[0])
         single.resume(loaded, "key" not in snapshot)
         _check_finishers(rules, loaded[0])
     except InputError as error:
         raise InputError(f"broken snapshot: {error}") from None
-    return State(rules, loaded, piles)
+    return state
 
 
 def _load_progress(snapshot: dict[str, Any], rules: Rules, game: Record) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from garbage_env.errors import IllegalActionError, InputError, StateError
 from garbage_env.game import cards
 from garbage_env.game.observations import FLOAT, SIZE
+from garbage_env.game.rule_sets import RuleSets
 from garbage_env.game.unpickling import owned
 from garbage_env.inputs import checks
 from garbage_env.kernel.entries import single
@@ -20,36 +21,43 @@ from garbage_env.kernel.layout import (
     ASK_ALWAYS,
     CARD_KINDS,
     ENDED,
+    ENDLESS_PILE,
     GAME,
     MAX_CARDS,
     NO_ACTION,
     NOBODY,
     Array,
 )
-from garbage_env.rules import CHOICES, Rules
+from garbage_env.rules import Rules
 
-ENDLESS_PILE = 512  # An endless deck's pile holds only stacked cards and the latest discards.
 _ALL = slice(None)
 
 
 class State:
-    """Some games under one set of rules. `games` and `piles` are for passing to the kernel."""
+    """Some games. `games`, `piles` and `rule_sets.packed` are for passing to the kernel."""
 
-    __slots__ = ("games", "is_dealt", "piles", "rules")
+    __slots__ = ("games", "is_dealt", "piles", "rule_sets")
 
-    def __init__(self, rules: Rules, games: Array, piles: Array, is_dealt: bool = True) -> None:
-        self.rules, self.games, self.piles, self.is_dealt = rules, games, piles, is_dealt
+    def __init__(
+        self, rule_sets: RuleSets, games: Array, piles: Array, is_dealt: bool = True
+    ) -> None:
+        self.rule_sets, self.games, self.piles, self.is_dealt = rule_sets, games, piles, is_dealt
 
     @classmethod
-    def new(cls, rules: Rules, count: int = 1) -> "State":
+    def new(cls, rules: Rules | RuleSets, count: int = 1) -> "State":
         """Games that are not dealt yet, with Python on every seat."""
-        return cls(rules, *allocate(rules, count), is_dealt=False)
+        rule_sets = _as_sets(rules)
+        return cls(rule_sets, *allocate(rule_sets, count), is_dealt=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return unpickled, (self.rules, self.games, self.piles, self.is_dealt)
+        return unpickled, (self.rule_sets, self.games, self.piles, self.is_dealt)
+
+    @property
+    def players(self) -> int:
+        return self.rule_sets.players
 
     def copy(self) -> "State":
-        return State(self.rules, copy_games(self.games), self.piles.copy(), self.is_dealt)
+        return State(self.rule_sets, copy_games(self.games), self.piles.copy(), self.is_dealt)
 
     def row(self, index: int) -> "State":
         """One of the games, in place."""
@@ -57,7 +65,7 @@ class State:
 
     def part(self, rows: Array | slice) -> "State":
         """Some of the games: in place for a slice, and otherwise as a copy."""
-        return State(self.rules, self.games[rows], self.piles[rows], self.is_dealt)
+        return State(self.rule_sets, self.games[rows], self.piles[rows], self.is_dealt)
 
     def put(self, other: "State", rows: Array | slice = _ALL) -> None:
         """Overwrite these games with the other's."""
@@ -74,15 +82,14 @@ class State:
     def controllers(self) -> Array:
         """A copy of who plays: by place in the next match ([0]), and by seat in this one ([1])."""
         both = [self.games["seating"][key] for key in ("lineup", "controllers")]
-        return np.stack(both, dtype=int)[..., : self.rules.players]
+        return np.stack(both, dtype=int)[..., : self.players]
 
     def set_controllers(self, both: Array) -> None:
-        seating, players = self.games["seating"], self.rules.players
+        seating, players = self.games["seating"], self.players
         seating["lineup"][:, :players], seating["controllers"][:, :players] = both
 
-    def set_sizes(self, sizes: Array) -> None:
-        """Start later matches at these sizes, for all games or by game."""
-        self.games["rules"]["sizes"][:, : self.rules.players] = sizes
+    def use_random_sizes(self, uses: bool) -> None:
+        self.games["seating"]["random_sizes"] = uses
 
     def pay_rounds(self, pays: bool) -> None:
         self.games["seating"]["pays_rounds"] = pays
@@ -103,11 +110,21 @@ class State:
 
     def deal(self, first: int = 0, deck: Sequence[cards.Card] | None = None) -> None:
         """Start each game's next match, with `first` to move and `deck` on top of the cards."""
-        stacked = 0
-        if deck is not None:
-            self.piles[:], stacked = stacked_pile(self.rules, deck)
-        single.start(self.games, self.piles, first, stacked)
+        if deck is None:
+            single.start(self.games, self.piles, self.rule_sets.packed, first, 0)
+        else:
+            self._deal_stacked(first, deck)
         self.is_dealt = True
+
+    def _deal_stacked(self, first: int, deck: Sequence[cards.Card]) -> None:
+        stacks = np.zeros((len(self.rule_sets.listed), self.rule_sets.pile_length), np.int8)
+        for stack, rules in zip(stacks, self.rule_sets.listed, strict=True):
+            pile, stacked = stacked_pile(rules, deck)
+            stack[: len(pile)] = pile
+        trial = self.copy()  # The cards beneath depend on the rules that each match picks.
+        trial.deal()
+        self.piles[:] = stacks[trial.games["seating"]["rule_set"]]
+        single.start(self.games, self.piles, self.rule_sets.packed, first, stacked)
 
     def end_episodes(self, rows: Array | slice = _ALL) -> None:
         self.games["seating"]["stage"][rows] = ENDED
@@ -119,6 +136,12 @@ class State:
             quick_observe.call(self.games[row:], learner, observations[row], masks[row])
 
     # The rest is for a state of one game.
+
+    @property
+    def rules(self) -> Rules:
+        """Those of the match in play."""
+        listed = self.rule_sets.listed
+        return listed[self.games["seating"]["rule_set"].item()] if len(listed) > 1 else listed[0]
 
     def field(self, name: str) -> int:
         return self.games[name].item()
@@ -147,7 +170,7 @@ class State:
 
     def unpaid(self) -> list[float]:
         """Each seat's rewards that are not collected yet."""
-        return self.games["seating"]["unpaid"][0, : self.rules.players].tolist()
+        return self.games["seating"]["unpaid"][0, : self.players].tolist()
 
     def collect_rewards(self) -> list[float]:
         rewards = self.unpaid()
@@ -160,24 +183,21 @@ class State:
         single.resample(self.games, self.piles)
 
 
-def unpickled(rules: Rules, games: Array, piles: Array, is_dealt: bool = True) -> State:
+def _as_sets(rules: Rules | RuleSets) -> RuleSets:
+    return rules if isinstance(rules, RuleSets) else RuleSets([rules])
+
+
+def unpickled(rules: Rules | RuleSets, games: Array, piles: Array, is_dealt: bool = True) -> State:
     """Stored pickles name this function."""
-    return State(rules, owned(games), owned(piles), is_dealt)
+    return State(_as_sets(rules), owned(games), owned(piles), is_dealt)
 
 
-def allocate(rules: Rules, count: int) -> tuple[Array, Array]:
-    games = np.zeros(count, GAME)
-    packed = games["rules"]
-    for name in packed.dtype.names or ():
-        value = getattr(rules, name)
-        if name == "sizes":
-            packed[name][:, : rules.players] = value
-        else:
-            packed[name] = CHOICES[name].index(value) if name in CHOICES else value
+def allocate(rules: Rules | RuleSets, count: int) -> tuple[Array, Array]:
+    games, rule_sets = np.zeros(count, GAME), _as_sets(rules)
+    games["rules"] = rule_sets.packed[0]
     games["seating"]["lineup"] = ASK_ALWAYS
     games["seating"]["wanted_seat"] = games["seating"]["learner"] = NOBODY
-    pile = ENDLESS_PILE if rules.endless_deck else rules.cards
-    return games, np.zeros((count, pile), np.int8)
+    return games, np.zeros((count, rule_sets.pile_length), np.int8)
 
 
 def copy_games(games: Array) -> Array:

@@ -7,6 +7,7 @@ AGENT_SOURCE_BYTES = 64 << 20  # The modules that travel with one agent.
 ARRAY_ROWS = 50_000_000  # From `load_arrays`: 32 GB.
 NESTING = 16
 ENVS = 1_000_000
+RULE_SETS = 256  # In the list of one env.
 WORKERS = 256
 GAMES = 10**12
 LAYERS = 8

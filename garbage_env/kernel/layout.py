@@ -22,6 +22,7 @@ wide: Any = np.int64
 MAX_PLAYERS = 4
 SLOTS = 10
 MAX_CARDS = 1000
+ENDLESS_PILE = 512  # An endless deck's pile holds only stacked cards and the latest discards.
 NOBODY = -1
 
 # Cards. The numbers 1-10 are 0-9, so a number's code is its slot.
@@ -87,6 +88,8 @@ SEATING = np.dtype(
         ("wanted_seat", np.int8),  # NOBODY: a random one in each match.
         ("pays_rounds", np.bool_),
         ("stage", np.int8),
+        ("random_sizes", np.bool_),
+        ("rule_set", np.int16),  # This match's, by its place in the env's list.
     ],
     align=True,
 )

@@ -121,6 +121,16 @@ class Replay:
             raise InputError(f"seat {self.game.winner} wins, not seat {self.match.winner}")
 
 
+def _is_just_dealt(game: Game) -> bool:
+    """A game from a snapshot or an observation need not know how many steps led to it."""
+    state = state_of(game)
+    dealt = state.games["sizes"].sum() + game.rules.opening_discard
+    has_begun = (
+        state.field("steps") or state.field("reshuffles") or state.field("stock_at") != dealt
+    )
+    return not (has_begun or any(map(any, events.view(game).tableaus)))
+
+
 class Recorder:
     """Steps a game, and notes all that a record needs.
 
@@ -130,9 +140,12 @@ class Recorder:
     """
 
     def __init__(self, game: Game, agents: Sequence[str] | None = None) -> None:
-        if state_of(game).field("steps"):
+        if not _is_just_dealt(game):
             raise InputError("a record starts at the deal, and this game has begun")
-        self.game = game
+        self.game, self._rules = game, game.rules
+        sizes = state_of(game).games["sizes"][0, : game.rules.players].tolist()
+        if tuple(sizes) != game.rules.sizes:  # As with an env's `random_sizes`.
+            self._rules = game.rules.replace(size=sizes)
         self._first, self._actions = game.to_move, list[int]()
         self._cards = [CARDS[state_of(game).field("top")]] if game.rules.opening_discard else []
         seats = [f"Player {seat}" for seat in range(game.rules.players)]
@@ -164,7 +177,7 @@ class Recorder:
         if self.game.winner is None:
             raise StateError("only a finished match makes a record")
         actions, revealed = tuple(self._actions), tuple(self._cards)
-        return Match(self.game.rules, self.agents, self._first, actions, revealed, self.game.winner)
+        return Match(self._rules, self.agents, self._first, actions, revealed, self.game.winner)
 
 
 def transcribe(game: Game, asked: Iterable[int], agents: Sequence[str]) -> Match:

@@ -25,7 +25,13 @@ def guide_for(rules: Rules) -> Guide:
     """The solver's chances for two players, the race for more. Each thread needs its own call."""
     if rules.players == 2:
         return solve_matches(as_solved(rules))[0]
-    return _race_guide(as_solved(rules))._replace(work=np.zeros(1, more_players.WORK))
+    return for_this_thread(_race_guide(as_solved(rules)))
+
+
+def for_this_thread(guide: Guide) -> Guide:
+    if isinstance(guide, RaceGuide):
+        return guide._replace(work=np.zeros(1, more_players.WORK))
+    return guide
 
 
 def _still_playing(endings: Array, whose: int) -> Array:

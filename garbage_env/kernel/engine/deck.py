@@ -6,6 +6,7 @@ cards that it uses.
 
 from garbage_env.kernel.layout import (
     CARD_KINDS,
+    ENDLESS_PILE,
     FACE_DOWN_POOL,
     NO_CARD,
     STOCK_POOL,
@@ -94,7 +95,7 @@ def reshuffle(game: Record, pile: Array) -> None:
 
 @inner
 def discard(game: Record, pile: Array, card: int) -> None:
-    if game.discards == len(pile):  # Only an endless deck gets here; its old discards are dead.
+    if game.discards == ENDLESS_PILE and game.rules.endless_deck:  # The old ones are dead.
         pile[0] = game.top
         game.discards = 1
     pile[game.discards] = card

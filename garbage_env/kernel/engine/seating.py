@@ -10,6 +10,7 @@ from garbage_env.kernel.layout import (
     OVER,
     Array,
     Record,
+    wide,
 )
 from garbage_env.kernel.support import bits, rng
 from garbage_env.kernel.support.jit import inner
@@ -32,15 +33,31 @@ def take_next_key(game: Record) -> None:
 
 
 @inner
-def start_match(game: Record, pile: Array, first: int, stacked: int) -> None:
-    seating, rules = game.seating, game.rules
+def _pick_rules(game: Record, rule_sets: Array) -> None:
+    if len(rule_sets) > 1:
+        game.seating.rule_set = rng.below(game.match_key, rng.RULES_BRANCH, len(rule_sets))
+        game.rules = rule_sets[game.seating.rule_set]
+
+
+@inner
+def _starting_size(game: Record, seat: int) -> int:
+    size = wide(game.rules.sizes[seat])
+    if game.seating.random_sizes:
+        return 1 + rng.below(rng.branch(game.match_key, rng.SIZES_BRANCH), seat, size)
+    return size
+
+
+@inner
+def start_match(game: Record, pile: Array, rule_sets: Array, first: int, stacked: int) -> None:
     take_next_key(game)
+    _pick_rules(game, rule_sets)
+    seating, rules = game.seating, game.rules
     seating.learner = seating.wanted_seat
     if seating.has_learner and seating.wanted_seat == NOBODY:
         seating.learner = rng.below(game.match_key, rng.SEAT_BRANCH, rules.players)
     seat_players(game)
     for seat in range(rules.players):
-        game.sizes[seat] = rules.sizes[seat]
+        game.sizes[seat] = _starting_size(game, seat)
         seating.unpaid[seat] = 0.0
     game.round = game.turns = game.steps = game.bot_draws = 0
     game.winner = game.offender = NOBODY

@@ -26,9 +26,9 @@ def check(actions: Array, legal: Array, illegal: Array) -> int:
 
 
 @inner
-def _play(game: Record, pile: Array, action: int) -> None:
+def _play(game: Record, pile: Array, rule_sets: Array, action: int) -> None:
     if game.seating.stage == ENDED:
-        seating.start_match(game, pile, 0, 0)
+        seating.start_match(game, pile, rule_sets, 0, 0)
         action = NO_ACTION
     episodes.before_play(game)
     seating.play_on(game, pile, action, True)
@@ -45,6 +45,7 @@ def _collect_reward(game: Record) -> float:
 def advance(
     games: Array,
     piles: Array,
+    rule_sets: Array,
     rows: Array,
     actions: Array,
     observations: Array,
@@ -62,7 +63,7 @@ def advance(
     waiting = 0
     for row in rows:
         game = games[row]
-        _play(game, piles[row], actions[row])
+        _play(game, piles[row], rule_sets, actions[row])
         asked[row] = NOBODY
         if episodes.after_play(game):
             rewards[row], ended[row] = _collect_reward(game), game.seating.stage == ENDED

@@ -7,10 +7,10 @@ from garbage_env.kernel.support.jit import Shortcut, entry
 
 
 @entry
-def start(games: Array, piles: Array, first: int, stacked: int) -> None:
+def start(games: Array, piles: Array, rule_sets: Array, first: int, stacked: int) -> None:
     """Deal each game's next match."""
     for row in range(len(games)):
-        seating.start_match(games[row], piles[row], first, stacked)
+        seating.start_match(games[row], piles[row], rule_sets, first, stacked)
 
 
 @entry

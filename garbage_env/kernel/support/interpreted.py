@@ -24,7 +24,7 @@ class _AsCompiled:
         return _as_compiled(self.data[index])
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        self.data[index] = value
+        self.data[index] = value.data if isinstance(value, _AsCompiled) else value
 
     __getattr__, __setattr__ = __getitem__, __setitem__
 
