@@ -13,11 +13,14 @@ from garbage_env.rules import Rules
 
 Agent: TypeAlias = Callable[[Array, Array], Any]
 
+_OTHER_KIND: dict[str | None, str] = {"full": "recent", "recent": "full"}
+
 
 class BuiltIn:
     """An agent that checks its input. It also takes one observation, and then gives one action."""
 
     name: str
+    observation: str | None = "full"  # None: either kind, as it never looks at the unseen counts.
 
     def __call__(self, observations: Any, masks: Any) -> Any:
         seen, offered = checks.array(observations, np.float32), checks.array(masks, np.int8)
@@ -35,6 +38,12 @@ class BuiltIn:
             raise InputError(
                 f"{self.name} takes observations of shape (N, {layout.SIZE}) and masks of shape "
                 f"(N, {ACTIONS}), not {seen.shape} and {offered.shape}"
+            )
+        other = _OTHER_KIND.get(self.observation)
+        if other and layout.shows_kind(seen.reshape(-1, layout.SIZE), other):
+            raise InputError(
+                f'{self.name} takes "{self.observation}" observations, and was given a "{other}" '
+                "one; as an opponent or in the arena it gets its own kind"
             )
         if not batch:
             return self.choose(seen[None], offered[None])[0]

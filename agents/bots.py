@@ -21,6 +21,7 @@ CONTROLLERS = {
 class Bot(BuiltIn, OwnsArrays):
     def __init__(self, name: str, seed: int | None) -> None:
         self.name, self.controller = name, CONTROLLERS[name]
+        self.observation = "full" if name == "counter" else None
         self._scratch = np.zeros(1, GAME)
         self._scratch["match_key"] = state.seed_key(seed)
 

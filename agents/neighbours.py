@@ -22,6 +22,7 @@ from typing import Any
 import wrapt
 
 from garbage_env.agents import origins
+from garbage_env.agents.stateful import StatefulAgent
 from garbage_env.errors import InputError
 
 
@@ -296,6 +297,11 @@ class Resident(wrapt.CallableObjectProxy):
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         with self._self_neighbourhood:
             return self.__wrapped__(*arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        found = super().__getattr__(name)
+        is_entrance = name == "act" and isinstance(self.__wrapped__, StatefulAgent)
+        return Resident(found, self._self_neighbourhood) if is_entrance else found
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

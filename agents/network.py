@@ -78,9 +78,10 @@ class Network(BuiltIn):
         activation: str,
         seats: int,
         tensors: Mapping[str, Array],
+        observation: str = "full",
     ) -> None:
         self.name, self.architecture, self.activation = name, architecture, activation
-        self.seats, self.tensors = seats, dict(tensors)
+        self.seats, self.tensors, self.observation = seats, dict(tensors), observation
 
     def scores(self, observations: Array) -> Array:
         values, planes = observations, None

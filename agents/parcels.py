@@ -194,7 +194,7 @@ def _unpack(content: bytes, sources: Mapping[str, bytes]) -> Resident:
     return resident
 
 
-def for_travel(players: Sequence[Player]) -> tuple[Player, ...]:
+def for_travel(players: Sequence[Player], destination: str = "the cluster") -> tuple[Player, ...]:
     """Stand-ins that unpickle as these players anywhere. They cannot play here."""
     packed: dict[int, Any] = {}
     for player in players:
@@ -205,6 +205,6 @@ def for_travel(players: Sequence[Player]) -> tuple[Player, ...]:
                 )
             except Exception as error:  # Any object's own pickling code may run.
                 raise InputError(
-                    f"agent {show(player.name)} cannot be sent to the cluster: {error}"
+                    f"agent {show(player.name)} cannot be sent to {destination}: {error}"
                 ) from error
     return tuple(Player(player.name, packed[id(player.agent)]) for player in players)

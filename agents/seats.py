@@ -1,7 +1,7 @@
 """An agent at a table: its name, who plays for it, and the checks on what it answers."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,19 +10,25 @@ import numpy as np
 from garbage_env.agents import origins
 from garbage_env.agents.base import Agent, BuiltIn
 from garbage_env.agents.bots import Bot
-from garbage_env.agents.specs import AgentLike, make
+from garbage_env.agents.briefing import Briefer, Question
+from garbage_env.agents.specs import AgentLike, make, observation_kind
+from garbage_env.agents.stateful import StatefulAgent
 from garbage_env.errors import AgentError, GarbageError, show
 from garbage_env.game import cards
 from garbage_env.game.observations import views
+from garbage_env.game.state import State
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, ASK_AGENT, SLOTS, Array
 from garbage_env.rules import Rules
+
+_FIRST_ROW = np.zeros(1, np.int64)
 
 
 @dataclass(frozen=True)
 class Player:
     name: str
     agent: Agent
+    briefer: Briefer | None = None
 
     @property
     def is_compiled(self) -> bool:
@@ -32,19 +38,47 @@ class Player:
     def is_built_in(self) -> bool:
         return isinstance(self.agent, BuiltIn)
 
-    def ask(self, observations: Array, masks: Array) -> Array:
+    def seated(self) -> "Player":
+        """This player, for one env, arena block or session. Only then can it be asked."""
+        kind = observation_kind(self.agent)
+        is_followed = kind == "recent" or isinstance(self.agent, StatefulAgent)
+        return Player(self.name, self.agent, Briefer(kind == "recent") if is_followed else None)
+
+    def ask(self, question: Question) -> Array:
         """The agent's actions, as legal int64s. It gets copies, to keep or change as it likes."""
+        agent, seen, masks = self.agent, question.observations, question.masks
+        if self.briefer is None:
+            if isinstance(agent, BuiltIn) and type(agent).__call__ is BuiltIn.__call__:
+                return self._checked(question, agent.choose, seen, masks)  # Its input is sound.
+            return self._checked(question, agent, seen.copy(), masks.copy())
+        seen, masks = seen.copy(), masks.copy()
+        places, starts = self.briefer.brief(question, seen)
+        if isinstance(agent, StatefulAgent):
+            ids = self.briefer.ids(agent, places)
+            actions = self._checked(question, agent.act, seen, masks, ids, starts)
+        else:
+            actions = self._checked(question, agent, seen, masks)
+        self.briefer.note_answer(places)
+        return actions
+
+    def ask_one(self, state: State) -> int:
+        """`ask`, for the seat to move in a state of one game."""
+        seen, mask = state.observe(state.field("to_move"))
+        return self.ask(Question(state, _FIRST_ROW, seen[None], mask[None])).item()
+
+    def _checked(self, question: Question, call: Callable[..., Any], *arguments: Array) -> Array:
+        observations, masks = question.observations, question.masks
         try:
-            answer = self.agent(
-                observations if self.is_built_in else observations.copy(), masks.copy()
-            )
+            answer = call(*arguments)
         except (Exception, SystemExit) as error:
             if self.is_built_in and isinstance(error, GarbageError):
                 raise
             problem = f"raised {origins.described(error)}"
             raise self._error(problem, observations, masks, 0) from error
         actions = self._as_numbers(answer, observations, masks)
-        legal = (actions >= 0) & (actions < ACTIONS) & (actions == np.floor(actions))
+        legal = (actions >= 0) & (actions < ACTIONS)
+        if actions.dtype.kind == "f":
+            legal &= actions == np.floor(actions)
         if legal.all():
             actions = actions.astype(np.int64)
             legal = masks[np.arange(len(masks)), actions] != 0
@@ -106,11 +140,11 @@ def controllers(players: Sequence[Player]) -> list[int]:
     ]
 
 
-def answer(players: Sequence[Player], asked: Array, observations: Array, masks: Array) -> Array:
+def answer(players: Sequence[Player], asked: Array, question: Question) -> Array:
     """Actions for waiting games, from one call to each agent. `asked` holds their controllers."""
     actions = np.empty(len(asked), np.int64)
     for controller in np.flatnonzero(np.bincount(asked)).tolist():
-        rows = np.flatnonzero(asked == controller)
-        chosen = slice(None) if len(rows) == len(asked) else rows
-        actions[chosen] = players[controller - ASK_AGENT].ask(observations[chosen], masks[chosen])
+        own = np.flatnonzero(asked == controller)
+        its_part = question if len(own) == len(asked) else question.part(own)
+        actions[own] = players[controller - ASK_AGENT].ask(its_part)
     return actions

@@ -18,7 +18,7 @@ class SolverAgent(ByRules):
     _guides: dict[Rules, Guide] | None = None
 
     def __init__(self, name: str, rules: Rules | None) -> None:
-        self.name = name
+        self.name, self.observation = name, "full" if name == "lookahead" else None
         if rules is not None:
             self._check(rules)
             self._guides = {}

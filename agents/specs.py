@@ -9,8 +9,10 @@ from typing import TypeAlias
 from garbage_env.agents import user
 from garbage_env.agents.base import Agent
 from garbage_env.agents.bots import CONTROLLERS, Bot
+from garbage_env.agents.stateful import StatefulAgent
 from garbage_env.errors import InputError, show, unknown
-from garbage_env.inputs import parsers, reading
+from garbage_env.game import observations
+from garbage_env.inputs import checks, parsers, reading
 from garbage_env.rules import RulesLike, resolve
 
 AgentLike: TypeAlias = Agent | reading.PathLike
@@ -25,7 +27,7 @@ def _warn_if_also_a_file(name: str) -> None:
     if os.path.isfile(name) or os.path.isfile(f"{name}/{RUN_WEIGHTS}"):  # noqa: PTH113
         warnings.warn(
             f"{name} means the built-in agent; for your own of that name, write ./{name}",
-            stacklevel=3,
+            stacklevel=4,
         )
 
 
@@ -34,15 +36,30 @@ def make(spec: AgentLike, rules: RulesLike = None, seed: int | None = None) -> A
 
     Args:
         spec: One of `NAMES`, a run folder, a weights file, or `module:name` or `file.py:name`,
-            which runs that code. A callable is returned as it is.
+            which runs that code. A callable or a `StatefulAgent` is returned as it is.
         rules: The rules that it is to play, so that it can refuse them now and not at its first
             move.
         seed: Seeds `"random"`.
     """
-    if callable(spec):
-        return spec
+    agent = spec if callable(spec) else _named(spec, rules, seed)
+    if isinstance(agent, type) and issubclass(agent, StatefulAgent):
+        raise InputError(f"{agent.__name__} is a class; give an instance, as in {agent.__name__}()")
+    observation_kind(agent)
+    return agent
+
+
+def observation_kind(agent: Agent) -> str:
+    """The kind of observation that an agent asks for."""
+    kind = getattr(agent, "observation", None)
+    if isinstance(agent, StatefulAgent):
+        return checks.choice(f"{agent.__class__.__name__}.observation", kind, observations.KINDS)
+    return "recent" if isinstance(kind, str) and kind == "recent" else "full"
+
+
+def _named(spec: object, rules: RulesLike, seed: int | None) -> Agent:
     if not isinstance(spec, str | os.PathLike):
-        raise InputError(f"an agent is a name, a path or a callable, not {show(spec)}")
+        hint = "; to be called through act, subclass StatefulAgent" * hasattr(spec, "act")
+        raise InputError(f"an agent is a name, a path or a callable, not {show(spec)}{hint}")
     in_force = None if rules is None else resolve(rules)
     name = parsers.name(spec) if isinstance(spec, str) else None
     if name in NAMES:

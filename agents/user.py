@@ -130,7 +130,8 @@ def load(spec: str) -> Agent:
         raise unknown(f"name in {source}:", name, known) from None
     if not callable(agent) or isinstance(agent, type):
         raise InputError(
-            f"agent {show(spec)} must be a function or object that takes (observations, masks)"
+            f"agent {show(spec)} must be a function or object that takes (observations, masks), "
+            "or an instance of a StatefulAgent"
         )
     if not neighbourhood.folders or type(agent).__call__ is BuiltIn.__call__:
         return agent

@@ -14,7 +14,7 @@ from garbage_env.inputs import checks, limits, reading
 from garbage_env.kernel.layout import MAX_PLAYERS, Array
 from garbage_env.output import files
 
-FORMAT = 1
+FORMAT = 2
 RUN_WEIGHTS = "policy.safetensors"  # In a run's folder.
 
 
@@ -30,7 +30,10 @@ def describe(policy: Network) -> dict[str, Any]:
 
 
 def save(policy: Network, file: reading.PathLike, **notes: Any) -> None:
-    header = {"kind": "weights", "format": FORMAT, **describe(policy), "notes": notes}
+    # Format 1 means full observations. Its readers would play any other kind on those too.
+    stamp = {"format": FORMAT, "observation": policy.observation}
+    stamp = {"format": 1} if policy.observation == "full" else stamp
+    header = {"kind": "weights", **stamp, **describe(policy), "notes": notes}
     files.write(file, tensor_files.encode(policy.tensors, header))
 
 
@@ -41,6 +44,7 @@ def build(name: str, header: Mapping[str, Any], tensors: Mapping[str, Array]) ->
             f"it is for observation version {show(version)}, and this release has version "
             f"{observations.VERSION}; use the release that trained it, or train again"
         )
+    kind = checks.choice("observation", header.get("observation", "full"), observations.KINDS)
     architecture = checks.choice("architecture", header.get("architecture"), network.ARCHITECTURES)
     activation = checks.choice("activation", header.get("activation"), list(network.ACTIVATIONS))
     seats = checks.integer("seats", header.get("seats"), 2, MAX_PLAYERS)
@@ -56,7 +60,7 @@ def build(name: str, header: Mapping[str, Any], tensors: Mapping[str, Array]) ->
     for key, tensor in tensors.items():
         if tensor.dtype != np.float32 or not np.isfinite(tensor).all():
             raise InputError(f"it is damaged: {key} must hold finite float32 values")
-    return Network(name, architecture, activation, seats, tensors)
+    return Network(name, architecture, activation, seats, tensors, kind)
 
 
 def load(path: Path) -> Network:

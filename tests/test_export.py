@@ -279,3 +279,22 @@ def test_real_observations_are_known_for_real(rules):
 def test_the_sample_positions_vary_in_every_field():
     seen = probes.sample()[0]
     assert np.count_nonzero(seen.std(axis=0)) >= 145
+
+
+@CONVERTS
+@pytest.mark.parametrize("kind", ["full", "recent"])
+def test_weights_are_stamped_with_the_kind_that_the_model_saw(kind, tmp_path):
+    env = make_vec_env(lambda: ActionMasker(make(observation=kind), type(make()).action_masks), 2)
+    model = MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=16, n_epochs=1, seed=0).learn(16)
+    model.save(tmp_path / "model.zip")
+    export_weights(model, tmp_path / "live")
+    with pytest.warns(UserWarning, match="were not checked"):
+        zips.convert_zip(tmp_path / "model.zip", tmp_path / "zip")
+        model = MaskablePPO.load(tmp_path / "model.zip", GarbageVecEnv(2, observation=kind))
+        export_weights(model, tmp_path / "loaded")
+    stamps = [agents.make(tmp_path / name).observation for name in ("live", "zip", "loaded")]
+    assert stamps == [kind] * 3
+    model.env = None
+    with pytest.warns(UserWarning) as caught:
+        export_weights(model, tmp_path / "unknown")
+    assert 'stamped "full"' in str(caught[0].message)

@@ -108,7 +108,7 @@ def test_a_snapshot_needs_only_the_documented_keys():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2}, "newer"),
+        ({"format": 3}, "newer"),
         ({"stock": []}, "of card"),
         ({"discards": [11]}, "a card is"),
         ({"to_move": 2}, "to_move"),

@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 import socket
 import sys
 import types
 from pathlib import Path
 
 import pytest
-from helpers import SAMPLES, TINY
+from helpers import ROOT, SAMPLES, TINY
 from ray_cluster import ADDRESS, CLIENT_ADDRESS, Cluster, can_isolate
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -83,6 +84,23 @@ def test_results_equal_the_local_ones(garbage, on_ray, command):
     code, out, err = on_ray(*arguments)
     assert code == 0, err
     assert json.loads(out) == json.loads(garbage(*arguments)[1])
+
+
+def test_an_agent_with_a_memory_plays_there_as_here(garbage, on_ray):
+    shutil.copy(ROOT / "examples" / "card_counter.py", ".")
+    flags = [
+        "--games",
+        "10000",
+        "--rule",
+        "wilds_bounce=no",
+        "--rule",
+        "wilds_finish=always",
+        *SHORT,
+    ]
+    code, out, err = on_ray("arena", "card_counter.py:agent", "greedy", *flags)
+    assert code == 0, err
+    here = garbage("arena", "counter", "greedy", *flags)[1]
+    assert out.replace("card_counter.py:agent", "counter") == here
 
 
 def test_an_agents_error_comes_back_as_one_line(on_ray):

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, SAMPLES, TINY, forked, last_legal, sample_positions
+from helpers import ROOT, SAMPLES, TINY, forked, last_legal, same, sample_positions
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from garbage_env import Rules, agents
@@ -286,3 +286,25 @@ def test_an_open_tensorboard_follows_a_resumed_log(tmp_path):
     EventLog(tmp_path).catch_up(rows)
     assert [event.step for event in board.Reload().Scalars("rate")] == [1, 2, 3, 4]
     assert file.read_bytes().startswith(before)
+
+
+def test_a_run_on_recent_observations_resumes_and_stamps_its_weights(garbage, tmp_path):
+    opponents = f"--set=opponents={ROOT}/examples/card_counter.py:agent"
+    assert garbage("train", *TINY, "--set=observation=recent", opponents, "--out", tmp_path)[0] == 0
+    whole = agents.make(tmp_path)
+    chosen = settings.load(tmp_path / "settings.toml")
+    learner = Learner(chosen, [])
+    learner.restore(folders.load_checkpoint(tmp_path, chosen).tensors, 0)
+    assert {one.observation for one in (whole, learner.env, *learner.pool.selves)} == {"recent"}
+    (tmp_path / "results.json").unlink()
+    max((tmp_path / "checkpoints").iterdir()).unlink()
+    assert garbage("train", "--out", tmp_path, "--resume")[0] == 0
+    assert same(agents.make(tmp_path).tensors, whole.tensors)
+
+
+@pytest.mark.parametrize(
+    ("chosen", "varies"),
+    [({}, True), ({"episodes": "matches"}, False), ({"rules": Rules(single_round=True)}, False)],
+)
+def test_only_rounds_that_stand_for_a_match_have_random_sizes(chosen, varies):
+    assert Learner(settings.Settings(num_envs=4, **chosen), []).env.random_sizes == varies

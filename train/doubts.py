@@ -7,7 +7,27 @@ import numpy as np
 
 from garbage_env.agents.network import Network
 from garbage_env.errors import InputError
+from garbage_env.game import observations
 from garbage_env.train import probes
+
+
+def kind_seen(last_seen: Any) -> str | None:
+    """The kind of the last observations that a model saw, if it has kept them."""
+    if last_seen is None:
+        return None
+    seen = np.asarray(last_seen)
+    is_batch = seen.ndim == 2 and seen.shape[1] == observations.SIZE
+    return "recent" if is_batch and observations.shows_kind(seen, "recent") else "full"
+
+
+def assume_full(steps_trained: int) -> str:
+    if steps_trained:
+        warnings.warn(
+            'this model has kept no observation, so its weights are stamped "full". If it was '
+            'trained on "recent" ones, load it with such an env= and call export_weights',
+            stacklevel=4,
+        )
+    return "full"
 
 
 def check_inputs(last_seen: Any, had_vec_normalize: bool) -> None:

@@ -16,7 +16,7 @@ from garbage_env.errors import InputError, show
 from garbage_env.inputs import reading
 from garbage_env.kernel.layout import Array
 from garbage_env.train import networks, probes, wrappers
-from garbage_env.train.doubts import check_inputs, warn_of_doubts
+from garbage_env.train.doubts import assume_full, check_inputs, kind_seen, warn_of_doubts
 from garbage_env.train.policy import GarbagePolicy
 from garbage_env.train.zips import convert_zip as convert_zip
 
@@ -40,11 +40,11 @@ def _activation(policy: Any) -> str:
     raise InputError(f"its activation is {listed}; weights hold tanh alone or ReLU alone")
 
 
-def to_network(policy: Any) -> Network:
+def to_network(policy: Any, observation: str = "full") -> Network:
     """A frozen NumPy copy of a policy's layers. `export_weights` checks that it plays alike."""
     if isinstance(policy, GarbagePolicy):
-        return networks.from_own_policy(policy)
-    return networks.from_mlp(policy.state_dict(), _activation(policy))
+        return networks.from_own_policy(policy, observation)
+    return networks.from_mlp(policy.state_dict(), _activation(policy), observation)
 
 
 def _log_chances(scores: Array) -> Array:
@@ -53,7 +53,7 @@ def _log_chances(scores: Array) -> Array:
 
 
 def _check_plays_alike(model: Any, network: Network, knows_masks: bool) -> None:
-    seen, masks = (part.copy() for part in probes.sample())
+    seen, masks = (part.copy() for part in probes.sample(network.observation))
     scores = network.scores(seen).astype(float)
     tolerance = _ROUNDING * max(np.abs(scores).max(), 1)
     tensor = model.policy.obs_to_tensor(seen.copy())[0]
@@ -75,9 +75,14 @@ def _check_plays_alike(model: Any, network: Network, knows_masks: bool) -> None:
 
 def _checked_network(model: Any, knows_masks: bool) -> tuple[Network, str | None]:
     """The network, and why the env that trained it could not be checked, if so."""
-    network, env = to_network(model.policy), getattr(model, "env", None)
+    env, last_seen = getattr(model, "env", None), getattr(model, "_last_obs", None)
     unchecked = "it has no env" if env is None else wrappers.check_unchanged(env)
-    last_seen = getattr(model, "_last_obs", None)
+    kind = (
+        kind_seen(last_seen)
+        or wrappers.observation_kind(env)
+        or assume_full(getattr(model, "num_timesteps", 1))
+    )
+    network = to_network(model.policy, kind)
     check_inputs(last_seen, getattr(model, "_last_original_obs", None) is not None)
     _check_plays_alike(model, network, knows_masks)
     if last_seen is None:
@@ -87,6 +92,8 @@ def _checked_network(model: Any, knows_masks: bool) -> tuple[Network, str | None
 
 def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
     """Save a model as weights, which every command and env takes as an agent, without torch.
+
+    They are stamped with the kind of observation that the model last saw, and are given that kind.
 
     Args:
         model: A PPO, MaskablePPO or A2C whose policy computes what a plain `MlpPolicy` with tanh

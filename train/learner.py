@@ -61,6 +61,7 @@ class Learner:
             rules,
             # Single rounds that stand for all the rounds of a match come in all sizes.
             random_sizes=rules.single_round and not settings.rules.single_round,
+            observation=settings.observation,
             skip_forced=True,
             on_illegal="raise",
         )
@@ -102,7 +103,7 @@ class Learner:
         return time.process_time() - began
 
     def policy(self) -> Network:
-        return networks.from_own_policy(self.model.policy)
+        return networks.from_own_policy(self.model.policy, self.settings.observation)
 
     def losses(self) -> dict[str, float]:
         logged = self.model.logger.name_to_value
@@ -127,9 +128,15 @@ class Learner:
         policy.load_state_dict(_as_torch(_under("policy", tensors)))
         moments = dict(enumerate(map(_as_torch, _numbered("optimiser", tensors))))
         policy.optimizer.load_state_dict({**policy.optimizer.state_dict(), "state": moments})
+        chosen = self.settings
         self.pool.selves = [
             Network(
-                "past self", self.settings.architecture, "relu", self.settings.rules.players, past
+                "past self",
+                chosen.architecture,
+                "relu",
+                chosen.rules.players,
+                past,
+                chosen.observation,
             )
             for past in _numbered("pool", tensors)
         ]

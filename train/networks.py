@@ -13,11 +13,14 @@ _MLP_LAYER = re.compile(r"mlp_extractor\.policy_net\.(\d+)\.weight")
 _MLP_PARTS = ("mlp_extractor.", "action_net.", "value_net.")
 
 
-def _network(state: Mapping[str, Any], architecture: str, activation: str, seats: int) -> Network:
+def _network(
+    state: Mapping[str, Any], architecture: str, activation: str, seats: int, observation: str
+) -> Network:
     tensors = {key: value.detach().cpu().numpy().copy() for key, value in state.items()}
     layers = sum(key.endswith(".bias") for key in tensors)
     header = {
         "observation_version": observations.VERSION,
+        "observation": observation,
         "architecture": architecture,
         "activation": activation,
         "seats": seats,
@@ -26,7 +29,7 @@ def _network(state: Mapping[str, Any], architecture: str, activation: str, seats
     return weights.build("policy", header, tensors)
 
 
-def from_mlp(state: Mapping[str, Any], activation: str) -> Network:
+def from_mlp(state: Mapping[str, Any], activation: str, observation: str) -> Network:
     """The network in the `state_dict` of SB3's `MlpPolicy`, with this activation between layers."""
     if "action_net.weight" not in state:
         raise InputError("only the MlpPolicy of PPO, MaskablePPO or A2C can be converted")
@@ -42,11 +45,11 @@ def from_mlp(state: Mapping[str, Any], activation: str) -> Network:
     }
     if len(renamed) != 2 * len(names):
         raise InputError("it has a layer with no bias, which a plain MlpPolicy lacks")
-    return _network(renamed, "mlp", activation, 2)
+    return _network(renamed, "mlp", activation, 2, observation)
 
 
-def from_own_policy(policy: Any) -> Network:
+def from_own_policy(policy: Any, observation: str) -> Network:
     """A frozen copy of a `GarbagePolicy`."""
     state = policy.state_dict()
     acting = {key: value for key, value in state.items() if not key.startswith("critic.")}
-    return _network(acting, policy.architecture, "relu", policy.seats)
+    return _network(acting, policy.architecture, "relu", policy.seats, observation)

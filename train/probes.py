@@ -8,7 +8,7 @@ from garbage_env import agents
 from garbage_env.agents.network import Network
 from garbage_env.envs.vector import GarbageVectorEnv
 from garbage_env.errors import InputError
-from garbage_env.game.observations import SIZE, SLICES, rules_in, views
+from garbage_env.game.observations import SIZE, SLICES, rules_in, shows_kind, views
 from garbage_env.kernel.layout import SLOTS, Array
 from garbage_env.rules import Rules
 
@@ -24,11 +24,13 @@ _MARKS = ("face_down", "wilds", "discard", "phase", "to_move", "starter", "finis
 
 
 @functools.cache
-def sample() -> tuple[Array, Array]:
+def sample(observation: str = "full") -> tuple[Array, Array]:
     """The observations and masks of some 2,000 choices, from all stages of play."""
     seen, masks, chooser = [], [], agents.make("random", seed=0)
     for rules in _RULE_SETS:
-        env = GarbageVectorEnv(_GAMES, rules, skip_forced=True, autoreset_mode="same_step")
+        env = GarbageVectorEnv(
+            _GAMES, rules, observation=observation, skip_forced=True, autoreset_mode="same_step"
+        )
         observations, infos = env.reset(seed=0)
         for _ in range(_STEPS):
             seen.append(observations)
@@ -39,7 +41,7 @@ def sample() -> tuple[Array, Array]:
 
 def share_of_illegal_picks(network: Network) -> float:
     """How often its best action is illegal, under the default rules."""
-    seen, masks = (part[: _GAMES * _STEPS] for part in sample())
+    seen, masks = (part[: _GAMES * _STEPS] for part in sample(network.observation))
     return float(np.mean(masks[np.arange(len(masks)), network.scores(seen).argmax(axis=1)] == 0))
 
 
@@ -62,10 +64,11 @@ def _is_real(observation: Array) -> bool:
     counts = np.concatenate([stock, hidden, seen.sizes * SLOTS])
     unseen = seen.stock_size * rules.cards + seen.face_down.sum()
     in_pools = stock.sum() + hidden.sum() * seen.reshuffled
+    adds_up = abs(in_pools - (rules.cards if rules.endless_deck else unseen)) < 1e-2
     return bool(
         all(np.isin(getattr(seen, name), (0, 1)).all() for name in _MARKS)
         and seen.phase.sum() == seen.to_move.sum() == seen.starter.sum() == 1
         and np.count_nonzero(seen.sizes) == rules.players
         and np.allclose(counts, counts.round(), rtol=0, atol=1e-3)
-        and abs(in_pools - (rules.cards if rules.endless_deck else unseen)) < 1e-2
+        and (seen.dealt in (0, 1) if shows_kind(observation[None], "recent") else adds_up)
     )

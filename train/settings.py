@@ -9,6 +9,7 @@ from typing import Any
 from garbage_env import rules
 from garbage_env.agents.network import ARCHITECTURES
 from garbage_env.errors import InputError, unknown
+from garbage_env.game import observations
 from garbage_env.inputs import checks, limits, parsers, reading
 from garbage_env.rules import Rules
 
@@ -28,6 +29,7 @@ class Settings:
     self_play: float = 0.0
     pool_size: int = 8
     episodes: str = "rounds"
+    observation: str = "full"
     # The network.
     architecture: str = "slots"
     hidden: tuple[int, ...] = (32,)
@@ -57,6 +59,7 @@ class Settings:
             check: Any = checks.real if isinstance(high, float) else checks.integer
             check(key, getattr(self, key), low, high)
         checks.choice("episodes", self.episodes, ("rounds", "matches"))
+        checks.choice("observation", self.observation, observations.KINDS)
         checks.choice("architecture", self.architecture, ARCHITECTURES)
         for key in ("hidden", "critic_hidden"):
             for width in checks.sequence(key, getattr(self, key), limits.LAYERS):
@@ -123,6 +126,8 @@ def _parse(mapping: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     own = parsers.named(mapping, "a config")
     checks.version("config", parsers.whole("format", own.get("format", FORMAT)), FORMAT)
     listed = own.pop("rules", {})
+    if isinstance(listed, list):
+        raise InputError("a run has one rule set, on which it is measured too; rules lists several")
     pairs = list(
         parsers.named({"preset": listed} if isinstance(listed, str) else listed, "rules").items()
     )

@@ -13,6 +13,7 @@ from stable_baselines3.common.monitor import Monitor, ResultsWriter
 
 from garbage_env.envs.single import GarbageEnv
 from garbage_env.errors import InputError
+from garbage_env.game.game import state_of
 from garbage_env.kernel.layout import Array
 from garbage_env.train.vec_env import GarbageVecEnv
 
@@ -37,6 +38,18 @@ def _layers(env: Any) -> Iterator[Any]:
             yield one
             one = one.env
         yield one
+
+
+def observation_kind(env: vec_env.VecEnv | None) -> str | None:
+    """The kind that the games behind these wrappers give, if they can tell."""
+    for layer in _layers(env):
+        if isinstance(layer, GarbageEnv | GarbageVecEnv):
+            return layer._setup.observation
+        is_open = isinstance(layer, vec_env.SubprocVecEnv) and not layer.closed
+        if is_open and layer.has_attr("observation"):
+            kind = layer.get_attr("observation", 0)[0]
+            return kind if isinstance(kind, str) else None
+    return None
 
 
 def _unknown_in_workers(workers: vec_env.SubprocVecEnv) -> set[str]:
@@ -130,5 +143,5 @@ def _inside(base: Any) -> tuple[Array, Array]:
     if isinstance(base, GarbageVecEnv):
         return base._batch.observations(), base._batch.masks()
     games: list[GarbageEnv] = [one.unwrapped for one in base.envs]
-    seen = [one.game.observe(one.seat) for one in games]
+    seen = [state_of(one.game).observe(one.seat, as_env=True)[0] for one in games]
     return np.array(seen), np.array([GarbageEnv.action_masks(one) for one in games])

@@ -21,7 +21,7 @@ from garbage_env.game.observations import SIZE
 from garbage_env.inputs import limits, reading
 from garbage_env.kernel.layout import Array
 from garbage_env.train import networks
-from garbage_env.train.doubts import check_inputs, warn_of_doubts
+from garbage_env.train.doubts import assume_full, check_inputs, kind_seen, warn_of_doubts
 
 _SAFE_TORCH = "2.10"  # Before it, a crafted file could get past the weights-only loader.
 _POLICIES = {  # Whether each knows masks.
@@ -104,8 +104,10 @@ def convert_zip(source: reading.PathLike, target: reading.PathLike) -> None:
             raise InputError(f"it does not say what its {missing[0]} is")
         knows_masks, activation = _knows_masks(data), _activation(data["policy_kwargs"])
         state = torch.load(io.BytesIO(tensors), "cpu", weights_only=True)
-        network = networks.from_mlp(state, activation)
-        check_inputs(_last_seen(data), data.get("_last_original_obs") is not None)
+        last_seen = _last_seen(data)
+        kind = kind_seen(last_seen) or assume_full(data.get("num_timesteps", 1))
+        network = networks.from_mlp(state, activation, kind)
+        check_inputs(last_seen, data.get("_last_original_obs") is not None)
     except Exception as error:  # zipfile, json and torch each fail in many ways on a foreign file.
         reason = str(error).strip().partition("\n")[0][:200]
         raise InputError(f"cannot convert {source}: {reason}") from None

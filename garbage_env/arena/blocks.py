@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from garbage_env.agents import seats
+from garbage_env.agents.briefing import Question
 from garbage_env.game.game import as_game
 from garbage_env.game.observations import SIZE
 from garbage_env.game.state import State
@@ -75,6 +76,7 @@ def _play_out(
 ) -> list[list[int]]:
     """Play all the matches. For a record, returns the actions that Python chose in each."""
     games, piles = state.games, state.piles
+    players = [player.seated() for player in job.players]
     rows, actions = np.arange(len(games)), np.full(len(games), NO_ACTION)
     chosen: list[list[int]] = [[] for _ in rows] if job.recorded else []
 
@@ -100,7 +102,7 @@ def _play_out(
         observations = np.empty((len(rows), SIZE), np.float32)
         masks = np.empty((len(rows), ACTIONS), np.int8)
         matches.show_movers(games, rows, observations, masks)
-        actions[rows] = seats.answer(job.players, asked, observations, masks)
+        actions[rows] = seats.answer(players, asked, Question(state, rows, observations, masks))
         for row in rows if job.recorded else ():
             chosen[row].append(int(actions[row]))
 

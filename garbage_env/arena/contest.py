@@ -24,11 +24,11 @@ MOST_GAMES_WHEN_STOPPING_EARLY = 10_000_000
 _SMALLEST_BLOCK, _BLOCK = 300, 4800
 
 
-def _spans(games: int, first: int, largest: int) -> Iterator[runners.Span]:
+def spans_of(games: int, first: int = _BLOCK) -> Iterator[runners.Span]:
     """Blocks that double in size, so that an early stop can come early."""
     start = 0
     while start < games:
-        count = min(max(start, first), largest, games - start)
+        count = min(max(start, first), _BLOCK, games - start)
         yield start, count
         start += count
 
@@ -123,7 +123,7 @@ def play(
         recorded=record is not None,
     )
     tally, stopped = Tally(job, any_time=until_decided), None
-    spans = _spans(games, _SMALLEST_BLOCK if stops_early else _BLOCK, _BLOCK)
+    spans = spans_of(games, _SMALLEST_BLOCK if stops_early else _BLOCK)
     with contextlib.ExitStack() as stack:
         blocks = stack.enter_context(contextlib.closing(runners.run(job, spans, workers, ray)))
         writer = None if record is None else stack.enter_context(records.Writer(record))

@@ -83,6 +83,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         rules: RulesLike | Sequence[RulesLike] = None,
         *,
         random_sizes: bool = False,
+        observation: str = "full",
         reward: str = "match",
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
@@ -96,6 +97,7 @@ class GarbageAECEnv(OneGame, AECEnv):
             options,
             more,
             random_sizes=random_sizes,
+            observation=observation,
             reward=reward,
             skip_forced=skip_forced,
             on_illegal=on_illegal,
@@ -188,7 +190,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         if not self._blanks:
             self._blanks = blank_rows()
         seen, mask = self._blanks.pop()
-        quick_observe.call(state.games, seat, seen, mask)
+        quick_observe.call(state.games, seat, True, seen, mask)
         return {"observation": seen, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -285,7 +287,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         self._stepped, self._plain = True, False
 
     def state(self) -> Array:
-        """The whole public state, for a centralised critic: the observation from seat 0."""
+        """The whole public state, for a centralised critic: a full observation from seat 0."""
         return self.game.observe(0)
 
     def _own_snapshot(self) -> dict[str, Any]:

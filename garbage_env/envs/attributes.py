@@ -58,7 +58,8 @@ class Fixed(Generic[Value]):
         return vars(env)[self._name] if shadowed else self._read(env)
 
     def __set__(self, env: Any, value: Any) -> None:
-        if hasattr(env, "_setup"):  # Else a subclass has yet to call the constructor.
+        # Without a setup, a subclass has yet to call the constructor.
+        if hasattr(env, "_setup") and _is_setting(self._name, value):
             try:
                 self._apply(env, value)
             except InputError as error:
@@ -83,6 +84,11 @@ class _RuleOption(Fixed[Any]):
         """With a list of rule sets that differ in it, a list with the value in each."""
         values = [getattr(rules, self._name) for rules in env._setup.rule_sets]
         return values if len(set(values)) > 1 else values[0]
+
+
+def _is_setting(name: str, value: Any) -> bool:
+    """Programs also use the name `observation` for the last one that they saw."""
+    return name != "observation" or isinstance(value, str)
 
 
 class Live(Fixed[Any]):
@@ -114,6 +120,7 @@ class Attributes:
     _has_shadows = False
     rules = Fixed[Any]("rules")
     random_sizes = Fixed[bool]("random_sizes")
+    observation: Any = Fixed("observation")
     reward = Fixed[str]("reward")
     skip_forced = Fixed[bool]("skip_forced")
     on_illegal = Fixed[str]("on_illegal")
@@ -231,6 +238,8 @@ def take_from_wrappers(env: Any) -> None:
 
 def _take_from(wrapper: gymnasium.Wrapper, env: Any) -> None:
     for name in sorted(_KEYWORDS.intersection(vars(wrapper))):
+        if not _is_setting(name, vars(wrapper)[name]):
+            continue
         if type(wrapper).__module__.startswith(_LIBRARIES):
             setattr(env, name, vars(wrapper).pop(name))
         elif name == "seat" or vars(wrapper)[name] is not getattr(env, name, None):

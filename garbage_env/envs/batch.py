@@ -1,27 +1,23 @@
 """Many games, each with one learner, stepped together. Both vector envs are built on it."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from garbage_env.agents import seats
-from garbage_env.envs.memory import Recycler
+from garbage_env.agents.briefing import Question
+from garbage_env.envs.lockstep import Lockstep
 from garbage_env.envs.setup import Setup, as_given, require_reset, time_limit
-from garbage_env.envs.viewer import frame
-from garbage_env.errors import IllegalActionError, InputError, show
-from garbage_env.game import events
+from garbage_env.errors import InputError
 from garbage_env.game.cards import MASKS
 from garbage_env.game.observations import SIZE
 from garbage_env.game.state import unpickled
-from garbage_env.game.unpickling import OwnsArrays
-from garbage_env.inputs import checks, limits
 from garbage_env.kernel.entries import batch as kernel
-from garbage_env.kernel.layout import ACTIONS, ASK_AGENT, DRAW, FORFEIT, NO_ACTION, NOBODY, Array
+from garbage_env.kernel.layout import ASK_AGENT, DRAW, NOBODY, Array
 from garbage_env.parallel import threads
 
-_GAMES_WORTH_A_THREAD = 2048  # Waking a thread costs about half as much as stepping these.
 _MOST_AGENTS = 128 - ASK_AGENT  # A controller is an int8.
 
 
@@ -47,26 +43,18 @@ class Endings(NamedTuple):
 _NO_ENDINGS = Endings(np.empty(0, int), np.empty((0, SIZE), np.float32), MASKS[:0])
 
 
-class Batch(OwnsArrays):
+class Batch(Lockstep):
     _opponent_by_game: list[Any] | None = None  # As given, once some games have their own.
 
     def __init__(self, setup: Setup, count: int, workers: int, max_episode_steps: Any) -> None:
-        self.setup = setup
-        self.count = setup.num_envs = checks.integer("num_envs", count, 1, limits.ENVS)
-        self._workers = setup.workers = checks.integer("workers", workers, 1, limits.WORKERS)
+        super().__init__(setup, count, workers)
         setup.max_episode_steps = time_limit("max_episode_steps", max_episode_steps)
         if setup.max_episode_steps:
             self._lengths = np.zeros(self.count, np.int64)
             self._last_legal = np.zeros(self.count, np.int16)  # Of a game that waits for a deal.
-        self.state = setup.new_state(self.count)
         self._opponents: Sequence[seats.Player] = setup.opponents
         self._calls_python = setup.calls_python
-        self._rows = np.arange(self.count)
-        self._no_actions = np.full(self.count, NO_ACTION)
-        self._legal = np.zeros(self.count, np.int16)
         self._asked = np.full(self.count, NOBODY, np.int8)
-        self._observations = Recycler((self.count, SIZE), np.float32)
-        self._masks = Recycler((self.count, ACTIONS), np.int8)
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         if "state" not in saved:  # The first release held the arrays itself.
@@ -112,24 +100,12 @@ class Batch(OwnsArrays):
             np.zeros(count, bool),
         )
 
-    @contextlib.contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        kept = self.state.copy(), self._legal.copy()
-        try:
-            yield
-        except BaseException:
-            self.state, self._legal = kept
-            raise
-
-    def _threads(self, games: int) -> int:
-        return min(self._workers, games // _GAMES_WORTH_A_THREAD)
-
     def _advance(self, rows: Array, actions: Array, step: Step) -> None:
         """Step these games, asking Python's opponents until each is back with its learner."""
         state = self.state
 
         def work(part: Array) -> int:
-            return kernel.advance(
+            return kernel.quick_advance.call(
                 state.games,
                 state.piles,
                 state.rule_sets.packed,
@@ -144,7 +120,9 @@ class Batch(OwnsArrays):
             rows = rows[self._asked[rows] != NOBODY]
             actions = np.empty(self.count, np.int64)
             actions[rows] = seats.answer(
-                self._opponents, self._asked[rows], step.observations[rows], step.masks[rows]
+                self._opponents,
+                self._asked[rows],
+                Question(state, rows, step.observations[rows], step.masks[rows]),
             )
 
     def reset(
@@ -159,11 +137,7 @@ class Batch(OwnsArrays):
         rows = self._rows if chosen is None else np.flatnonzero(chosen)
         step = self._blank_step()
         with self._all_or_nothing():
-            part = self.state.part(rows)
-            if seeds is not None:
-                part.seed_each([seeds[row] for row in rows.tolist()])
-            self.setup.deal(part, options)
-            self.state.put(part, rows)
+            self._deal(rows, seeds, options)
             self._advance(rows, self._no_actions, step)
         if chosen is not None:
             self.state.show_learners(np.flatnonzero(~chosen), step.observations, step.masks)
@@ -176,33 +150,6 @@ class Batch(OwnsArrays):
         step = self._blank_step()
         self.state.show_learners(self._rows, step.observations, step.masks)
         return step.observations
-
-    def _checked(self, actions: Any, illegal: Array) -> Array:
-        """Actions that are safe for the kernel, with the illegal ones marked and dealt with."""
-        given = checks.array(actions)
-        if given is None:
-            raise IllegalActionError(
-                f"actions must be integers of shape ({self.count},), on the CPU, "
-                f"not {show(actions)}"
-            )
-        if given.dtype.kind not in "iu" or given.shape != (self.count,):
-            raise IllegalActionError(
-                f"actions must be integers of shape ({self.count},), "
-                f"not {given.dtype} of shape {given.shape}"
-            )
-        actions = given.astype(np.int64)
-        found = kernel.check(actions, self._legal, illegal)
-        if found < 0:
-            row = (((actions < 0) | (actions >= ACTIONS)) & ~self.waits_for_deal()).argmax()
-            raise IllegalActionError(
-                f"an action must be from 0 to {ACTIONS - 1}, not {given[row]} (env {row})"
-            )
-        if found:
-            row = illegal.argmax()
-            instead = self.setup.excuse(int(actions[row]), int(self._legal[row]), f" (env {row})")
-            first_legal = MASKS[self._legal[illegal]].argmax(axis=1)
-            actions[illegal] = FORFEIT if instead == FORFEIT else first_legal
-        return actions
 
     def step(self, actions: Any, deals_at_once: bool) -> tuple[Step, Endings]:
         """Step every game. One that ends or is cut is dealt again now, or else by its next step."""
@@ -237,10 +184,3 @@ class Batch(OwnsArrays):
         require_reset(self.state)
         at_the_end = self._last_legal if self.setup.max_episode_steps else 1 << DRAW
         return MASKS.take(np.where(self.waits_for_deal(), at_the_end, self._legal), axis=0)
-
-    def waits_for_deal(self) -> Array:
-        return self._legal == kernel.ANY_ACTION
-
-    def render(self, mode: str | None, rows: Sequence[int]) -> list[Any]:
-        require_reset(self.state)
-        return [frame(mode, events.view_of(self.state.row(row).games)) for row in rows]

@@ -37,6 +37,8 @@ _PASSAGES = {
     """,
     "keywords": """
         random_sizes: Start each seat of each match at a random size, from 1 to its `size`.
+        observation: `"full"` has the counts of unseen cards. `"recent"` has in their place what was
+            revealed since the seat last acted, so that counting needs a memory.
         reward: `"match"` pays at the end of the match, and `"round"` after each round.
         skip_forced: Play each step that has one legal action without asking.
         on_illegal: For an action that the mask forbids: `"forfeit"` ends the match with -1,

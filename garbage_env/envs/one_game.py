@@ -9,9 +9,10 @@ from garbage_env.agents import seats
 from garbage_env.envs.attributes import Attributes
 from garbage_env.envs.setup import Setup, require_reset
 from garbage_env.envs.viewer import Viewer
+from garbage_env.game import marks, snapshots
 from garbage_env.game.game import Game, as_game
 from garbage_env.game.state import State, unpickled
-from garbage_env.kernel.entries import single
+from garbage_env.kernel.entries.single import quick_step
 from garbage_env.kernel.layout import DRAW, NO_ACTION
 
 Outcome = tuple[int, int, bool]  # Who acts next, their legal actions, and whether rewards wait.
@@ -21,11 +22,10 @@ def _play(state: State, asked: list[int], opponents: Sequence[seats.Player]) -> 
     """Play the one action in `asked`, then Python's opponents, whose actions are appended."""
     learner = state.learner()
     while True:
-        _, seat, legal, rewards_wait = single.step(state.games, state.piles, asked[-1], True)
+        _, seat, legal, rewards_wait = quick_step.call(state.games, state.piles, asked[-1], True)
         if seat == learner or not opponents:
             return seat, legal, rewards_wait
-        seen, mask = state.observe(seat)
-        asked.append(opponents[seat - (seat > learner)].ask(seen[None], mask[None]).item())
+        asked.append(opponents[seat - (seat > learner)].ask_one(state))
 
 
 class OneGame(Attributes):
@@ -84,6 +84,9 @@ class OneGame(Attributes):
         """The whole state as JSON data, hidden cards included, for `reset(options=...)`."""
         snapshot = self.game.snapshot()
         kept = {"unpaid": self._kernel_state.unpaid(), **self._own_snapshot()}
+        if self._setup.observation == "recent":
+            kept["acted"] = marks.dump(self._kernel_state)
+            snapshot["format"] = snapshots.FORMAT
         return snapshot | {"env": dict(sorted(kept.items()))}
 
     def render(self) -> Any:

@@ -19,6 +19,13 @@ def spread(seed: Any, count: int) -> Sequence[int | None]:
     return list(seed)
 
 
+def filled(given: Sequence[int | None] | None, fresh: Sequence[int | None]) -> Sequence[int | None]:
+    """The seeds that were given, and fresh ones for the games that have none."""
+    if given is None:
+        return fresh
+    return [new if old is None else old for old, new in zip(given, fresh, strict=True)]
+
+
 def from_generator(env: Any, count: int) -> Sequence[int]:
     """Seeds for an env that was given none: from `np_random_seed`, so that it replays the games.
 

@@ -19,7 +19,15 @@ from garbage_env.rules import OPTIONS, Rules, RulesLike, resolve, resolve_each
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
 _RESET_OPTIONS = ("deck", "first", "snapshot")
-_KEYWORDS = ("rules", "random_sizes", "reward", "skip_forced", "on_illegal", "render_mode")
+_KEYWORDS = (
+    "rules",
+    "random_sizes",
+    "observation",
+    "reward",
+    "skip_forced",
+    "on_illegal",
+    "render_mode",
+)
 
 
 def observation_space() -> spaces.Box:
@@ -55,6 +63,7 @@ class Setup:
 
     # Those that the pickles of earlier releases lack.
     random_sizes = False
+    observation = "full"
 
     def __init__(
         self,
@@ -63,6 +72,7 @@ class Setup:
         more_keywords: Sequence[str],
         *,
         random_sizes: bool,
+        observation: str,
         reward: str,
         skip_forced: bool,
         on_illegal: str,
@@ -77,6 +87,7 @@ class Setup:
             else resolve(rules, **options)  # type: ignore[arg-type]
         )
         self.random_sizes = checks.boolean("random_sizes", random_sizes)
+        self.observation = checks.choice("observation", observation, observations.KINDS)
         self.reward = checks.choice("reward", reward, ("match", "round"))
         self.skip_forced = checks.boolean("skip_forced", skip_forced)
         self.on_illegal = checks.choice(
@@ -107,10 +118,10 @@ class Setup:
         """A player for each other seat."""
         others = self.players - 1
         if not isinstance(opponent, list | tuple):
-            return [seats.player(opponent, self.rule_sets[0])] * others  # type: ignore[arg-type]
+            return [seats.player(opponent, self.rule_sets[0]).seated()] * others  # type: ignore[arg-type]
         if len(opponent) != others:
             raise InputError(f"opponent lists {len(opponent)} agents; give {others}, one per seat")
-        return [seats.player(spec, self.rule_sets[0]) for spec in opponent]
+        return [seats.player(spec, self.rule_sets[0]).seated() for spec in opponent]
 
     def seat_learner(self, opponent: AgentLike | Sequence[AgentLike], seat: int | None) -> None:
         self.opponents, self.opponent = self.players_for(opponent), as_given(opponent)
@@ -125,6 +136,7 @@ class Setup:
         """Games with these players and rewards, still to be dealt."""
         state = State.new(RuleSets(self.rule_sets), count)
         state.use_random_sizes(self.random_sizes)
+        state.show_recent(self.observation == "recent")
         state.pay_rounds(self.reward == "round")
         state.seat([ASK_CHOICES if self.skip_forced else ASK_ALWAYS] * self.players)
         if self.opponents:
@@ -132,7 +144,9 @@ class Setup:
             state.seat(seats.controllers(self.opponents), start=1)
         return state
 
-    def deal(self, state: State, options: Mapping[str, Any] | None) -> dict[str, Any]:
+    def deal(
+        self, state: State, options: Mapping[str, Any] | None, stacklevel: int = 4
+    ) -> dict[str, Any]:
         """Start these games as the reset options say. Returns what an env kept in the snapshot."""
         if not isinstance(options, Mapping | None):
             raise InputError(f"reset options must be a mapping, not {show(options)}")
@@ -140,7 +154,7 @@ class Setup:
             # Wrappers may have keys of their own, and PettingZoo's test passes "options".
             if key not in (*_RESET_OPTIONS, "options"):
                 problem = unknown("reset option", key, _RESET_OPTIONS)
-                warnings.warn(f"{problem}. The env ignores it.", stacklevel=4)
+                warnings.warn(f"{problem}. The env ignores it.", stacklevel=stacklevel)
         deck, first, snapshot = map((options or {}).get, _RESET_OPTIONS)
         if snapshot is None:
             last_seat = self.players - 1

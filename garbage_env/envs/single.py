@@ -76,6 +76,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
         opponent: AgentLike | Sequence[AgentLike] = "greedy",
         seat: int | None = None,
         random_sizes: bool = False,
+        observation: str = "full",
         reward: str = "match",
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
@@ -88,6 +89,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
             options,
             more,
             random_sizes=random_sizes,
+            observation=observation,
             reward=reward,
             skip_forced=skip_forced,
             on_illegal=on_illegal,
@@ -145,7 +147,8 @@ class GarbageEnv(OneGame, gymnasium.Env):
             self._setup.opponents, self._next_opponents = opponents, None
             self._follow_settings()
         self._show_deal()
-        return state.observe(self._seat)[0], {"action_mask": self.action_masks(), "illegal": False}
+        seen = state.observe(self._seat, as_env=True)[0]
+        return seen, {"action_mask": self.action_masks(), "illegal": False}
 
     def step(self, action: SupportsIndex) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play the learner's action, then the opponents until it is to act again.
@@ -170,7 +173,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
             _, legal, rewards_wait = self._careful_play(action)
         self._legal, reward = legal, state.collect_rewards()[self._seat] if rewards_wait else 0.0
         seen, mask = np.empty(SIZE, FLOAT), np.empty(ACTIONS, np.int8)
-        quick_observe.call(state.games, self._seat, seen, mask)
+        quick_observe.call(state.games, self._seat, True, seen, mask)
         info = {"action_mask": mask if legal else self.action_masks(), "illegal": illegal}
         return seen, reward, not legal, False, info
 

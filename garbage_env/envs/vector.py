@@ -79,6 +79,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         opponent: AgentLike | Sequence[AgentLike] = "greedy",
         seat: int | None = None,
         random_sizes: bool = False,
+        observation: str = "full",
         reward: str = "match",
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
@@ -94,6 +95,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
             options,
             more,
             random_sizes=random_sizes,
+            observation=observation,
             reward=reward,
             skip_forced=skip_forced,
             on_illegal=on_illegal,
@@ -200,10 +202,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         given = None if seed is None else seeds.spread(seed, self.num_envs)
         if isinstance(given, range) or self._seeded_from is self.np_random:
             return given
-        fresh = seeds.from_generator(self, self.num_envs)
-        if given is None:
-            return fresh
-        return [new if old is None else old for old, new in zip(given, fresh, strict=True)]
+        return seeds.filled(given, seeds.from_generator(self, self.num_envs))
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play each learner's action, then its opponents until it is to act again.
@@ -246,10 +245,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
 
     def render(self) -> tuple[Any, ...] | None:
         """A frame per game. `"human"` prints the first game alone."""
-        if self._setup.render_mode in ("ansi", "rgb_array"):
-            return tuple(self._batch.render(self._setup.render_mode, range(self.num_envs)))
-        self._batch.render(self._setup.render_mode, [0])
-        return None
+        return self._batch.render_all()
 
 
 def _batched(space: spaces.Box, count: int) -> spaces.Box:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Self, SupportsIndex, TypeVar
 
 from garbage_env.errors import InputError, show
-from garbage_env.game import cards, snapshots
+from garbage_env.game import cards, dealing, snapshots
 from garbage_env.game.state import State, unpickled
 from garbage_env.inputs import checks
 from garbage_env.kernel.entries.single import quick_step
@@ -39,6 +39,24 @@ class Game:
         snapshot, rules = snapshots.read(snapshot)
         snapshot = {"key": snapshots.DEFAULT_KEY} | snapshot  # There is no seed to take one from.
         return _around(cls, snapshots.load(snapshot, State.new(rules)))
+
+    @classmethod
+    def from_observation(cls, observation: Any, seed: int | None = None) -> Self:
+        """A game that is true to an observation, with the observer on seat 0.
+
+        Its hidden cards are dealt from the unseen counts. An observation does not tell the size
+        that the match started at, so its `rules` have the default `size`.
+
+        Args:
+            observation: One full observation, `float32[152]`, from any seat's view.
+            seed: Fixes the hidden cards and later shuffles. None picks one at random.
+
+        Raises:
+            InputError: It is a `"recent"` observation, or no game could show it.
+        """
+        state = dealing.true_to(observation)
+        state.resample(seed)
+        return _around(cls, state)
 
     def __getstate__(self) -> Any:
         saved: Any = super().__getstate__()

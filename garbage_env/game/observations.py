@@ -16,6 +16,7 @@ from garbage_env.kernel.engine.observation import VERSION as VERSION
 from garbage_env.kernel.layout import MAX_CARDS, MAX_PLAYERS, Array
 from garbage_env.rules import CHOICES, FLAGS, Rules
 
+KINDS = ("full", "recent")
 FLOAT = np.dtype(np.float32)
 SLICES = {
     name: slice(start, start + math.prod(shape))
@@ -31,6 +32,10 @@ class Views(Generic[Part]):
     """The parts of an observation, from `views`. For a batch, its dimensions come first in each.
 
     Seats are listed from the observer's. Cards are listed as 1 to 10, garbage and wild.
+
+    In a `"recent"` observation, four parts tell what happened since the observer last acted. The
+    two pools hold what has left them, `reshuffled` says whether there was a reshuffle, and `dealt`
+    stands in the place of `stock_size`.
 
     Attributes:
         face_down: [4, 10] by seat and slot: the slot is face down.
@@ -82,6 +87,11 @@ class Views(Generic[Part]):
     single_round: Part
     endless_deck: Part
 
+    @property
+    def dealt(self) -> Part:
+        """In a `"recent"` observation: 1 if there was a deal since the observer last acted."""
+        return self.stock_size
+
 
 @overload
 def views(observations: Sequence[Any]) -> Views[Array]: ...
@@ -107,6 +117,19 @@ def views(observations: Any) -> Views[Any]:
     return Views(
         **{name: observations[..., SLICES[name]].reshape(batch + SHAPES[name]) for name in SHAPES}
     )
+
+
+def shows_kind(observations: Array, kind: str) -> bool:
+    """Whether a batch is surely of this kind. A recent one has -0.0 for a flag that is not set."""
+    size, reshuffled = observations[:, AT.stock_size], observations[:, AT.reshuffled]
+    is_endless = observations[:, AT.endless_deck] == 1
+    if kind == "full":
+        is_whole = is_endless & (observations[:, AT.stock_pool] == 1)
+        return bool((((size > 0) & (size < 1)) | is_whole).any())
+    flags = observations[:, AT.stock_size : AT.reshuffled + 1]
+    has_both = (size == 1) & (reshuffled == 1) & ~is_endless
+    has_unset = (np.signbit(flags) & (flags == 0)).any(axis=1)
+    return bool(len(flags) and (has_unset | has_both).all())
 
 
 @functools.lru_cache(maxsize=64)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from garbage_env.errors import InputError, show, unknown
-from garbage_env.game import cards
+from garbage_env.game import cards, marks
 from garbage_env.game.rule_sets import pile_length
 from garbage_env.game.state import State
 from garbage_env.inputs import checks, reading
@@ -29,7 +29,8 @@ from garbage_env.kernel.layout import (
 )
 from garbage_env.rules import Rules, differences, resolve
 
-FORMAT = 1
+FORMAT = 2
+_FORMAT_WITHOUT_MARKS = 1  # Written wherever it will do, so that earlier releases can read it.
 DEFAULT_KEY = "0" * 16
 PHASES = ("draw", "wild", "over")
 _REQUIRED = (
@@ -55,7 +56,7 @@ def dump(state: State) -> dict[str, Any]:
     stock = np.empty(0 if rules.endless_deck else rules.cards - game["stock_at"], np.int8)
     single.settle_stock(settled.games, settled.piles, stock)
     snapshot = {
-        "format": FORMAT,
+        "format": _FORMAT_WITHOUT_MARKS,
         "rules": rules.to_dict(),
         "round": int(game["round"]),
         "sizes": sizes,
@@ -171,6 +172,8 @@ def _load_pile(snapshot: dict[str, Any], rules: Rules, game: Record, pile: Array
         for slot, card in enumerate(game["tableaus"][seat, : game["sizes"][seat]].tolist()):
             (hidden if game["face_down"][seat] >> slot & 1 else shown).append(card)
     counts = _tally(stock + stacked + discards + hidden + shown)
+    if game["offender"] != NOBODY and counts[WILD] == rules.wilds - 1 and not rules.endless_deck:
+        game["hand"], counts[WILD] = WILD, rules.wilds  # It forfeited with that one in hand.
     for card, (found, held) in enumerate(zip(counts, rules.deck, strict=True)):
         if found != held and not (rules.endless_deck and held):
             raise InputError(f"it has {found} of card {cards.CARDS[card]!r}, not {held}")
@@ -205,9 +208,11 @@ def rewards(saved: dict[str, Any], key: str, rules: Rules) -> list[float]:
 def _load_seating(saved: Any, rules: Rules, game: Record) -> None:
     seating = game["seating"]
     for key in checks.fields("env", saved, []):
-        checks.choice("env key", key, ("seat", "unpaid", "unread"))
+        checks.choice("env key", key, ("seat", "unpaid", "unread", "acted"))
     rewards(saved, "unread", rules)
     seating["unpaid"][: rules.players] = rewards(saved, "unpaid", rules)
+    if "acted" in saved:
+        marks.load(saved["acted"], rules, game)
     if seating["has_learner"]:
         seat = checks.integer("seat", saved.get("seat", int(game["to_move"])), 0, rules.players - 1)
         seating["learner"] = seat if seating["wanted_seat"] == NOBODY else seating["wanted_seat"]

@@ -15,7 +15,7 @@ from garbage_env.game.rule_sets import RuleSets
 from garbage_env.game.unpickling import owned
 from garbage_env.inputs import checks
 from garbage_env.kernel.entries import single
-from garbage_env.kernel.entries.single import quick_observe, quick_step
+from garbage_env.kernel.entries.single import quick_observe, quick_start, quick_step
 from garbage_env.kernel.layout import (
     ACTIONS,
     ASK_ALWAYS,
@@ -31,6 +31,7 @@ from garbage_env.kernel.layout import (
 from garbage_env.rules import Rules
 
 _ALL = slice(None)
+_GAME_BYTES = np.dtype((np.void, GAME.itemsize))
 
 
 class State:
@@ -91,6 +92,9 @@ class State:
     def use_random_sizes(self, uses: bool) -> None:
         self.games["seating"]["random_sizes"] = uses
 
+    def show_recent(self, shows: bool) -> None:
+        self.games["seating"]["shows_recent"] = shows
+
     def pay_rounds(self, pays: bool) -> None:
         self.games["seating"]["pays_rounds"] = pays
 
@@ -111,7 +115,7 @@ class State:
     def deal(self, first: int = 0, deck: Sequence[cards.Card] | None = None) -> None:
         """Start each game's next match, with `first` to move and `deck` on top of the cards."""
         if deck is None:
-            single.start(self.games, self.piles, self.rule_sets.packed, first, 0)
+            quick_start.call(self.games, self.piles, self.rule_sets.packed, first, 0)
         else:
             self._deal_stacked(first, deck)
         self.is_dealt = True
@@ -124,7 +128,7 @@ class State:
         trial = self.copy()  # The cards beneath depend on the rules that each match picks.
         trial.deal()
         self.piles[:] = stacks[trial.games["seating"]["rule_set"]]
-        single.start(self.games, self.piles, self.rule_sets.packed, first, stacked)
+        quick_start.call(self.games, self.piles, self.rule_sets.packed, first, stacked)
 
     def end_episodes(self, rows: Array | slice = _ALL) -> None:
         self.games["seating"]["stage"][rows] = ENDED
@@ -133,7 +137,15 @@ class State:
         """Write what the learners of these games see into those rows."""
         learners = self.games["seating"]["learner"][rows].tolist()
         for row, learner in zip(rows.tolist(), learners, strict=True):
-            quick_observe.call(self.games[row:], learner, observations[row], masks[row])
+            quick_observe.call(self.games[row:], learner, True, observations[row], masks[row])
+
+    def show_every_seat(self, rows: Array) -> Array:
+        """An env's observations of these games, by game and seat."""
+        seen, mask = np.empty((len(rows), self.players, SIZE), FLOAT), np.empty(ACTIONS, np.int8)
+        for by_seat, row in zip(seen, rows.tolist(), strict=True):
+            for seat, out in enumerate(by_seat):
+                quick_observe.call(self.games[row:], seat, True, out, mask)
+        return seen
 
     # The rest is for a state of one game.
 
@@ -162,10 +174,10 @@ class State:
             raise IllegalActionError(cards.illegal_message(action, legal))
         return action
 
-    def observe(self, seat: int) -> tuple[Array, Array]:
-        """A seat's observation and mask, in new arrays."""
+    def observe(self, seat: int, as_env: bool = False) -> tuple[Array, Array]:
+        """A seat's observation and mask, in new arrays. It is a full one, unless `as_env`."""
         seen, mask = np.empty(SIZE, FLOAT), np.empty(ACTIONS, np.int8)
-        quick_observe.call(self.games, seat, seen, mask)
+        quick_observe.call(self.games, seat, as_env, seen, mask)
         return seen, mask
 
     def unpaid(self) -> list[float]:
@@ -201,8 +213,10 @@ def allocate(rules: Rules | RuleSets, count: int) -> tuple[Array, Array]:
 
 
 def copy_games(games: Array) -> Array:
-    # NumPy copies a structured array field by field, which is ten times slower.
-    return np.frombuffer(bytearray(games.tobytes()), GAME)
+    # NumPy copies a structured array field by field, which is ten times slower than either way.
+    if len(games) == 1:
+        return np.ndarray(1, GAME, bytearray(games.tobytes()))
+    return games.view(_GAME_BYTES).copy().view(GAME)
 
 
 def seed_key(seed: Any) -> int:

@@ -88,3 +88,18 @@ def action(value: Any, actions: int) -> int:
             f"an action must be an integer from 0 to {actions - 1}, not {show(value)}"
         )
     return index
+
+
+def actions(value: Any, count: int) -> np.ndarray:
+    """A batch's actions, as an array of any type of integer."""
+    given = array(value)
+    if given is None:
+        raise IllegalActionError(
+            f"actions must be integers of shape ({count},), on the CPU, not {show(value)}"
+        )
+    if given.dtype.kind not in "iu" or given.shape != (count,):
+        raise IllegalActionError(
+            f"actions must be integers of shape ({count},), "
+            f"not {given.dtype} of shape {given.shape}"
+        )
+    return given

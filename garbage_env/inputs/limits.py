@@ -16,3 +16,4 @@ ROLLOUT_STEPS = 1 << 22  # num_envs * n_steps: the buffer takes about 700 bytes 
 TRAINING_STEPS = 10**12
 SEEDS = 1000
 LEADERBOARD_AGENTS = 64
+GRADED_AGENTS = 2000

@@ -89,7 +89,23 @@ SEATING = np.dtype(
         ("pays_rounds", np.bool_),
         ("stage", np.int8),
         ("random_sizes", np.bool_),
+        ("shows_recent", np.bool_),  # The env's caller gets "recent" observations.
         ("rule_set", np.int16),  # This match's, by its place in the env's list.
+    ],
+    align=True,
+)
+
+# By seat, how things stood when Python last chose its action. Only the seats that are shown
+# "recent" observations, or that have an agent with a memory, are marked.
+MARKS = np.dtype(
+    [
+        ("ticket", np.int32, MAX_PLAYERS),  # Which call of its agent that was, or 0.
+        # The two pools. A number has at most 100 copies, and its narrow count keeps a game small.
+        ("numbers", np.int8, (MAX_PLAYERS, 2, SLOTS)),
+        ("others", np.int16, (MAX_PLAYERS, 2, CARD_KINDS - SLOTS)),
+        # Bit masks of the seats that have acted since the deal, and since the stock was laid out.
+        ("since_deal", np.int8),
+        ("since_shuffle", np.int8),
     ],
     align=True,
 )
@@ -123,6 +139,7 @@ GAME = np.dtype(
         ("match_key", np.uint64),
         ("rules", RULES),
         ("seating", SEATING),
+        ("marks", MARKS),
     ],
     align=True,
 )

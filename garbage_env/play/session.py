@@ -15,7 +15,8 @@ class Session:
         self, rules: Rules, players: Sequence[Player | None], seed: int | None = None
     ) -> None:
         """`players` has None on the human's seat."""
-        self.players, self.game = players, Game(rules, seed)
+        self.players = [player and player.seated() for player in players]
+        self.game = Game(rules, seed)
         self.human = players.index(None) if None in players else None
         self.names = distinct([player.name if player else YOU for player in players])
         self.recorder = Recorder(
@@ -29,11 +30,14 @@ class Session:
 
     def play(self, action: int) -> Step:
         action = state_of(self.game).checked(action)
-        return self.coach.follow(action, self.recorder.moves(action))
+        step = self.coach.follow(action, self.recorder.moves(action))
+        if self.game.is_over:  # A server keeps the match a while, but its ids are free now.
+            self.players = [None] * len(self.players)
+        return step
 
     def play_agent(self) -> Step:
         game, legal = self.game, self.game.legal_actions()
         player = self.players[game.to_move]
         if len(legal) == 1 or player is None:
             return self.play(legal[0])
-        return self.play(player.ask(game.observe()[None], game.action_mask()[None]).item())
+        return self.play(player.ask_one(state_of(game)))

@@ -57,8 +57,8 @@ def next_card(game: Record, pile: Array) -> int:
     if game.rules.endless_deck:
         return _sample_endless(game, at)
     other = at + rng.below(game.shuffle_key, at, game.rules.cards - at)
-    card = pile[other]
-    pile[other] = pile[at]
+    card = pile[unsigned(other)]
+    pile[unsigned(other)] = pile[unsigned(at)]
     return wide(card)
 
 
@@ -69,7 +69,7 @@ def face_down_pool(game: Record) -> int:
 
 @inner
 def reveal(game: Record, pool: int, card: int) -> None:
-    game.pools[pool, card] -= not game.rules.endless_deck
+    game.pools[pool, unsigned(card)] -= not game.rules.endless_deck
 
 
 @inner
@@ -89,6 +89,7 @@ def reshuffle(game: Record, pile: Array) -> None:
     pile[0] = game.top
     game.discards = 1
     game.reshuffles += 1
+    game.marks.since_shuffle = 0
     lay_out(game, pile, STOCK_POOL)
     set_shuffle_key(game)
 
@@ -98,7 +99,7 @@ def discard(game: Record, pile: Array, card: int) -> None:
     if game.discards == ENDLESS_PILE and game.rules.endless_deck:  # The old ones are dead.
         pile[0] = game.top
         game.discards = 1
-    pile[game.discards] = card
+    pile[unsigned(game.discards)] = card
     game.discards += 1
     game.top = card
 

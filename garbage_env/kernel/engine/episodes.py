@@ -4,8 +4,8 @@ A match can end before its learner has acted. The episode then still takes one s
 plays nothing, to report the result: dealing again instead would bias win rates.
 """
 
-from garbage_env.kernel.engine import turns
-from garbage_env.kernel.layout import DRAW, ENDED, OVER, READY, STEPPING, Record
+from garbage_env.kernel.engine import observation, recent, turns
+from garbage_env.kernel.layout import DRAW, ENDED, OVER, READY, STEPPING, Array, Record
 from garbage_env.kernel.support.jit import inner
 
 
@@ -30,9 +30,19 @@ def legal_actions(game: Record) -> int:
 
 
 @inner
+def show(game: Record, seat: int, as_env: bool, out: Array) -> None:
+    """Write a seat's observation: the kind that the env gives its caller, or else a full one."""
+    observation.write(game, seat, out)
+    if as_env and game.seating.shows_recent:
+        recent.rewrite(game, seat, out)
+
+
+@inner
 def before_play(game: Record) -> None:
     if game.seating.stage == READY:
         game.seating.stage = STEPPING
+        if game.seating.shows_recent:
+            recent.mark(game, actor(game))
 
 
 @inner

@@ -26,6 +26,7 @@ from garbage_env.kernel.layout import (
     WILD,
     Array,
     Record,
+    unsigned,
     wide,
 )
 from garbage_env.kernel.support import bits, simd
@@ -71,13 +72,18 @@ def _from_observer(game: Record, observer: int, seat: int) -> int:
 
 
 @inner
+def _mark(out: Array, at: int) -> None:
+    out[unsigned(at)] = 1
+
+
+@inner
 def _write_rules(rules: Record, out: Array) -> None:
     out[AT.players] = rules.players * (1 / MAX_PLAYERS)
     out[AT.copies] = rules.deck[0] * (1 / MAX_CARDS)
     out[AT.garbage] = rules.deck[GARBAGE] * (1 / MAX_CARDS)
     out[AT.wild_cards] = rules.deck[WILD] * (1 / MAX_CARDS)
-    out[AT.wilds_finish + rules.wilds_finish] = 1
-    out[AT.next_starter + rules.next_starter] = 1
+    _mark(out, AT.wilds_finish + rules.wilds_finish)
+    _mark(out, AT.next_starter + rules.next_starter)
     out[AT.wilds_bounce] = rules.wilds_bounce
     out[AT.opening_discard] = rules.opening_discard
     out[AT.last_turn] = rules.last_turn
@@ -91,7 +97,7 @@ def _write_tableaus(game: Record, observer: int, out: Array) -> None:
         place = _from_observer(game, observer, seat)
         bits.write_slots(out, AT.face_down + place * SLOTS, game.face_down[seat])
         bits.write_slots(out, AT.wilds + place * SLOTS, game.wilds[seat])
-        out[AT.sizes + place] = game.sizes[seat] * (1 / SLOTS)
+        out[unsigned(AT.sizes + place)] = game.sizes[seat] * (1 / SLOTS)
 
 
 @inner
@@ -113,12 +119,12 @@ def write(game: Record, observer: int, out: Array) -> None:
     _write_tableaus(game, observer, out)
     _write_unseen(game, out)
     if game.top != NO_CARD:
-        out[AT.discard + game.top] = 1
-    out[AT.phase + game.phase] = 1
-    out[AT.to_move + _from_observer(game, observer, game.to_move)] = 1
-    out[AT.starter + _from_observer(game, observer, wide(game.starter))] = 1
+        _mark(out, AT.discard + game.top)
+    _mark(out, AT.phase + game.phase)
+    _mark(out, AT.to_move + _from_observer(game, observer, game.to_move))
+    _mark(out, AT.starter + _from_observer(game, observer, wide(game.starter)))
     if game.finisher != NOBODY:
-        out[AT.finisher + _from_observer(game, observer, wide(game.finisher))] = 1
+        _mark(out, AT.finisher + _from_observer(game, observer, wide(game.finisher)))
 
 
 @inner

@@ -87,7 +87,7 @@ def legal_actions(game: Record) -> int:
 def deal(game: Record, pile: Array, stacked: int) -> None:
     """Start the next round. If `stacked`, the caller has filled the pile, that many in order."""
     game.round += 1
-    game.reshuffles = 0
+    game.reshuffles = game.marks.since_deal = game.marks.since_shuffle = 0
     deck.set_shuffle_key(game)
     for card in range(CARD_KINDS):
         game.pools[STOCK_POOL, card] = game.rules.deck[card]

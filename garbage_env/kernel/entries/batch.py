@@ -1,12 +1,21 @@
-"""One step of a batch of games, each with one learner.
+"""One step of a batch of games, each with one learner or with the caller on every seat.
 
 A game whose opponent is a Python agent stops in mid-step, with that agent's view in the output
 row. Python answers for all such games at once and calls `advance` again on their rows.
 """
 
 from garbage_env.kernel.engine import episodes, observation, seating
-from garbage_env.kernel.layout import ACTIONS, DRAW, ENDED, NO_ACTION, NOBODY, Array, Record
-from garbage_env.kernel.support.jit import entry, inner
+from garbage_env.kernel.layout import (
+    ACTIONS,
+    DRAW,
+    ENDED,
+    NO_ACTION,
+    NOBODY,
+    Array,
+    Record,
+    unsigned,
+)
+from garbage_env.kernel.support.jit import Shortcut, entry, inner
 
 ANY_ACTION = (1 << ACTIONS) - 1
 
@@ -35,10 +44,19 @@ def _play(game: Record, pile: Array, rule_sets: Array, action: int) -> None:
 
 
 @inner
-def _collect_reward(game: Record) -> float:
-    reward = game.seating.unpaid[game.seating.learner]
-    game.seating.unpaid[game.seating.learner] = 0.0
+def _collect_reward(game: Record, seat: int) -> float:
+    reward = game.seating.unpaid[seat]
+    game.seating.unpaid[seat] = 0.0
     return reward
+
+
+@inner
+def _show_actor(game: Record, is_caller: bool, seen: Array, mask: Array) -> int:
+    """Write the observation and mask of who acts next. Returns what `check` is to accept."""
+    offered = episodes.legal_actions(game)
+    episodes.show(game, episodes.actor(game), is_caller, seen)
+    observation.write_mask(offered or 1 << DRAW, mask)  # An empty one breaks samplers.
+    return offered or ANY_ACTION
 
 
 @entry
@@ -61,17 +79,49 @@ def advance(
     accept next. `rewards` and `ended` are written only where a learner's step is complete.
     """
     waiting = 0
-    for row in rows:
+    for index in range(len(rows)):
+        row = unsigned(rows[index])
         game = games[row]
         _play(game, piles[row], rule_sets, actions[row])
         asked[row] = NOBODY
         if episodes.after_play(game):
-            rewards[row], ended[row] = _collect_reward(game), game.seating.stage == ENDED
+            rewards[row] = _collect_reward(game, game.seating.learner)
+            ended[row] = game.seating.stage == ENDED
         elif episodes.waits_for_opponent(game):
             asked[row] = game.seating.controllers[game.to_move]
             waiting += 1
-        offered = episodes.legal_actions(game)
-        legal[row] = offered or ANY_ACTION
-        observation.write(game, episodes.actor(game), observations[row])
-        observation.write_mask(offered or 1 << DRAW, masks[row])  # An empty one breaks samplers.
+        legal[row] = _show_actor(game, asked[row] == NOBODY, observations[row], masks[row])
     return waiting
+
+
+@entry
+def advance_every_seat(
+    games: Array,
+    piles: Array,
+    rule_sets: Array,
+    rows: Array,
+    actions: Array,
+    observations: Array,
+    masks: Array,
+    seats: Array,
+    rewards: Array,
+    ended: Array,
+    legal: Array,
+) -> None:
+    """Step the games in `rows`, which have no learner. One whose match ends is dealt again."""
+    for index in range(len(rows)):
+        row = unsigned(rows[index])
+        game = games[row]
+        while True:
+            _play(game, piles[row], rule_sets, actions[row])
+            if episodes.after_play(game):
+                for seat in range(game.rules.players):
+                    rewards[row, seat] = _collect_reward(game, seat)
+                ended[row] = game.seating.stage == ENDED
+            if game.seating.stage != ENDED:
+                break
+        seats[row] = game.to_move
+        legal[row] = _show_actor(game, True, observations[row], masks[row])
+
+
+quick_advance, quick_advance_every_seat = Shortcut(advance), Shortcut(advance_every_seat)

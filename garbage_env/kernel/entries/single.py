@@ -38,14 +38,14 @@ def step(games: Array, piles: Array, action: int, in_episode: bool) -> tuple[boo
 
 
 @entry
-def observe(games: Array, observer: int, out: Array, mask: Array) -> None:
+def observe(games: Array, observer: int, as_env: bool, out: Array, mask: Array) -> None:
     """Write a seat's observation, and its mask in an episode."""
     game = games[0]
-    observation.write(game, observer, out)
+    episodes.show(game, observer, as_env, out)
     observation.write_mask(episodes.legal_actions(game) * (observer == episodes.actor(game)), mask)
 
 
-quick_step, quick_observe = Shortcut(step), Shortcut(observe)
+quick_start, quick_step, quick_observe = Shortcut(start), Shortcut(step), Shortcut(observe)
 
 
 @entry

@@ -1,0 +1,88 @@
+"""What all batches share: many games that step together, on threads, with their actions checked."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from garbage_env.envs.memory import Recycler
+from garbage_env.envs.setup import Setup, require_reset
+from garbage_env.envs.viewer import frame
+from garbage_env.errors import IllegalActionError
+from garbage_env.game import events
+from garbage_env.game.cards import MASKS
+from garbage_env.game.observations import SIZE
+from garbage_env.game.unpickling import OwnsArrays
+from garbage_env.inputs import checks, limits
+from garbage_env.kernel.entries import batch as kernel
+from garbage_env.kernel.layout import ACTIONS, FORFEIT, NO_ACTION, Array
+
+_GAMES_WORTH_A_THREAD = 2048  # Waking a thread costs about half as much as stepping these.
+
+
+class Lockstep(OwnsArrays):
+    def __init__(self, setup: Setup, count: int, workers: int) -> None:
+        self.setup = setup
+        self.count = setup.num_envs = checks.integer("num_envs", count, 1, limits.ENVS)
+        self._workers = setup.workers = checks.integer("workers", workers, 1, limits.WORKERS)
+        self.state = setup.new_state(self.count)
+        self._rows = np.arange(self.count, dtype=np.int64)
+        self._no_actions = np.full(self.count, NO_ACTION, np.int64)
+        self._legal = np.zeros(self.count, np.int16)
+        self._observations = Recycler((self.count, SIZE), np.float32)
+        self._masks = Recycler((self.count, ACTIONS), np.int8)
+
+    @contextlib.contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        kept = self.state.copy(), self._legal.copy()
+        try:
+            yield
+        except BaseException:
+            self.state, self._legal = kept
+            raise
+
+    def _threads(self, games: int) -> int:
+        return min(self._workers, games // _GAMES_WORTH_A_THREAD)
+
+    def _deal(
+        self, rows: Array, seeds: Sequence[int | None] | None, options: Mapping[str, Any] | None
+    ) -> None:
+        """Deal these games, or on bad input none. One with no seed goes on in its series."""
+        part = self.state.part(rows)
+        if seeds is not None:
+            part.seed_each([seeds[row] for row in rows.tolist()])
+        self.setup.deal(part, options, stacklevel=5)
+        self.state.put(part, rows)
+
+    def _checked(self, actions: Any, illegal: Array) -> Array:
+        """Actions that are safe for the kernel, with the illegal ones marked and dealt with."""
+        given = checks.actions(actions, self.count)
+        actions = given.astype(np.int64)
+        found = kernel.check(actions, self._legal, illegal)
+        if found < 0:
+            row = (((actions < 0) | (actions >= ACTIONS)) & ~self.waits_for_deal()).argmax()
+            raise IllegalActionError(
+                f"an action must be from 0 to {ACTIONS - 1}, not {given[row]} (env {row})"
+            )
+        if found:
+            row = illegal.argmax()
+            instead = self.setup.excuse(int(actions[row]), int(self._legal[row]), f" (env {row})")
+            first_legal = MASKS[self._legal[illegal]].argmax(axis=1)
+            actions[illegal] = FORFEIT if instead == FORFEIT else first_legal
+        return actions
+
+    def waits_for_deal(self) -> Array:
+        return self._legal == kernel.ANY_ACTION
+
+    def render(self, mode: str | None, rows: Sequence[int]) -> list[Any]:
+        require_reset(self.state)
+        return [frame(mode, events.view_of(self.state.row(row).games)) for row in rows]
+
+    def render_all(self) -> tuple[Any, ...] | None:
+        """A frame per game, in the env's mode. `"human"` prints the first game alone."""
+        mode = self.setup.render_mode
+        if mode in ("ansi", "rgb_array"):
+            return tuple(self.render(mode, range(self.count)))
+        self.render(mode, [0])
+        return None
