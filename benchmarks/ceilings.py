@@ -9,6 +9,7 @@ from pettingzoo import AECEnv
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
+import garbage_env
 from garbage_env.bench import Workload
 from garbage_env.game.observations import SIZE
 from garbage_env.train import GarbageVecEnv
@@ -37,6 +38,25 @@ class EmptyAEC(AECEnv):
         self.agent_selection = "b" if self._left % 2 else "a"
         if not self._left:
             self.agents = []
+
+
+def list_of_aec_envs(count: int = BATCH) -> Workload:
+    """What `batch_env` stands in for: a loop over envs that makes the same batch for a policy."""
+    envs = [garbage_env.env() for _ in range(count)]
+    for seed, env in enumerate(envs):
+        env.reset(seed=seed)
+
+    def work() -> int:
+        seen = [env.last()[0] for env in envs]
+        np.array([one["observation"] for one in seen])
+        actions = np.array([one["action_mask"] for one in seen]).argmax(axis=1)
+        for env, action in zip(envs, actions.tolist(), strict=True):
+            env.step(action)
+            if env.terminations[env.agent_selection]:
+                env.reset()
+        return count
+
+    return work
 
 
 def fill_arrays() -> Workload:

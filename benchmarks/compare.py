@@ -53,6 +53,11 @@ def contests() -> dict[str, dict[str, tuple[Workload, object]]]:
             "EnvPool Blackjack": peers.envpool_blackjack(),
             "only filling new arrays": (ceilings.fill_arrays(), SIZE),
         },
+        "Every seat of 1,024 games, steps": {
+            OURS: (bench.every_seat(), SIZE),
+            "Pgx Leduc": peers.pgx_game("leduc_holdem", 1),
+            "a list of our AEC envs": (ceilings.list_of_aec_envs(), SIZE),
+        },
         "MaskablePPO, steps": {
             OURS: (ceilings.ppo_on_ours(), SIZE),
             "a VecEnv that does nothing": (ceilings.ppo_on_nothing(), SIZE),
@@ -70,7 +75,7 @@ def short(rate: float) -> str:
 
 
 def draw(results: dict[str, dict[str, Rate]]) -> None:
-    sheet, (panel,) = charts.figure(9, 7.5)
+    sheet, (panel,) = charts.figure(9, 8.5)
     row, ticks = 0.0, {}
     for title, rates in results.items():
         panel.text(

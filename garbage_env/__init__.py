@@ -1,8 +1,8 @@
 """The card game Garbage (Trash) as Gymnasium and PettingZoo environments.
 
-`env` and `raw_env` are PettingZoo's names for `GarbageAECEnv`. The actions are `DRAW` (0), `TAKE`
-(1) and `slot_action(slot)`. The modules `agents`, `arena`, `records`, `solver` and `train` have the
-rest of the API.
+`env` and `raw_env` are PettingZoo's names for `GarbageAECEnv`. `batch_env` is `GarbageBatchEnv`.
+The actions are `DRAW` (0), `TAKE` (1) and `slot_action(slot)`. The modules `agents`, `arena`,
+`records`, `solver` and `train` have the rest of the API.
 """
 
 import importlib
@@ -26,6 +26,10 @@ if TYPE_CHECKING:
     from garbage_env.envs.aec import GarbageAECEnv
     from garbage_env.envs.aec import GarbageAECEnv as env
     from garbage_env.envs.aec import GarbageAECEnv as raw_env
+    from garbage_env.envs.every_seat import GarbageBatchEnv
+    from garbage_env.envs.every_seat import GarbageBatchEnv as batch_env
+    from garbage_env.envs.seat_batch import BatchStep
+    from garbage_env.envs.seat_tracker import SeatTracker, SeatTransitions
     from garbage_env.envs.single import GarbageEnv
     from garbage_env.envs.vector import GarbageVectorEnv
     from garbage_env.envs.wrappers import MaskInObservation
@@ -40,8 +44,10 @@ __all__ = [
     "DRAW",
     "TAKE",
     "AgentError",
+    "BatchStep",
     "Game",
     "GarbageAECEnv",
+    "GarbageBatchEnv",
     "GarbageEnv",
     "GarbageError",
     "GarbageVectorEnv",
@@ -49,8 +55,11 @@ __all__ = [
     "InputError",
     "MaskInObservation",
     "Rules",
+    "SeatTracker",
+    "SeatTransitions",
     "StateError",
     "Views",
+    "batch_env",
     "env",
     "raw_env",
     "slot_action",
@@ -59,19 +68,23 @@ __all__ = [
 
 # Names load on first use, so that the command line starts without NumPy or Numba.
 _HOMES = {
+    "BatchStep": "envs.seat_batch",
     "DRAW": "kernel.layout",
     "Game": "game.game",
     "GarbageAECEnv": "envs.aec",
+    "GarbageBatchEnv": "envs.every_seat",
     "GarbageEnv": "envs.single",
     "GarbageVectorEnv": "envs.vector",
     "MaskInObservation": "envs.wrappers",
     "Rules": "rules",
+    "SeatTracker": "envs.seat_tracker",
+    "SeatTransitions": "envs.seat_tracker",
     "TAKE": "kernel.layout",
     "Views": "game.observations",
     "slot_action": "game.cards",
     "views": "game.observations",
 }
-_ALIASES = {"env": "GarbageAECEnv", "raw_env": "GarbageAECEnv"}  # As PettingZoo names them.
+_ALIASES = {"env": "GarbageAECEnv", "raw_env": "GarbageAECEnv", "batch_env": "GarbageBatchEnv"}
 _SUBMODULES = ("agents", "arena", "records", "solver", "train")
 
 # A checkout made without symlinks, as on Windows, has text files in place of the links to agents/,

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import gymnasium
 
 from garbage_env import arena
+from garbage_env.envs.every_seat import GarbageBatchEnv
 from garbage_env.rules import Rules
 
 Workload = Callable[[], int]
@@ -63,6 +64,18 @@ def vector(num_envs: int = 1024, workers: int = 1, rules: Rules = REGAL) -> Work
     def work() -> int:
         nonlocal info
         *_, info = env.step(info["action_mask"].argmax(axis=1))
+        return num_envs
+
+    return work
+
+
+def every_seat(num_envs: int = 1024, workers: int = 1, rules: Rules = REGAL) -> Workload:
+    env = GarbageBatchEnv(num_envs, rules, workers=workers)
+    step = env.reset(seed=0)
+
+    def work() -> int:
+        nonlocal step
+        step = env.step(step.masks.argmax(axis=1))
         return num_envs
 
     return work

@@ -106,7 +106,9 @@ def test_every_json_key_is_documented(garbage, page, command):
     ("example", "amount", "least"),
     [
         ("my_bot", 0, 50),
-        ("search", 900, 50),
+        ("search", 60, 40),  # Against greedy.
+        ("card_counter", 0, 51),
+        ("self_play", 200_000, 76),
         ("single_file_ppo", 100_000, 65),
         ("sb3_plain_ppo", 50_000, 65),
         ("sb3_maskable_ppo", 2048, 74.5),

@@ -10,7 +10,7 @@ def add_arguments(parser: arguments.Parser) -> None:
         "--seconds", parsers.number, "for each interface in a round (0.3)", default=0.3
     )
     parser.add_value(
-        "--workers", parsers.whole, "threads for the batch and the arena (1)", default=1
+        "--workers", parsers.whole, "threads for the batches and the arena (1)", default=1
     )
     arguments.add_json(parser)
     arguments.add_rules(parser)
@@ -31,6 +31,7 @@ def run(parsed: argparse.Namespace) -> None:
         "aec": bench.aec(garbage_env.env(in_force)),
         "gymnasium": bench.single(in_force),
         "vector": bench.vector(1024, workers, in_force),
+        "batch": bench.every_seat(1024, workers, in_force),
         "arena": bench.matches(False, 4800 * workers, workers, in_force),
         "arena_with_luck": bench.matches(True, 4800 * workers, workers, in_force),
     }

@@ -1,0 +1,106 @@
+"""Many games with the caller on every seat, stepped together."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from garbage_env.envs.lockstep import Lockstep
+from garbage_env.envs.setup import Setup, require_reset
+from garbage_env.game.observations import SIZE
+from garbage_env.kernel.entries import batch as kernel
+from garbage_env.kernel.layout import Array
+from garbage_env.parallel import threads
+
+
+@dataclass(eq=False)
+class BatchStep:
+    """What `batch_env` gives after a reset or a step. Its arrays are yours to keep.
+
+    Where a match has ended or was cut short, the first three already show the next one.
+
+    Attributes:
+        observations: `float32[N, 152]`, as the seat to move sees each game.
+        masks: `int8[N, 12]`, with a 1 for each of its legal actions.
+        seats: `int64[N]`, that seat.
+        rewards: `float64[N, players]`, what each seat earned in this step.
+        terminated: `bool[N]`, whether this step ended the match.
+        illegal: `bool[N]`, whether the mask forbade this step's action.
+        truncated: `bool[N]`, whether `max_cycles` cut the match short here.
+        cut_observations: `float32[truncated.sum(), players, 152]`, each seat's last view of those.
+        number: How many steps have been taken since the reset.
+    """
+
+    observations: Array
+    masks: Array
+    seats: Array
+    rewards: Array
+    terminated: Array
+    illegal: Array
+    truncated: Array
+    cut_observations: Array
+    number: int
+
+
+class SeatBatch(Lockstep):
+    def __init__(self, setup: Setup, count: int, workers: int) -> None:
+        super().__init__(setup, count, workers)
+        self._longest = (setup.max_cycles or 0) * setup.players  # Steps; 0 with no such limit.
+        self._lengths = np.zeros(self.count if self._longest else 0, np.int64)
+        self._steps = 0
+
+    def _blank_step(self, number: int) -> BatchStep:
+        count, players = self.count, self.state.players
+        return BatchStep(
+            self._observations.empty(),
+            self._masks.empty(),
+            np.empty(count, np.int64),
+            np.zeros((count, players)),
+            np.zeros(count, bool),
+            np.zeros(count, bool),
+            np.zeros(count, bool),
+            np.empty((0, players, SIZE), np.float32),
+            number,
+        )
+
+    def _advance(self, rows: Array, actions: Array, step: BatchStep) -> None:
+        games = self.state.games, self.state.piles, self.state.rule_sets.packed
+        outputs = step.observations, step.masks, step.seats, step.rewards, step.terminated
+        threads.split(
+            lambda part: kernel.quick_advance_every_seat.call(
+                *games, part, actions, *outputs, self._legal
+            ),
+            rows,
+            self._threads(len(rows)),
+        )
+
+    def reset(
+        self, seeds: Sequence[int | None] | None, options: Mapping[str, Any] | None
+    ) -> BatchStep:
+        step = self._blank_step(0)
+        with self._all_or_nothing():
+            self._deal(self._rows, seeds, options)
+            self._advance(self._rows, self._no_actions, step)
+        self._steps = self._lengths[:] = 0
+        return step
+
+    def step(self, actions: Any) -> BatchStep:
+        require_reset(self.state)
+        step = self._blank_step(self._steps + 1)
+        self._advance(self._rows, self._checked(actions, step.illegal), step)
+        self._steps += 1
+        if self._longest:
+            self._lengths = np.where(step.terminated, 0, self._lengths + 1)
+            step.truncated = self._lengths >= self._longest
+            if step.truncated.any():
+                self._cut_short(np.flatnonzero(step.truncated), step)
+        return step
+
+    def _cut_short(self, rows: Array, step: BatchStep) -> None:
+        step.cut_observations = self.state.show_every_seat(rows)
+        self.state.end_episodes(rows)
+        self._advance(rows, self._no_actions, step)
+        self._lengths[rows] = 0
