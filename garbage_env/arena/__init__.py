@@ -1,7 +1,9 @@
 """Measures agents against each other, with the luck of the cards taken out."""
 
+from garbage_env.arena.classroom import grade
 from garbage_env.arena.contest import play
 from garbage_env.arena.elo import Pairing
+from garbage_env.arena.grades import Grade, Grades
 from garbage_env.arena.intervals import Estimate
 from garbage_env.arena.ratings import Leaderboard, leaderboard
 from garbage_env.arena.results import AgentResult, Mistake, Result
@@ -9,10 +11,13 @@ from garbage_env.arena.results import AgentResult, Mistake, Result
 __all__ = [
     "AgentResult",
     "Estimate",
+    "Grade",
+    "Grades",
     "Leaderboard",
     "Mistake",
     "Pairing",
     "Result",
+    "grade",
     "leaderboard",
     "play",
 ]

@@ -84,14 +84,21 @@ class Leaderboard:
 
     def __str__(self) -> str:
         rows = self._rows(lambda one: ["{} ({} to {})".format(*map(_points, one))], "{:.2%}".format)
-        numbered = [[str(rank), *row] for rank, row in enumerate(rows, 1)]
-        header = ["#", "agent", "rating (95%)", *(f"vs #{row[0]}" for row in numbered)]
-        return (
+        names, folder_note = tables.short_names(list(self.ratings))
+        rows = [[str(at + 1), names[at], *row[1:]] for at, row in enumerate(rows)]
+        header = ["#", "agent", "rating (95%)", *(f"vs #{row[0]}" for row in rows)]
+        caption = (
             f"{self.games:,} matches a pairing, {self.rules.players} players. "
-            f"Ratings are Elo points above {self.anchor!r}.\n"
-            + "".join(f"{line}\n" for line in self._notes())
-            + f"\n{tables.table(header, numbered)}"
+            f"Ratings are Elo points above {self.anchor!r}."
         )
+        parts = ["\n".join(tables.paragraphs([caption, *self._notes(), *folder_note]))]
+        if tables.width_of(whole := tables.table(header, rows)) <= tables.WIDTH:
+            return f"{parts[0]}\n\n{whole}"
+        parts.append(tables.fitted(header[:3], [row[:3] for row in rows], 1))
+        rates = tables.table(header[:1] + header[3:], [row[:1] + row[3:] for row in rows])
+        if tables.width_of(rates) > tables.WIDTH:
+            rates = "The win rate of each pairing is in the CSV and the JSON."
+        return "\n\n".join([*parts, rates])
 
     def save_csv(self, file: reading.PathLike) -> None:
         """Save the ratings and the win rates, with a row per agent.

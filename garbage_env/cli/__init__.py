@@ -21,6 +21,7 @@ COMMANDS = {
     "train": "train a PPO agent, then measure it against the baselines",
     "arena": "play agents against each other at one table",
     "leaderboard": "play every pairing and rate the agents",
+    "grade": "grade many agents against one baseline, each in a process of its own",
     "solve": "the exact value and best policy for two players at an endless deck",
     "play": "play in the terminal",
     "serve": "play in the browser",

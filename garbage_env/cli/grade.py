@@ -1,0 +1,53 @@
+import argparse
+
+from garbage_env.cli import arguments
+from garbage_env.errors import InputError
+from garbage_env.inputs import parsers
+
+
+def add_arguments(parser: arguments.Parser) -> None:
+    parser.epilog = "This is no sandbox: an agent can do all that you can, to your files too."
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help=arguments.AGENT_HELP)
+    parser.add_argument("--name", help="the agent's name in each file.py that is given without one")
+    parser.add_argument(
+        "--against", metavar="AGENT", default="greedy", help="the baseline (greedy)"
+    )
+    parser.add_value("--games", parsers.whole, "matches for each agent (10,000)", default=10_000)
+    parser.add_value(
+        "--timeout", parsers.number, "seconds for each agent in all (60)", default=60, metavar="S"
+    )
+    parser.add_value(
+        "--memory", parsers.whole, "megabytes for each agent (2,000)", default=2000, metavar="MB"
+    )
+    parser.add_value("--seed", parsers.whole, "the same seed gives the same deals (0)", default=0)
+    parser.add_value("--workers", parsers.whole, "agents that play at once (1)", default=1)
+    parser.add_argument("--csv", metavar="FILE", help="save the table")
+    arguments.add_json(parser)
+    arguments.add_rules(parser)
+
+
+def _specs(given: list[str], name: str | None) -> list[str]:
+    if name is None:
+        return given
+    specs = [f"{spec}:{name}" if spec.lower().endswith(".py") else spec for spec in given]
+    if specs == given:
+        raise InputError("--name is for agents that are given as file.py, and none is")
+    return specs
+
+
+def run(parsed: argparse.Namespace) -> None:
+    from garbage_env import arena
+    from garbage_env.output import files
+
+    if parsed.csv:
+        files.check_writable(parsed.csv)
+    against, *agents = _specs([parsed.against, *parsed.agents], parsed.name)
+    kept = {key: getattr(parsed, key) for key in ("games", "seed", "timeout", "memory", "workers")}
+    grades = arena.grade(
+        agents, arguments.rule_options(parsed), against=against, progress=True, **kept
+    )
+    try:  # A failure of either is not to lose the other.
+        if parsed.csv:
+            grades.save_csv(parsed.csv)
+    finally:
+        arguments.report(parsed, grades.to_dict(), [grades])

@@ -1,0 +1,85 @@
+"""Inside the process that a warden has forked for one call."""
+
+import contextlib
+import ctypes
+import io
+import json
+import os
+import pickle
+import signal
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any, NoReturn
+
+# Files in the call's folder. Unlike a pipe, they reach the warden whatever the call has closed.
+REPORT, READ_INPUT = "report.json", "read-input"
+SIGNAL_AT_PARENTS_END, ADOPT_ORPHANS = 1, 36  # Options of Linux's prctl.
+_WARNINGS_KEPT = 3
+
+
+def ask_linux(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
+
+
+class _NoInput(io.RawIOBase):
+    """An input that is at its end, and leaves a sign when it is read."""
+
+    def __init__(self, sign: Path) -> None:
+        self._sign = sign
+
+    def readable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 0
+
+    def readinto(self, buffer: Any) -> int:
+        self._sign.touch()
+        return 0
+
+
+def _stand_apart(folder: Path, output: int) -> None:
+    import resource
+
+    os.setsid()  # A signal to its whole group then reaches nobody else.
+    ask_linux(SIGNAL_AT_PARENTS_END, signal.SIGKILL)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with contextlib.suppress(OSError):  # If the machine runs out of memory first, it is to go.
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    for stream in (1, 2):
+        os.dup2(output, stream)
+    sys.stdin = io.TextIOWrapper(io.BufferedReader(_NoInput(folder / READ_INPUT)))
+
+
+def _opened(call: bytes, folder: Path) -> Any:
+    """Opening an agent may leave files, which go with the folder."""
+    usual, tempfile.tempdir = tempfile.tempdir, str(folder)
+    try:
+        return pickle.loads(call)
+    finally:
+        tempfile.tempdir = usual
+
+
+def run(call: bytes, folder: Path, output: int) -> NoReturn:
+    """Make the call and report on it. Whatever happens, this process ends here."""
+    own_id, warned = os.getpid(), dict[str, None]()
+
+    def keep(message: object, *where: Any, **more: Any) -> None:
+        if len(warned) < _WARNINGS_KEPT:
+            warned[str(message)] = None
+
+    try:
+        _stand_apart(folder, output)
+        warnings.showwarning = keep
+        try:
+            report = {"ending": "returned", "detail": _opened(call, folder)()}
+        except BaseException as error:
+            report = {"ending": "raised", "detail": f"it raised {error!r}"}
+        if os.getpid() == own_id:  # The call may have forked.
+            (folder / REPORT).write_text(json.dumps(report | {"warned": list(warned)}))
+    finally:
+        os._exit(1)  # Without waiting for threads or exit handlers. The report tells the ending.

@@ -1,0 +1,155 @@
+"""The process that forks for each call, watches it, and ends all that it has started."""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import tempfile
+import threading
+import time
+import warnings
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+from garbage_env.parallel import ward
+
+_LOOK_SECONDS = 0.02
+_CLEARING_SECONDS = 10  # A process that is stuck in the system cannot be killed.
+_READ_BYTES, _TAIL_BYTES = 1 << 20, 400
+
+
+class Limits(NamedTuple):
+    seconds: float
+    megabytes: int  # Resident, in the call's process and all that it has started.
+
+
+class Outcome(NamedTuple):
+    ending: str  # "returned", "raised", "exited", "crashed", "timed out" or "out of memory".
+    detail: Any  # The call's result, or else what happened, in words.
+    warned: tuple[str, ...] = ()
+    read_input: bool = False
+    printed_bytes: int = 0
+    last_printed: str = ""
+
+
+class _Output:
+    """A pipe for what a call prints. Only the amount and the end are kept."""
+
+    def __init__(self) -> None:
+        self.reader, self.writer = os.pipe()
+        os.set_blocking(self.reader, False)
+        self.count, self._tail = 0, b""
+
+    def drain(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            more = os.read(self.reader, _READ_BYTES)
+            self.count, self._tail = self.count + len(more), (self._tail + more)[-_TAIL_BYTES:]
+
+    def last_line(self) -> str:
+        return self._tail.decode(errors="replace").strip().rpartition("\n")[2]
+
+    def close(self) -> None:
+        os.close(self.reader)
+        os.close(self.writer)
+
+
+def _descendants() -> list[psutil.Process]:
+    return psutil.Process().children(recursive=True)
+
+
+def _megabytes() -> float:
+    total = 0
+    for process in _descendants():
+        with contextlib.suppress(psutil.Error):
+            total += process.memory_info().rss
+    return total / 1e6
+
+
+def _clear(group: int) -> None:
+    """End every process below this one. On Linux it has adopted those whose parents are gone."""
+    with contextlib.suppress(OSError):
+        os.killpg(group, signal.SIGKILL)
+    deadline = time.monotonic() + _CLEARING_SECONDS
+    while (left := _descendants()) and time.monotonic() < deadline:
+        for process in left:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        psutil.wait_procs(left, timeout=_LOOK_SECONDS)
+
+
+def _ended(code: int, folder: Path) -> Outcome:
+    with contextlib.suppress(OSError, ValueError):
+        report = json.loads((folder / ward.REPORT).read_text())
+        return Outcome(report["ending"], report["detail"], tuple(report["warned"]))
+    if code >= 0:
+        return Outcome("exited", f"its process exited, with code {code}")
+    return Outcome(
+        "crashed", f"its process crashed, with signal {-code} ({signal.strsignal(-code)})"
+    )
+
+
+class _Warden:
+    def __init__(self, link: Connection) -> None:
+        self._link, self._dismissed = link, threading.Event()
+        # The handler raises nothing, so that it cannot cut the clearing short.
+        signal.signal(signal.SIGTERM, lambda *_: self._dismissed.set())
+
+    def _watch(self, child: int, folder: Path, output: _Output, limits: Limits) -> Outcome:
+        seconds, megabytes = limits
+        link = self._link.fileno()
+        began = looked = time.monotonic()
+        while True:
+            heard = select.select([output.reader, link], [], [], _LOOK_SECONDS)[0]
+            if link in heard or self._dismissed.is_set():
+                raise EOFError
+            output.drain()
+            if (waited := os.waitpid(child, os.WNOHANG))[0]:
+                return _ended(os.waitstatus_to_exitcode(waited[1]), folder)
+            if (now := time.monotonic()) - looked < _LOOK_SECONDS:
+                continue
+            looked, used = now, _megabytes()
+            if used > megabytes:
+                return Outcome("out of memory", f"it used more than {megabytes:,} MB of memory")
+            if now - began > seconds:
+                problem = f"it had not finished after {seconds:g} seconds, and held {used:,.0f} MB"
+                return Outcome("timed out", problem)
+
+    def run(self, call: bytes, limits: Limits) -> Outcome:
+        with (
+            tempfile.TemporaryDirectory(prefix="garbage-", ignore_cleanup_errors=True) as name,
+            contextlib.closing(_Output()) as output,
+        ):
+            folder = Path(name)
+            with warnings.catch_warnings(action="ignore"):  # NumPy's threads survive a fork.
+                child = os.fork()
+            if not child:
+                self._link.close()
+                ward.run(call, folder, output.writer)
+            try:
+                outcome = self._watch(child, folder, output, limits)
+            finally:
+                _clear(child)
+            output.drain()
+            return outcome._replace(
+                read_input=(folder / ward.READ_INPUT).exists(),
+                printed_bytes=output.count,
+                last_printed=output.last_line(),
+            )
+
+
+def serve(descriptor: int) -> None:
+    """Run the calls that come over this link, until their sender closes it or dies."""
+    ward.ask_linux(ward.SIGNAL_AT_PARENTS_END, signal.SIGTERM)
+    ward.ask_linux(ward.ADOPT_ORPHANS, 1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If ignored, it would hide how a call ended.
+    with Connection(descriptor) as link, contextlib.suppress(EOFError, ConnectionError):
+        warm_up = link.recv()
+        warm_up()
+        warden = _Warden(link)
+        link.send(None)
+        while True:
+            link.send(warden.run(*link.recv()))
