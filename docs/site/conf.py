@@ -21,7 +21,7 @@ autodoc_default_options = {
     # What our own base classes give is shown, and what these give is not.
     "inherited-members": "AECEnv,Env,VectorEnv,VecEnv,Wrapper,tuple,BaseException",
     # The docstrings of their modules describe these.
-    "exclude-members": "env,raw_env,DRAW,TAKE,Agent,AgentLike,NAMES,BASELINES",
+    "exclude-members": "env,raw_env,batch_env,DRAW,TAKE,Agent,AgentLike,NAMES,BASELINES",
 }
 napoleon_use_ivar = True
 napoleon_custom_sections = [

@@ -143,7 +143,7 @@ def grade(
         games: Matches for each agent.
         seed: Fixes the deals, and seeds `random` and `numpy.random` in each process.
         timeout: Seconds for one agent to load and play all its matches.
-        memory: Megabytes for one agent's processes. The game itself takes about 200.
+        memory: Megabytes for one agent's processes. The game itself takes about 100.
         workers: How many agents play at once.
         progress: Show a progress bar on stderr.
         **options: Rule options that override `rules`.
