@@ -186,6 +186,8 @@ def described(error: BaseException) -> str:
     words, lines = str(error), list(_lines(error))
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         words, lines = error.msg, [(error.filename, error.lineno)]
-    lines = [one for one in lines if not is_installed(one[0])] or lines
+    lines = [
+        one for one in lines if not (is_installed(one[0]) or one[0].startswith("<frozen"))
+    ] or lines
     where = " (in {}, line {})".format(*lines[-1]) if lines else ""
     return f"{type(error).__name__}: {words}{where}"

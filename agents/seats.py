@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,7 @@ class Player:
         """This player, for one env, arena block or session. Only then can it be asked."""
         kind = observation_kind(self.agent)
         is_followed = kind == "recent" or isinstance(self.agent, StatefulAgent)
-        return Player(self.name, self.agent, Briefer(kind == "recent") if is_followed else None)
+        return replace(self, briefer=Briefer(kind == "recent") if is_followed else None)
 
     def ask(self, question: Question) -> Array:
         """The agent's actions, as legal int64s. It gets copies, to keep or change as it likes."""

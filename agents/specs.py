@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import difflib
+import functools
 import os
 import warnings
 from typing import TypeAlias
@@ -53,7 +55,14 @@ def observation_kind(agent: Agent) -> str:
     kind = getattr(agent, "observation", None)
     if isinstance(agent, StatefulAgent):
         return checks.choice(f"{agent.__class__.__name__}.observation", kind, observations.KINDS)
-    return "recent" if isinstance(kind, str) and kind == "recent" else "full"
+    if kind is None and isinstance(agent, functools.partial):
+        return observation_kind(agent.func)
+    # A plain callable may mean something else by that name.
+    if isinstance(kind, str) and difflib.get_close_matches(
+        kind[:20].lower(), ["recent"], cutoff=0.7
+    ):
+        return checks.choice("observation of an agent,", kind, observations.KINDS)
+    return "full"
 
 
 def _named(spec: object, rules: RulesLike, seed: int | None) -> Agent:

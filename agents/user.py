@@ -95,6 +95,8 @@ def _home(source: str, folder: str) -> _Home:
     importlib.invalidate_caches()
     if source.lower().endswith(".py"):
         file = folder / reading.path(source)
+        if not file.exists():
+            raise InputError("there is no such file; check the path")
         key, home = _home_of_file(file.parent.resolve() / file.name)
     else:
         key = f"{source} from {folder}"
@@ -127,6 +129,8 @@ def load(spec: str) -> Agent:
             agent: Any = functools.reduce(getattr, name.split("."), module)
     except AttributeError:
         known = [key for key, value in vars(module).items() if callable(value)]
+        if not known:
+            raise InputError(f"{source} has no {name!r}, nor any other function") from None
         raise unknown(f"name in {source}:", name, known) from None
     if not callable(agent) or isinstance(agent, type):
         raise InputError(

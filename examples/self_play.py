@@ -52,7 +52,7 @@ def main(steps: int) -> None:
             actions = net(step.observations, step.masks)[0].sample().numpy()
         step = envs.step(actions)
         optimiser.zero_grad()
-        loss(net, tracker.add(actions, step)).backward()
+        loss(net, tracker.add(step)).backward()
         optimiser.step()
 
     def learned(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:

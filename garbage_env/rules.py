@@ -172,6 +172,7 @@ def resolve(rules: RulesLike = None, /, **options: Any) -> Rules:
     if isinstance(rules, Rules):
         return rules.replace(**options) if options else rules
     if rules is None or isinstance(rules, str):
+        _check_names(options)
         return Rules.preset("regal" if rules is None else rules, **options)
     if not isinstance(rules, Mapping):
         hint = "; only an env takes a list of them" * isinstance(rules, list | tuple)

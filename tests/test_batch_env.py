@@ -64,18 +64,22 @@ def test_it_equals_the_aec_env_game_for_game(skip_forced, rules, keywords, seed,
                 aec.reset()
 
 
+def fields(step):
+    return {key: value for key, value in vars(step).items() if key[0] != "_"}
+
+
 def played(envs, step, steps):
     seen = []
     for _ in range(steps):
         step = envs.step(last_legal(step.masks))
-        seen.append(vars(step))
+        seen.append(fields(step))
     return seen
 
 
 def test_threads_and_copies_change_nothing():
     one, two = (batch_env(4500, size=2, workers=workers) for workers in (1, 2))
     step = one.reset(seed=1)
-    assert same(vars(step), vars(two.reset(seed=list(range(1, 4501)))))
+    assert same(fields(step), fields(two.reset(seed=list(range(1, 4501)))))
     others = [two, copy.deepcopy(one), pickle.loads(pickle.dumps(one))]
     expected = played(one, step, 12)  # Kept, so that a reused array would show.
     assert sum(each["terminated"].sum() for each in expected) > 100
@@ -153,7 +157,7 @@ def test_the_tracker_gives_what_each_aec_agent_is_told(rules, keywords, skip_for
         masks.append(step.masks)
         given_actions.append(some_illegal(step.masks, chooser))
         step = envs.step(given_actions[-1])
-        done = tracker.add(given_actions[-1], step)
+        done = tracker.add(step)
         assert same(done.masks, np.array(masks)[done.numbers, done.games])
         goes_on = ~(done.terminated | done.truncated)
         assert same(done.next_masks[goes_on], step.masks[done.games[goes_on]])
@@ -179,24 +183,24 @@ def test_a_loss_on_anothers_turn_reaches_the_losers_last_decision():
     envs = batch_env(1, size=1)
     step = envs.reset(seed=0, options={"deck": ["G", "G", "G", 1]})
     tracker = SeatTracker(step)
-    assert len(tracker.add([0], envs.step([0])).seats) == 0
-    done = tracker.add([0], envs.step([0]))
+    assert len(tracker.add(envs.step([0])).seats) == 0
+    done = tracker.add(envs.step([0]))
     assert (done.seats.tolist(), done.rewards.tolist()) == ([0, 1], [-1, 1])
     assert done.terminated.all() and done.numbers.tolist() == [0, 1]
 
 
 def test_the_tracker_refuses_steps_out_of_order():
-    envs, draws = batch_env(2), [0, 0]
+    envs, twin, draws = batch_env(2), batch_env(2), [0, 0]
+    twin.reset(seed=0)
     tracker = SeatTracker(envs.reset(seed=0))
     first = envs.step(draws)
     for call, error, cause in [
-        (lambda: tracker.add(draws, envs.step(draws)), StateError, "step 2, and step 1 is due"),
-        (lambda: tracker.add(draws, envs.reset()), StateError, "after a reset"),
-        (lambda: tracker.add([0], first), IllegalActionError, "shape"),
-        (lambda: tracker.add(first, draws), InputError, "what a batch_env returned"),
-        (lambda: tracker.add(draws, batch_env(3).reset()), InputError, "another env"),
+        (lambda: tracker.add(envs.step(draws)), StateError, "step 2, and step 1 is due"),
+        (lambda: tracker.add(envs.reset()), StateError, "another env or reset"),
+        (lambda: tracker.add(draws), InputError, "what a batch_env returned"),
+        (lambda: tracker.add(twin.step(draws)), StateError, "another env"),
         (lambda: SeatTracker(envs), InputError, "what a batch_env returned"),
     ]:
         with pytest.raises(error, match=cause):
             call()
-    tracker.add(draws, first)
+    tracker.add(first)

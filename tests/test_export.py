@@ -294,7 +294,11 @@ def test_weights_are_stamped_with_the_kind_that_the_model_saw(kind, tmp_path):
         export_weights(model, tmp_path / "loaded")
     stamps = [agents.make(tmp_path / name).observation for name in ("live", "zip", "loaded")]
     assert stamps == [kind] * 3
-    model.env = None
+
+    other = GarbageVecEnv(2, observation="recent" if kind == "full" else "full")
     with pytest.warns(UserWarning) as caught:
-        export_weights(model, tmp_path / "unknown")
-    assert 'stamped "full"' in str(caught[0].message)
+        export_weights(MaskablePPO.load(tmp_path / "model.zip", other), tmp_path / "other")
+    assert f'was made for "{kind}"' in str(caught[0].message)
+    MaskablePPO("MlpPolicy", env).save(tmp_path / "new.zip")
+    zips.convert_zip(tmp_path / "new.zip", tmp_path / "new")
+    assert [agents.make(tmp_path / name).observation for name in ("other", "new")] == [kind] * 2

@@ -113,3 +113,12 @@ def test_the_search_example_sits_at_any_table():
     search = runpy.run_path(str(ROOT / "examples" / "search.py"))["search"]
     result = arena.play([search, "greedy", "greedy"], size=2, last_turn=True, games=6, luck=False)
     assert result.games == 6
+
+
+def test_with_its_size_it_goes_back_into_an_env():
+    env = garbage_env.env(size=4)
+    env.reset(seed=0)
+    env.reset(options={"snapshot": Game.from_observation(seen := env.state(), size=4).snapshot()})
+    assert same(env.state(), seen)
+    with pytest.raises(InputError, match="size must be a whole number from 1 to 3"):
+        Game.from_observation(seen, size=3)

@@ -27,6 +27,8 @@ BROKEN = {
     "kills_its_group": ("os.kill(0, 15)", "crashed", "signal 15"),
     "kills_its_parent": ("os.kill(os.getppid(), 9); time.sleep(600)", "crashed", "was killed"),
     "reads": ("input()", "reads input", "EOFError"),
+    "debugs": ("breakpoint()", "reads input", "BdbQuit"),
+    "quits": ("exit()", "exited", "quits.py, line 4"),
     "eats": ("kept = b'x' * 600_000_000; time.sleep(600)", "out of memory", "500 MB"),
     "asks_too_much": ("bytearray(10**15)", "out of memory", "MemoryError"),
     "cheats": ("return [11] * len(masks)", "bad answer", "illegal action 11"),
@@ -119,6 +121,11 @@ def test_a_broken_baseline_and_bad_flags_are_refused(refused, tmp_path):
     assert "timeout must be" in refused("grade", "greedy", "--timeout", 0)
     assert "--name is for" in refused("grade", "greedy", "--name", "agent")
     assert "cannot write" in refused("grade", "greedy", "--csv", tmp_path / "no" / "marks.csv")
+    assert "--name agent" in refused("grade", "one.py", "two.py")
+    for command in ("grade", "leaderboard"):
+        assert "would overwrite" in refused(command, "--csv", tmp_path / "base.py", "greedy")
+    with pytest.raises(InputError, match="unknown rule option 'name'"):
+        arena.grade(["greedy"], name="agent")
     with pytest.raises(InputError, match="must be a list"):
         arena.grade("greedy")
 
@@ -179,3 +186,34 @@ def test_a_leaderboard_fits_too(count):
     text = str(Leaderboard(Rules(), 1000, names[0], dict.fromkeys(names, rate), tuple(pairings)))
     assert tables.width_of(text) <= 80 and text.count("-1234.5") == count
     assert text.count("100.00%") == (count * (count - 1) if count < 9 else 0)
+
+
+def test_an_agent_shares_neither_folder_nor_random_numbers_with_the_baseline(tmp_path):
+    plays = "return np.where(masks[:, 1] & (CHANCE > {}), 1, masks.argmax(1))"
+    loads = "import random, numpy as np; CHANCE = float(open('chance').read())"
+    bodies = {
+        "base": "print(1); " + plays.format("max(random.random(), np.random.random())"),
+        "seeds": "random.seed(0); np.random.seed(0); " + plays.format(0),
+        "plain": plays.format(0),
+    }
+    for name in bodies:
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "chance").write_text("0.6" if name == "base" else "1")
+    base, *bots = (f"{bot(tmp_path / name, 'bot', bodies[name], loads)}:agent" for name in bodies)
+    seeds, plain = arena.grade(bots, against=base, games=200, size=4).agents
+    assert seeds.adjusted_win_rate == plain.adjusted_win_rate and plain.baseline == "above"
+    assert plain.notes == {}
+
+
+@pytest.mark.parametrize("fault", ["input()", "ctypes.string_at(0)"])
+def test_a_baseline_that_fails_later_takes_the_blame(tmp_path, fault):
+    base = bot(tmp_path, "base", f"len(masks) > 50 and {fault}")
+    [grade] = arena.grade(["greedy"], against=f"{base}:agent", games=200).agents
+    assert (grade.cause, grade.notes) == ("the baseline failed", {})
+
+
+def test_shared_memory_counts_once_and_sets_keep_their_order(tmp_path):
+    top = "kept = b'x' * 100_000_000\nfor _ in range(6): os.fork() or time.sleep(600)"
+    spec = bot(tmp_path, "bot", "time.sleep(0.002); print(hash('a'))", top) + ":agent"
+    first, second = (arena.grade([spec], games=2, memory=600).agents[0] for _ in range(2))
+    assert first.status == "ok" and first == second

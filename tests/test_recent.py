@@ -1,5 +1,6 @@
 """`observation="recent"`: all that a counter needs, and nothing that it should have to remember."""
 
+import functools
 import json
 import runpy
 
@@ -201,8 +202,22 @@ def test_agents_refuse_the_kind_that_would_mislead_them():
     with pytest.raises(InputError, match='takes "recent" observations'):
         agents.make(SAMPLES / "weights-2.safetensors")(full.observations, full.masks)
     assert agents.make("greedy")(recent.observations, recent.masks).tolist() == [0] * 4
+    with pytest.raises(InputError, match='takes "full" observations'):
+        agents.make("counter")(recent.observations + 0, recent.masks)
+    with pytest.raises(InputError, match="this is a full one"):
+        _ = views(full.observations).dealt
     with pytest.raises(InputError, match="did you mean 'recent'"):
         make(observation="Recent")
+
+
+def test_a_plain_callable_may_ask_for_them():
+    witness = Witness()
+    witness.observation = "recent"
+    arena.play([functools.partial(witness), "greedy"], size=3, games=10, luck=False)
+    assert shows_kind(np.concatenate(witness.seen), "recent")
+    witness.observation = "recnet"
+    with pytest.raises(InputError, match="did you mean 'recent'"):
+        agents.make(witness)
 
 
 @pytest.mark.filterwarnings("error")

@@ -11,33 +11,31 @@ from garbage_env.game import observations
 from garbage_env.train import probes
 
 
-def kind_seen(last_seen: Any) -> str | None:
-    """The kind of the last observations that a model saw, if it has kept them."""
-    if last_seen is None:
-        return None
-    seen = np.asarray(last_seen)
-    is_batch = seen.ndim == 2 and seen.shape[1] == observations.SIZE
-    return "recent" if is_batch and observations.shows_kind(seen, "recent") else "full"
-
-
-def assume_full(steps_trained: int) -> str:
-    if steps_trained:
+def kind_trained_on(last_seen: Any, lower_bounds: Any, env_kind: str | None = None) -> str:
+    """That of the last observations that a model saw, or else of the space that it was made for."""
+    for kind in observations.KINDS if np.shape(last_seen)[1:] == (observations.SIZE,) else ():
+        if observations.shows_kind(np.asarray(last_seen), kind):
+            return kind
+    is_ours = np.shape(lower_bounds) == (observations.SIZE,)
+    is_recent = is_ours and observations.shows_kind(np.asarray(lower_bounds)[None], "recent")
+    kind = "recent" if is_recent else "full"
+    if env_kind not in (None, kind):
         warnings.warn(
-            'this model has kept no observation, so its weights are stamped "full". If it was '
-            'trained on "recent" ones, load it with such an env= and call export_weights',
+            f'this model was made for "{kind}" observations, and its weights are stamped so, but '
+            f'its env gives "{env_kind}" ones. If it trained on those, load it without env=',
             stacklevel=4,
         )
-    return "full"
+    return kind
 
 
-def check_inputs(last_seen: Any, had_vec_normalize: bool) -> None:
+def check_inputs(last_seen: Any, kind: str, had_vec_normalize: bool) -> None:
     """Refuse a model that saw something else than the env's observations, by the last it saw."""
     if last_seen is None and had_vec_normalize:
         raise InputError(
             "it was trained behind VecNormalize, and has kept no observation to show that "
             "norm_obs was off; if it was, use the model as first saved, loaded without env="
         )
-    if last_seen is not None and not probes.are_real(np.asarray(last_seen)):
+    if last_seen is not None and not probes.are_real(np.asarray(last_seen), kind):
         cause = "VecNormalize" if had_vec_normalize else "a wrapper"
         raise InputError(f"it was trained on observations that {cause} had changed")
 

@@ -16,7 +16,7 @@ from garbage_env.errors import InputError, show
 from garbage_env.inputs import reading
 from garbage_env.kernel.layout import Array
 from garbage_env.train import networks, probes, wrappers
-from garbage_env.train.doubts import assume_full, check_inputs, kind_seen, warn_of_doubts
+from garbage_env.train.doubts import check_inputs, kind_trained_on, warn_of_doubts
 from garbage_env.train.policy import GarbagePolicy
 from garbage_env.train.zips import convert_zip as convert_zip
 
@@ -77,13 +77,10 @@ def _checked_network(model: Any, knows_masks: bool) -> tuple[Network, str | None
     """The network, and why the env that trained it could not be checked, if so."""
     env, last_seen = getattr(model, "env", None), getattr(model, "_last_obs", None)
     unchecked = "it has no env" if env is None else wrappers.check_unchanged(env)
-    kind = (
-        kind_seen(last_seen)
-        or wrappers.observation_kind(env)
-        or assume_full(getattr(model, "num_timesteps", 1))
-    )
+    lower_bounds = getattr(model.policy.observation_space, "low", None)
+    kind = kind_trained_on(last_seen, lower_bounds, wrappers.observation_kind(env))
     network = to_network(model.policy, kind)
-    check_inputs(last_seen, getattr(model, "_last_original_obs", None) is not None)
+    check_inputs(last_seen, kind, getattr(model, "_last_original_obs", None) is not None)
     _check_plays_alike(model, network, knows_masks)
     if last_seen is None:
         unchecked = unchecked or "it has not trained on the env that it has now"
@@ -93,7 +90,7 @@ def _checked_network(model: Any, knows_masks: bool) -> tuple[Network, str | None
 def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
     """Save a model as weights, which every command and env takes as an agent, without torch.
 
-    They are stamped with the kind of observation that the model last saw, and are given that kind.
+    They are stamped with the kind of observation that the model trained on, and are given that kind.
 
     Args:
         model: A PPO, MaskablePPO or A2C whose policy computes what a plain `MlpPolicy` with tanh
@@ -116,7 +113,7 @@ def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
     except InputError as error:
         raise InputError(
             f"cannot export this model: {error}. To measure it, give the arena a function that "
-            "calls its predict"
+            'calls its predict, with the attribute observation = "recent" if it trained on those'
         ) from None
     finally:
         policy.set_training_mode(was_training)

@@ -36,13 +36,10 @@ class _TrainingEnv(GarbageVecEnv):
         return step.observations, step.rewards.astype(np.float32), step.ended, [{}] * self.num_envs
 
     def seat_opponents(self, players: Sequence[seats.Player], picks: Array) -> None:
-        """`set_attr("opponent", ...)` for all games at once, by `picks[game, other seat]`."""
-        lineups, by_game = np.unique(picks, axis=0, return_inverse=True)
-        choices = [
-            ([players[pick] for pick in lineup], np.flatnonzero(by_game == number).tolist())
-            for number, lineup in enumerate(lineups)
-        ]
-        self._set_by_game("opponent", choices)
+        """From the next reset, seat the players that `picks[game, other seat]` names."""
+        for lineup in np.unique(picks, axis=0):
+            games = np.flatnonzero((picks == lineup).all(axis=1)).tolist()
+            self.set_attr("opponent", [players[pick] for pick in lineup], games)
 
     def env_method(self, *arguments: Any, **keywords: Any) -> Any:
         # MaskablePPO stacks the list and reshapes it. One item is quicker than a row per game.

@@ -8,7 +8,7 @@ from garbage_env import agents
 from garbage_env.agents.network import Network
 from garbage_env.envs.vector import GarbageVectorEnv
 from garbage_env.errors import InputError
-from garbage_env.game.observations import SIZE, SLICES, rules_in, shows_kind, views
+from garbage_env.game.observations import SIZE, SLICES, rules_in, views
 from garbage_env.kernel.layout import SLOTS, Array
 from garbage_env.rules import Rules
 
@@ -45,14 +45,15 @@ def share_of_illegal_picks(network: Network) -> float:
     return float(np.mean(masks[np.arange(len(masks)), network.scores(seen).argmax(axis=1)] == 0))
 
 
-def are_real(observations: Array) -> bool:
+def are_real(observations: Array, kind: str = "full") -> bool:
     """Whether an env could have given each of these as it stands."""
     if observations.ndim != 2 or observations.shape[1] != SIZE:
         return False
-    return all(map(_is_real, observations.astype(np.float32)[:: len(observations) // 256 + 1]))
+    some = observations.astype(np.float32)[:: len(observations) // 256 + 1]
+    return all(_is_real(one, kind) for one in some)
 
 
-def _is_real(observation: Array) -> bool:
+def _is_real(observation: Array, kind: str) -> bool:
     if not ((observation >= 0) & (observation <= 1)).all():
         return False
     try:
@@ -70,5 +71,5 @@ def _is_real(observation: Array) -> bool:
         and seen.phase.sum() == seen.to_move.sum() == seen.starter.sum() == 1
         and np.count_nonzero(seen.sizes) == rules.players
         and np.allclose(counts, counts.round(), rtol=0, atol=1e-3)
-        and (seen.dealt in (0, 1) if shows_kind(observation[None], "recent") else adds_up)
+        and (seen.stock_size in (0, 1) if kind == "recent" else adds_up)
     )

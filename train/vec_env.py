@@ -94,7 +94,9 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         )
         setup.seat_learner(opponent, seat)
         self._take_batch(Batch(setup, num_envs, workers, max_episode_steps))
-        super().__init__(self._batch.count, observation_space(), gymnasium.spaces.Discrete(ACTIONS))
+        super().__init__(
+            self._batch.count, observation_space(observation), gymnasium.spaces.Discrete(ACTIONS)
+        )
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
         self._actions: Any = None
         self._next_seed: int | None = None

@@ -8,6 +8,7 @@ import base64
 import io
 import json
 import pickletools
+import re
 import zipfile
 from typing import Any
 
@@ -21,7 +22,7 @@ from garbage_env.game.observations import SIZE
 from garbage_env.inputs import limits, reading
 from garbage_env.kernel.layout import Array
 from garbage_env.train import networks
-from garbage_env.train.doubts import assume_full, check_inputs, kind_seen, warn_of_doubts
+from garbage_env.train.doubts import check_inputs, kind_trained_on, warn_of_doubts
 
 _SAFE_TORCH = "2.10"  # Before it, a crafted file could get past the weights-only loader.
 _POLICIES = {  # Whether each knows masks.
@@ -66,6 +67,11 @@ def _last_seen(data: dict[str, Any]) -> Array | None:
     return np.frombuffer(content, "<f8" if "f8" in constants else "<f4").reshape(-1, SIZE)
 
 
+def _lower_bounds(data: dict[str, Any]) -> list[float]:
+    printed = data.get("observation_space", {}).get("low", "")
+    return [float(word) for word in re.findall(r"-?\d+\.\d*", printed)]
+
+
 def _activation(keywords: dict[str, Any]) -> str:
     keywords = {key: value for key, value in keywords.items() if key not in _HARMLESS}
     activation = str(keywords.pop("activation_fn", next(iter(_ACTIVATIONS))))
@@ -105,9 +111,9 @@ def convert_zip(source: reading.PathLike, target: reading.PathLike) -> None:
         knows_masks, activation = _knows_masks(data), _activation(data["policy_kwargs"])
         state = torch.load(io.BytesIO(tensors), "cpu", weights_only=True)
         last_seen = _last_seen(data)
-        kind = kind_seen(last_seen) or assume_full(data.get("num_timesteps", 1))
+        kind = kind_trained_on(last_seen, _lower_bounds(data))
         network = networks.from_mlp(state, activation, kind)
-        check_inputs(last_seen, data.get("_last_original_obs") is not None)
+        check_inputs(last_seen, kind, data.get("_last_original_obs") is not None)
     except Exception as error:  # zipfile, json and torch each fail in many ways on a foreign file.
         reason = str(error).strip().partition("\n")[0][:200]
         raise InputError(f"cannot convert {source}: {reason}") from None

@@ -15,7 +15,7 @@ import numpy as np
 from garbage_env.agents import NAMES, AgentLike, seats
 from garbage_env.arena.contest import DEFAULT_GAMES
 from garbage_env.arena.differences import clear_leads
-from garbage_env.arena.exam import Entrant, Exam, warm_up_for
+from garbage_env.arena.exam import BASELINE_FAILED, Entrant, Exam, warm_up_for
 from garbage_env.arena.grades import Grade, Grades
 from garbage_env.arena.intervals import Estimate
 from garbage_env.errors import InputError, show
@@ -76,9 +76,15 @@ def _unranked(name: str, outcome: Outcome) -> Grade:
     if "rates" in found:
         raw, adjusted, regret = (Estimate(*rate) for rate in found["rates"])
         return Grade(name, "ok", raw, adjusted, regret, notes=notes)
-    cause = "reads input" if outcome.read_input and "EOFError" in found["error"] else found["cause"]
+    cause, error = found["cause"], _short(found["error"])
+    if cause == BASELINE_FAILED or (outcome.ended_aside and cause in ("exited", "crashed")):
+        cause, notes = BASELINE_FAILED, {}
+    elif outcome.ended_aside:
+        error += "; the baseline was choosing at that moment"
+    elif outcome.read_input and ("EOFError" in error or "BdbQuit" in error):
+        cause = "reads input"
     status = cause if cause == "timed out" else "failed"
-    return Grade(name, status, cause=cause, error=_short(found["error"]), notes=notes)
+    return Grade(name, status, cause=cause, error=error, notes=notes)
 
 
 def _ranked(names: Sequence[str], outcomes: Sequence[Outcome], players: int) -> tuple[Grade, ...]:
@@ -111,8 +117,6 @@ def _try_baseline(wardens: Wardens, exam: Exam, name: str, allowed: Limits) -> t
     [(_, outcome)] = wardens.run([functools.partial(trial.sit, exam.baseline)], allowed)
     if error := _unranked(name, outcome).error:
         raise InputError(f"the baseline {show(name)} cannot play: {error}")
-    if outcome.printed_bytes:
-        warnings.warn("the baseline prints, so every agent will be said to", stacklevel=3)
     for message in outcome.warned:
         warnings.warn(message, stacklevel=3)
     return outcome.warned
@@ -141,7 +145,7 @@ def grade(
         rules: A `Rules`, a preset's name or a mapping of options. None gives the defaults.
         against: The baseline, on all the other seats.
         games: Matches for each agent.
-        seed: Fixes the deals, and seeds `random` and `numpy.random` in each process.
+        seed: Fixes the deals, and seeds each agent's `random`, `numpy.random` and torch.
         timeout: Seconds for one agent to load and play all its matches.
         memory: Megabytes for one agent's processes. The game itself takes about 100.
         workers: How many agents play at once.
@@ -157,10 +161,11 @@ def grade(
     allowed = warden.Limits(
         checks.real("timeout", timeout, 0.001, 1e9), checks.integer("memory", memory, 1, 10**9)
     )
+    progress = checks.boolean("progress", progress)
     workers = checks.integer("workers", workers, 1, limits.WORKERS)
     names, entrants = zip(*_entrants(agents, rules), strict=True)
     baseline_name, baseline = _packed(against, rules)
-    exam = Exam(baseline, rules, games, state.seed_key(seed))
+    exam = Exam(baseline, rules, games, state.seed_key(checks.integer("seed", seed, 0)))
     named = {parsers.name(one) for one in (baseline, *entrants) if isinstance(one, str)}
     warm_up = functools.partial(warm_up_for, rules, sorted(named.intersection(NAMES)))
 

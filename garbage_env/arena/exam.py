@@ -1,23 +1,29 @@
 """What runs in the process of one agent that is graded."""
 
-import random
+import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from garbage_env.agents import AgentLike, StatefulAgent, seats
+from garbage_env.agents import AgentLike, StatefulAgent, make, seats
+from garbage_env.agents.briefing import Question
 from garbage_env.arena import contest, runners
 from garbage_env.arena.blocks import Job
+from garbage_env.arena.desks import Desk
 from garbage_env.arena.results import Tally
 from garbage_env.errors import AgentError, GarbageError, show
+from garbage_env.inputs import reading
 from garbage_env.kernel.layout import Array
+from garbage_env.parallel import ward
 from garbage_env.rules import Rules
 
 Entrant = AgentLike | seats.Player
 
+BASELINE_FAILED, _BASELINE = "the baseline failed", "the baseline"
 _SAMPLES = 2000  # Rotations are pooled into at most this many, by which agents are compared.
 
 
@@ -26,9 +32,36 @@ class _FirstLegal(StatefulAgent):
         return masks.argmax(axis=1)
 
 
-def _cause(error: GarbageError, baseline: str) -> str:
-    if str(error).startswith(f"agent {show(baseline)} "):
-        return "the baseline failed"
+class _Examinee:
+    """An agent that is still to be loaded. One from a file works in that file's folder."""
+
+    def __init__(self, agent: Entrant, seed: int) -> None:
+        self._agent = agent
+        self._name = os.fspath(agent) if isinstance(agent, str | os.PathLike) else ""
+        file, _, self._inside = self._name.rpartition(":")
+        self._file = reading.path(file).absolute() if file.lower().endswith(".py") else None
+        self.desk = Desk(self._file.parent if self._file else Path.cwd(), seed)
+
+    def player(self, rules: Rules) -> seats.Player:
+        if self._file:
+            return seats.Player(self._name, make(f"{self._file}:{self._inside}", rules))
+        return seats.player(self._agent, rules)
+
+
+@dataclass(frozen=True)
+class _Baseline(seats.Player):
+    desk: Desk = field(kw_only=True)
+
+    def ask(self, question: Question) -> Array:
+        if self.is_built_in:
+            return super().ask(question)
+        with self.desk.in_use(), ward.aside():
+            return super().ask(question)
+
+
+def _cause(error: GarbageError) -> str:
+    if str(error).startswith(f"agent {show(_BASELINE)} "):
+        return BASELINE_FAILED
     if isinstance(error.__cause__, SystemExit):
         return "exited"
     if isinstance(error.__cause__, MemoryError):
@@ -49,16 +82,18 @@ class Exam:
 
     def sit(self, agent: Entrant) -> dict[str, Any]:
         """As JSON data: the agent's estimates and samples, or else how it failed."""
-        # An agent that uses these generators then gets the same grade each time.
-        random.seed(self.seed)
-        np.random.seed(self.seed % 2**32)  # noqa: NPY002
-        name = "the baseline"
         try:
-            own = seats.player(agent, self.rules)
-            baseline = seats.Player(name, seats.player(self.baseline, self.rules).agent)
-            return self._play((own, *[baseline] * (self.rules.players - 1)))
+            # Both are made before either agent has changed the working folder.
+            own, theirs = _Examinee(agent, self.seed), _Examinee(self.baseline, self.seed + 1)
+            with own.desk.in_use():
+                player = own.player(self.rules)
+                with theirs.desk.in_use(), ward.aside():
+                    baseline = _Baseline(
+                        _BASELINE, theirs.player(self.rules).agent, desk=theirs.desk
+                    )
+                return self._play((player, *[baseline] * (self.rules.players - 1)))
         except GarbageError as error:
-            return {"cause": _cause(error, name), "error": str(error)}
+            return {"cause": _cause(error), "error": str(error)}
 
     def _play(self, players: tuple[seats.Player, ...]) -> dict[str, Any]:
         job = Job(

@@ -99,6 +99,8 @@ class Grades:
             f"matches (seed {self.seed}) against {show(self.against)}, at a table of "
             f"{self.rules.players}."
         )
+        if self.games % self.rules.players:
+            caption += " The last rotation of the seats is cut short, and is left out below."
         lines = [*tables.paragraphs([caption, *handicap_note(self.rules), *folder_note]), ""]
         lines += [tables.fitted(header, [_row(*entry) for entry in listed], 1), ""]
         lines += tables.paragraphs([_LEGEND])

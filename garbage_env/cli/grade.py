@@ -27,7 +27,10 @@ def add_arguments(parser: arguments.Parser) -> None:
 
 
 def _specs(given: list[str], name: str | None) -> list[str]:
+    """The baseline's, and then the agents'."""
     if name is None:
+        if all(spec.lower().endswith(".py") for spec in given[1:]):
+            raise InputError("name the agent in these files, as in --name agent, or file.py:agent")
         return given
     specs = [f"{spec}:{name}" if spec.lower().endswith(".py") else spec for spec in given]
     if specs == given:
@@ -40,7 +43,7 @@ def run(parsed: argparse.Namespace) -> None:
     from garbage_env.output import files
 
     if parsed.csv:
-        files.check_writable(parsed.csv)
+        files.check_csv_target(parsed.csv)
     against, *agents = _specs([parsed.against, *parsed.agents], parsed.name)
     kept = {key: getattr(parsed, key) for key in ("games", "seed", "timeout", "memory", "workers")}
     grades = arena.grade(

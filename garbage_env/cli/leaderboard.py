@@ -25,6 +25,8 @@ def run(parsed: argparse.Namespace) -> None:
         files.check_writable(file)
     if len({os.path.realpath(reading.path(file)) for file in outputs}) < len(outputs):
         raise InputError("--csv and --chart name the same file; give each its own")
+    if parsed.csv:
+        files.check_csv_target(parsed.csv)
     if parsed.chart:
         charts.file_format(parsed.chart)
     with arguments.stdout_kept_clean():

@@ -109,7 +109,8 @@ class GarbageAECEnv(OneGame, AECEnv):
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=observation_space(), action_mask=spaces.Box(0, 1, (ACTIONS,), np.int8)
+                observation=observation_space(observation),
+                action_mask=spaces.Box(0, 1, (ACTIONS,), np.int8),
             )
             for agent in self.possible_agents
         }

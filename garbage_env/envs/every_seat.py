@@ -87,7 +87,7 @@ class GarbageBatchEnv(Attributes):
         setup.max_cycles = time_limit("max_cycles", max_cycles)
         self._batch = SeatBatch(setup, num_envs, workers)
         self._take_setup(setup)
-        self.single_observation_space = observation_space()
+        self.single_observation_space = observation_space(observation)
         self.single_action_space = spaces.Discrete(ACTIONS)
         self._never_seeded = True
 

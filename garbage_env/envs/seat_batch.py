@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from garbage_env.envs.lockstep import Lockstep
 from garbage_env.envs.setup import Setup, require_reset
 from garbage_env.game.observations import SIZE
+from garbage_env.inputs import checks
 from garbage_env.kernel.entries import batch as kernel
 from garbage_env.kernel.layout import Array
 from garbage_env.parallel import threads
@@ -26,6 +28,7 @@ class BatchStep:
         observations: `float32[N, 152]`, as the seat to move sees each game.
         masks: `int8[N, 12]`, with a 1 for each of its legal actions.
         seats: `int64[N]`, that seat.
+        actions: `int64[N]`, what this step was given. After a reset they are -1.
         rewards: `float64[N, players]`, what each seat earned in this step.
         terminated: `bool[N]`, whether this step ended the match.
         illegal: `bool[N]`, whether the mask forbade this step's action.
@@ -37,12 +40,14 @@ class BatchStep:
     observations: Array
     masks: Array
     seats: Array
+    actions: Array
     rewards: Array
     terminated: Array
     illegal: Array
     truncated: Array
     cut_observations: Array
     number: int
+    _reset_key: int = field(default=0, init=False, repr=False)  # Shared by the steps of one reset.
 
 
 class SeatBatch(Lockstep):
@@ -50,7 +55,7 @@ class SeatBatch(Lockstep):
         super().__init__(setup, count, workers)
         self._longest = (setup.max_cycles or 0) * setup.players  # Steps; 0 with no such limit.
         self._lengths = np.zeros(self.count if self._longest else 0, np.int64)
-        self._steps = 0
+        self._steps = self._reset_key = 0
 
     def _blank_step(self, number: int) -> BatchStep:
         count, players = self.count, self.state.players
@@ -58,6 +63,7 @@ class SeatBatch(Lockstep):
             self._observations.empty(),
             self._masks.empty(),
             np.empty(count, np.int64),
+            self._no_actions,
             np.zeros((count, players)),
             np.zeros(count, bool),
             np.zeros(count, bool),
@@ -85,12 +91,16 @@ class SeatBatch(Lockstep):
             self._deal(self._rows, seeds, options)
             self._advance(self._rows, self._no_actions, step)
         self._steps = self._lengths[:] = 0
+        step.actions = step.actions.copy()
+        step._reset_key = self._reset_key = secrets.randbits(64)
         return step
 
     def step(self, actions: Any) -> BatchStep:
         require_reset(self.state)
         step = self._blank_step(self._steps + 1)
-        self._advance(self._rows, self._checked(actions, step.illegal), step)
+        step.actions = checks.actions(actions, self.count)
+        self._advance(self._rows, self._checked(step.actions, step.illegal), step)
+        step.actions, step._reset_key = step.actions.astype(np.int64), self._reset_key
         self._steps += 1
         if self._longest:
             self._lengths = np.where(step.terminated, 0, self._lengths + 1)

@@ -10,7 +10,6 @@ import numpy as np
 from garbage_env.envs.seat_batch import BatchStep
 from garbage_env.errors import InputError, StateError, show
 from garbage_env.game.observations import SIZE
-from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, DRAW, Array
 
 
@@ -21,7 +20,7 @@ class SeatTransitions:
     Attributes:
         observations: `float32[M, 152]`, what the seat saw.
         masks: `int8[M, 12]`, what it could play.
-        actions: `int64[M]`, what it was given to play.
+        actions: `int64[M]`, what you chose, even where `on_illegal` did something else.
         rewards: `float32[M]`, all that it earned until its next decision, on others' turns too.
         next_observations: What it sees at its next decision, or where the match was cut short.
             Zeros where the match has ended.
@@ -62,6 +61,7 @@ class SeatTracker:
         self._masks = np.zeros((places, ACTIONS), np.int8)
         self._actions, self._numbers = np.zeros((2, places), np.int64)
         self._earned, self._waits = np.zeros(places), np.zeros(places, bool)
+        self._reset_key = step._reset_key
         self._hold(step)
 
     def _places(self, step: BatchStep) -> Array:
@@ -72,14 +72,14 @@ class SeatTracker:
         self._observations[movers], self._masks[movers] = step.observations, step.masks
         self._numbers[movers] = self._number = step.number
 
-    def add(self, actions: Any, step: BatchStep) -> SeatTransitions:
+    def add(self, step: BatchStep) -> SeatTransitions:
         """Take in one step. Returns the transitions that it completes.
 
         Args:
-            actions: What the env's `step` was given.
-            step: What it returned.
+            step: What the env's `step` returned.
         """
-        self._actions[self._movers] = self._actions_of(actions, step)
+        self._check_is_next(step)
+        self._actions[self._movers] = step.actions
         self._waits[self._movers] = True
         self._earned += step.rewards.ravel()
         is_over = np.repeat(step.terminated | step.truncated, self._players)
@@ -91,15 +91,15 @@ class SeatTracker:
         self._hold(step)
         return completed
 
-    def _actions_of(self, actions: Any, step: BatchStep) -> Array:
-        if _checked(step).rewards.shape != (self._count, self._players):
-            raise InputError("this step is of another env; each env needs its own SeatTracker")
+    def _check_is_next(self, step: BatchStep) -> None:
+        if _checked(step)._reset_key != self._reset_key:
+            raise StateError(
+                "this step is of another env or reset, which needs its own SeatTracker"
+            )
         if step.number != self._number + 1:
             raise StateError(
-                f"this is step {step.number}, and step {self._number + 1} is due; add every step "
-                "once, and make a new SeatTracker after a reset"
+                f"this is step {step.number}, and step {self._number + 1} is due; add each once"
             )
-        return checks.actions(actions, self._count)
 
     def _transitions(self, places: Array, step: BatchStep) -> SeatTransitions:
         games, seats = np.divmod(places, self._players)

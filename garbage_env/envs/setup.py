@@ -30,8 +30,8 @@ _KEYWORDS = (
 )
 
 
-def observation_space() -> spaces.Box:
-    return spaces.Box(0.0, 1.0, (observations.SIZE,), np.float32)
+def observation_space(kind: str = "full") -> spaces.Box:
+    return spaces.Box(observations.lowest(kind), 1.0, (observations.SIZE,), np.float32)
 
 
 def require_reset(state: State) -> None:

@@ -97,7 +97,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
         )
         setup.seat_learner(opponent, seat)
         self._take_setup(setup)
-        self.observation_space = observation_space()
+        self.observation_space = observation_space(observation)
         self.action_space = spaces.Discrete(ACTIONS)
         self._seeded_from: np.random.Generator | None = None
         self._seat = NOBODY

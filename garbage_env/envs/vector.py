@@ -106,7 +106,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         self._take_batch(Batch(setup, num_envs, workers, max_episode_steps))
         self._set_autoreset_mode(mode)
         self.autoreset_mode = mode  # In case a subclass has put its own attribute there.
-        self.single_observation_space = observation_space()
+        self.single_observation_space = observation_space(observation)
         self.single_action_space = spaces.Discrete(ACTIONS)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
         self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, ACTIONS))

@@ -17,7 +17,7 @@ from garbage_env.rules import Rules
 _ROUNDING = 1e-4  # A tenth of the least step in any value.
 
 
-def true_to(observation: Any) -> State:
+def true_to(observation: Any, size: Any) -> State:
     """A game whose seat 0 has this observation. Its hidden cards are sorted, not shuffled."""
     given = checks.array(observation)
     if given is None or given.dtype.kind not in "iuf" or given.shape != (SIZE,):
@@ -33,6 +33,7 @@ def true_to(observation: Any) -> State:
         raise InputError('a "recent" observation lacks the unseen counts; give a full one')
     try:
         rules = observations.rules_in(given[SLICES["players"].start :].tobytes())
+        rules = rules.replace(size=size)
         state = _load(_snapshot(views(given), rules), rules)
     except InputError as error:
         reason = str(error).removeprefix("broken snapshot: ")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Self, SupportsIndex, TypeVar
 
 from garbage_env.errors import InputError, show
@@ -9,7 +10,7 @@ from garbage_env.game import cards, dealing, snapshots
 from garbage_env.game.state import State, unpickled
 from garbage_env.inputs import checks
 from garbage_env.kernel.entries.single import quick_step
-from garbage_env.kernel.layout import ACTIONS, NO_CARD, NOBODY, OVER, PLACING_WILD, Array
+from garbage_env.kernel.layout import ACTIONS, NO_CARD, NOBODY, OVER, PLACING_WILD, SLOTS, Array
 from garbage_env.rules import Rules, RulesLike, resolve
 
 
@@ -41,20 +42,23 @@ class Game:
         return _around(cls, snapshots.load(snapshot, State.new(rules)))
 
     @classmethod
-    def from_observation(cls, observation: Any, seed: int | None = None) -> Self:
+    def from_observation(
+        cls, observation: Any, seed: int | None = None, *, size: int | Sequence[int] = SLOTS
+    ) -> Self:
         """A game that is true to an observation, with the observer on seat 0.
 
-        Its hidden cards are dealt from the unseen counts. An observation does not tell the size
-        that the match started at, so its `rules` have the default `size`.
+        Its hidden cards are dealt from the unseen counts.
 
         Args:
             observation: One full observation, `float32[152]`, from any seat's view.
             seed: Fixes the hidden cards and later shuffles. None picks one at random.
+            size: The starting `size` for its `rules`, which an observation does not tell. It
+                changes no play, but an env takes only snapshots with its own.
 
         Raises:
             InputError: It is a `"recent"` observation, or no game could show it.
         """
-        state = dealing.true_to(observation)
+        state = dealing.true_to(observation, size)
         state.resample(seed)
         return _around(cls, state)
 

@@ -90,6 +90,9 @@ class Views(Generic[Part]):
     @property
     def dealt(self) -> Part:
         """In a `"recent"` observation: 1 if there was a deal since the observer last acted."""
+        flag: Any = self.stock_size
+        if ((flag > 0) & (flag < 1)).any():
+            raise InputError('only a "recent" observation has dealt, and this is a full one')
         return self.stock_size
 
 
@@ -121,15 +124,21 @@ def views(observations: Any) -> Views[Any]:
 
 def shows_kind(observations: Array, kind: str) -> bool:
     """Whether a batch is surely of this kind. A recent one has -0.0 for a flag that is not set."""
-    size, reshuffled = observations[:, AT.stock_size], observations[:, AT.reshuffled]
+    size = observations[:, AT.stock_size]
     is_endless = observations[:, AT.endless_deck] == 1
     if kind == "full":
         is_whole = is_endless & (observations[:, AT.stock_pool] == 1)
         return bool((((size > 0) & (size < 1)) | is_whole).any())
     flags = observations[:, AT.stock_size : AT.reshuffled + 1]
-    has_both = (size == 1) & (reshuffled == 1) & ~is_endless
-    has_unset = (np.signbit(flags) & (flags == 0)).any(axis=1)
-    return bool(len(flags) and (has_unset | has_both).all())
+    is_sure = np.signbit(flags).any(axis=1) | ((size == 1) & ~is_endless)  # No real stock is whole.
+    return bool(is_sure.any() and ((flags == 0) | (flags == 1)).all())
+
+
+def lowest(kind: str) -> Array:
+    """The lower bounds of a kind's space. They have its -0.0 too, and a model keeps its space."""
+    low = np.zeros(SIZE, FLOAT)
+    low[AT.stock_size : AT.reshuffled + 1] = -0.0 if kind == "recent" else 0.0
+    return low
 
 
 @functools.lru_cache(maxsize=64)

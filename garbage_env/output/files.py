@@ -67,6 +67,13 @@ def check_writable(file: reading.PathLike) -> None:
         raise InputError(f"cannot write {file}: name a file in a writable folder that exists")
 
 
+def check_csv_target(file: reading.PathLike) -> None:
+    """`--csv class/*.py`, with the file's name forgotten, would overwrite the first agent."""
+    check_writable(file)
+    if (path := reading.path(file)).suffix.lower() in (".py", ".safetensors") and path.exists():
+        raise InputError(f"the CSV would overwrite {file}; name a .csv file")
+
+
 def _replace(path: Path, content: bytes, earlier: os.stat_result | None) -> None:
     if earlier and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, "it is read-only")

@@ -13,6 +13,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Generator, Sequence
 from multiprocessing import connection
+from pathlib import Path
 from typing import Any
 
 from garbage_env.errors import GarbageError, InputError
@@ -32,12 +33,13 @@ class _Warden:
         self.link, theirs = connection.Pipe()
         self.is_warm = False
         self.number: int | None = None  # Of the call that it is running.
-        path = json.dumps([os.fspath(entry) for entry in sys.path])
+        path = json.dumps([str(Path(entry).absolute()) for entry in sys.path])
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-c", _START, str(theirs.fileno()), path],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
+                env={"PYTHONHASHSEED": "0", **os.environ},  # Sets then have one order in each run.
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # So that it outlasts a kill of our group, to clean up.
             )

@@ -10,18 +10,35 @@ import signal
 import sys
 import tempfile
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
 # Files in the call's folder. Unlike a pipe, they reach the warden whatever the call has closed.
-REPORT, READ_INPUT = "report.json", "read-input"
+REPORT, READ_INPUT, ASIDE = "report.json", "read-input", "aside"
 SIGNAL_AT_PARENTS_END, ADOPT_ORPHANS = 1, 36  # Options of Linux's prctl.
 _WARNINGS_KEPT = 3
+_folder: Path | None = None  # Of the call that this process is making.
 
 
 def ask_linux(option: int, value: int) -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
+
+
+@contextlib.contextmanager
+def aside() -> Iterator[None]:
+    """Work within a call that is someone else's. If the process ends here, the outcome says so."""
+    if _folder is None:
+        yield
+        return
+    (sign := _folder / ASIDE).touch()
+    try:
+        with open(os.devnull, "w") as nowhere:  # noqa: PTH123, SIM117
+            with contextlib.redirect_stdout(nowhere), contextlib.redirect_stderr(nowhere):
+                yield
+    finally:
+        sign.unlink(missing_ok=True)
 
 
 class _NoInput(io.RawIOBase):
@@ -66,7 +83,8 @@ def _opened(call: bytes, folder: Path) -> Any:
 
 def run(call: bytes, folder: Path, output: int) -> NoReturn:
     """Make the call and report on it. Whatever happens, this process ends here."""
-    own_id, warned = os.getpid(), dict[str, None]()
+    global _folder
+    _folder, own_id, warned = folder, os.getpid(), dict[str, None]()
 
     def keep(message: object, *where: Any, **more: Any) -> None:
         if len(warned) < _WARNINGS_KEPT:

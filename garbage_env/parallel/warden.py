@@ -9,6 +9,7 @@ import tempfile
 import threading
 import time
 import warnings
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,6 +33,7 @@ class Outcome(NamedTuple):
     detail: Any  # The call's result, or else what happened, in words.
     warned: tuple[str, ...] = ()
     read_input: bool = False
+    ended_aside: bool = False  # Within `ward.aside`.
     printed_bytes: int = 0
     last_printed: str = ""
 
@@ -61,12 +63,24 @@ def _descendants() -> list[psutil.Process]:
     return psutil.Process().children(recursive=True)
 
 
-def _megabytes() -> float:
+def _total(measure: Callable[[psutil.Process], int]) -> float:
     total = 0
     for process in _descendants():
         with contextlib.suppress(psutil.Error):
-            total += process.memory_info().rss
+            total += measure(process)
     return total / 1e6
+
+
+def _own_share(process: psutil.Process) -> int:
+    with contextlib.suppress(psutil.AccessDenied, AttributeError):  # Only Linux tells it.
+        return process.memory_full_info().pss
+    return process.memory_info().rss
+
+
+def _megabytes(limit: int) -> float:
+    """The quick measure counts memory that processes share once for each, so it only screens."""
+    at_most = _total(lambda process: process.memory_info().rss)
+    return at_most if at_most <= limit else _total(_own_share)
 
 
 def _clear(group: int) -> None:
@@ -111,7 +125,7 @@ class _Warden:
                 return _ended(os.waitstatus_to_exitcode(waited[1]), folder)
             if (now := time.monotonic()) - looked < _LOOK_SECONDS:
                 continue
-            looked, used = now, _megabytes()
+            used, looked = _megabytes(megabytes), time.monotonic()
             if used > megabytes:
                 return Outcome("out of memory", f"it used more than {megabytes:,} MB of memory")
             if now - began > seconds:
@@ -136,6 +150,7 @@ class _Warden:
             output.drain()
             return outcome._replace(
                 read_input=(folder / ward.READ_INPUT).exists(),
+                ended_aside=(folder / ward.ASIDE).exists(),
                 printed_bytes=output.count,
                 last_printed=output.last_line(),
             )
