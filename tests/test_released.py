@@ -11,15 +11,16 @@ from helpers import SAMPLES, python
 from garbage_env import Rules
 
 RELEASE = SAMPLES / "release-1"  # Made by commit 296ceac.
+LATER_PICKLES = SAMPLES / "release-2"  # Made by commit cea2e9c, whose envs hold a `State`.
 GONE = {"log_to_tensorboard"}  # Internal. It replaced the log, which froze an open TensorBoard.
 
 
-def stored(name):
-    return [json.loads(line) for line in (RELEASE / f"{name}.jsonl").read_text().splitlines()]
+def stored(name, release=RELEASE):
+    return [json.loads(line) for line in (release / f"{name}.jsonl").read_text().splitlines()]
 
 
-def unpickled(name):
-    return pickle.loads((RELEASE / name).read_bytes())
+def unpickled(name, release=RELEASE):
+    return pickle.loads((release / name).read_bytes())
 
 
 @pytest.mark.parametrize("case", stored("played"), ids="{0[kind]}: {0[rules]}".format)
@@ -28,9 +29,17 @@ def test_a_seed_and_actions_give_the_same_play(case):
     assert playthroughs.replay(run, case["actions"]) == case["digest"]
 
 
-@pytest.mark.parametrize("case", stored("pickled"), ids="{0[file]}".format)
-def test_a_pickle_plays_on(case):
-    run = playthroughs.RUNS[case["kind"]](unpickled(case["file"]))
+@pytest.mark.parametrize(
+    ("release", "case"),
+    [
+        (release, case)
+        for release in (RELEASE, LATER_PICKLES)
+        for case in stored("pickled", release)
+    ],
+    ids=lambda one: one["file"] if isinstance(one, dict) else one.name,
+)
+def test_a_pickle_plays_on(release, case):
+    run = playthroughs.RUNS[case["kind"]](unpickled(case["file"], release))
     assert playthroughs.replay(run, case["actions"]) == case["digest"]
 
 

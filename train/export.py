@@ -90,7 +90,7 @@ def _checked_network(model: Any, knows_masks: bool) -> tuple[Network, str | None
 def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
     """Save a model as weights, which every command and env takes as an agent, without torch.
 
-    They are stamped with the kind of observation that the model trained on, and are given that kind.
+    They are stamped with the kind of observation that it trained on, and are given that kind.
 
     Args:
         model: A PPO, MaskablePPO or A2C whose policy computes what a plain `MlpPolicy` with tanh

@@ -81,17 +81,8 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         **options: Any,
     ) -> None:
         more = ("opponent", "seat", "workers", "max_episode_steps")
-        setup = Setup(
-            rules,
-            options,
-            more,
-            random_sizes=random_sizes,
-            observation=observation,
-            reward=reward,
-            skip_forced=skip_forced,
-            on_illegal=on_illegal,
-            render_mode=render_mode,
-        )
+        shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
+        setup = Setup(rules, options, more, *shared)
         setup.seat_learner(opponent, seat)
         self._take_batch(Batch(setup, num_envs, workers, max_episode_steps))
         super().__init__(

@@ -92,17 +92,8 @@ class GarbageAECEnv(OneGame, AECEnv):
         **options: Any,
     ) -> None:
         more = ("max_cycles",)
-        setup = Setup(
-            rules,
-            options,
-            more,
-            random_sizes=random_sizes,
-            observation=observation,
-            reward=reward,
-            skip_forced=skip_forced,
-            on_illegal=on_illegal,
-            render_mode=render_mode,
-        )
+        shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
+        setup = Setup(rules, options, more, *shared)
         setup.max_cycles = time_limit("max_cycles", max_cycles)
         self._take_setup(setup)
         self.possible_agents = [f"player_{seat}" for seat in range(setup.players)]

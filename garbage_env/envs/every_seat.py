@@ -73,17 +73,8 @@ class GarbageBatchEnv(Attributes):
         **options: Any,
     ) -> None:
         more = ("max_cycles", "workers")
-        setup = Setup(
-            rules,
-            options,
-            more,
-            random_sizes=random_sizes,
-            observation=observation,
-            reward=reward,
-            skip_forced=skip_forced,
-            on_illegal=on_illegal,
-            render_mode=render_mode,
-        )
+        shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
+        setup = Setup(rules, options, more, *shared)
         setup.max_cycles = time_limit("max_cycles", max_cycles)
         self._batch = SeatBatch(setup, num_envs, workers)
         self._take_setup(setup)

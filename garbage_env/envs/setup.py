@@ -70,7 +70,6 @@ class Setup:
         rules: RulesLike | Sequence[RulesLike],
         options: Mapping[str, Any],
         more_keywords: Sequence[str],
-        *,
         random_sizes: bool,
         observation: str,
         reward: str,

@@ -84,17 +84,8 @@ class GarbageEnv(OneGame, gymnasium.Env):
         **options: Any,
     ) -> None:
         more = ("opponent", "seat")
-        setup = Setup(
-            rules,
-            options,
-            more,
-            random_sizes=random_sizes,
-            observation=observation,
-            reward=reward,
-            skip_forced=skip_forced,
-            on_illegal=on_illegal,
-            render_mode=render_mode,
-        )
+        shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
+        setup = Setup(rules, options, more, *shared)
         setup.seat_learner(opponent, seat)
         self._take_setup(setup)
         self.observation_space = observation_space(observation)
