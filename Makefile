@@ -6,7 +6,8 @@ PYTEST := -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 TEST_TOOLS := pytest pytest-xdist hypothesis pexpect httpx
 WITHOUT_TORCH := tests/test_kernel_*.py tests/test_envs.py tests/test_agents.py tests/test_solver.py \
 	tests/test_records.py tests/test_server.py tests/test_input.py tests/test_memory.py \
-	tests/test_intervals.py tests/test_user_agents.py tests/test_compiling.py tests/test_interpreted.py
+	tests/test_intervals.py tests/test_user_agents.py tests/test_compiling.py tests/test_interpreted.py \
+	tests/test_batch_env.py tests/test_recent.py tests/test_stateful.py tests/test_grade.py
 
 # On Linux the plain torch is a CUDA build of several GB, so a CPU build is tried first.
 define venv_with_torch
@@ -39,7 +40,8 @@ coverage: .venv/has-dev
 	COVERAGE_FILE=build/coverage .venv/bin/coverage report --show-missing
 
 bounds: .venv/has-dev
-	NUMBA_BOUNDSCHECK=1 .venv/bin/python $(PYTEST) -q tests/test_kernel_*.py tests/test_solver.py
+	NUMBA_BOUNDSCHECK=1 .venv/bin/python $(PYTEST) -q tests/test_kernel_*.py tests/test_solver.py \
+		tests/test_batch_env.py
 
 wheel: .venv/has-dev
 	PYTHON=$(PYTHON) bash .ci/check-wheel

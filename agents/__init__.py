@@ -1,4 +1,4 @@
-"""Agents: callables `(observations[N, 152], masks[N, 12]) -> actions[N]`, or `StatefulAgent`s.
+"""Agents: callables `(observations[N, 152], masks[N, 12]) -> actions[N]`, or a `StatefulAgent`.
 
 `Agent` is that type, and `AgentLike` is that or a spec: a name or a path that `make` takes. `NAMES`
 lists the built-in agents, and `BASELINES` the simple bots among them.

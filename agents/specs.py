@@ -57,11 +57,10 @@ def observation_kind(agent: Agent) -> str:
         return checks.choice(f"{agent.__class__.__name__}.observation", kind, observations.KINDS)
     if kind is None and isinstance(agent, functools.partial):
         return observation_kind(agent.func)
-    # A plain callable may mean something else by that name.
-    if isinstance(kind, str) and difflib.get_close_matches(
-        kind[:20].lower(), ["recent"], cutoff=0.7
-    ):
-        return checks.choice("observation of an agent,", kind, observations.KINDS)
+    # A plain callable may mean something else by that name, so only a near miss is refused.
+    word = kind[:20].lower() if isinstance(kind, str) else ""
+    if difflib.get_close_matches(word, ["recent"], cutoff=0.7):
+        return checks.choice("kind of observation", kind, observations.KINDS)
     return "full"
 
 
