@@ -63,7 +63,7 @@ skill soak: .venv/has-train
 oldest:
 	$(PYTHON) -m venv --clear .venv-oldest
 	$(PYTHON) requirements/oldest.py > .venv-oldest/pins.txt
-	.venv-oldest/bin/pip install -q -c .venv-oldest/pins.txt -e ".[all]" $(TEST_TOOLS)
+	.venv-oldest/bin/pip install -q -c .venv-oldest/pins.txt -e ".[train,ray]" $(TEST_TOOLS)
 	.venv-oldest/bin/python $(PYTEST) -q $(WITHOUT_TORCH) tests/test_train.py tests/test_ray.py \
 		tests/test_private_names.py tests/test_released.py
 

@@ -5,13 +5,13 @@ import time
 
 import numpy as np
 import pytest
-from helpers import GARBAGE, SAMPLES, last_legal, rule_sets, stored
+from helpers import GARBAGE, SAMPLES, last_legal, rule_sets, same, stored
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
 import garbage_env
-from garbage_env import Game, InputError, arena, records
+from garbage_env import Game, InputError, StateError, arena, records
 from garbage_env.game import events
 from garbage_env.records.matches import Replay
 
@@ -166,3 +166,96 @@ def test_replay_marks_mistakes_and_makes_a_gif(garbage, refused, tmp_path):
 def test_load_arrays_says_what_it_takes(source):
     with pytest.raises(InputError, match="one record's path or some Match"):
         records.load_arrays(source)
+
+
+@pytest.fixture(scope="module")
+def three_players(tmp_path_factory):
+    file = tmp_path_factory.mktemp("records") / "games.jsonl"
+    arena.play(["random", "greedy", "counter"], size=3, games=12, luck=False, record=file)
+    return file
+
+
+@pytest.mark.parametrize("skip_forced", [False, True])
+def test_next_observations_follow_each_seat(three_players, skip_forced):
+    data = records.load_arrays(three_players, skip_forced=skip_forced)
+    assert len(data) == 7 and data._fields[-1] == "matches"  # Programs unpack it.
+    later = {}
+    for row in reversed(range(len(data.actions))):
+        following, later[place] = later.get(place := (data.matches[row], data.seats[row]), -1), row
+        assert (data.next_rows[row], data.dones[row]) == (following, following < 0)
+        ending = np.zeros(152), np.arange(12) == 0
+        expected = (
+            ending if following < 0 else (data.observations[following], data.masks[following])
+        )
+        assert same((data.next_observations[row], data.next_masks[row]), expected)
+    with pytest.raises(StateError, match="before you pick or shuffle"):
+        records.Transitions(*(column[::2] for column in data)).next_observations  # noqa: B018
+
+
+def test_pieces_add_up_to_the_whole(three_players):
+    whole, pieces = (
+        records.load_arrays(three_players),
+        list(records.load_pieces(three_players, 300)),
+    )
+    assert len(pieces) > 2 and all(len(piece.actions) >= 300 for piece in pieces[:-1])
+    for name in (*whole._fields, "next_observations", "next_masks"):
+        assert same(
+            np.concatenate([getattr(piece, name) for piece in pieces]), getattr(whole, name)
+        )
+    for arguments, cause in (((three_players, 0), "rows must be"), (([],), "no matches")):
+        with pytest.raises(InputError, match=cause):
+            list(records.load_pieces(*arguments))
+
+
+@pytest.fixture
+def minari(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    return pytest.importorskip("minari")
+
+
+@pytest.mark.parametrize("keywords", [{}, {"reward": "round", "skip_forced": True}])
+def test_minari_reads_episodes_that_equal_the_records(minari, three_players, keywords):
+    records.to_minari(three_players, "garbage/three-v0", **keywords)
+    dataset, data = (
+        minari.load_dataset("garbage/three-v0"),
+        records.load_arrays(three_players, **keywords),
+    )
+    matches = list(records.read(three_players))
+    count = data.dones.sum()  # A seat that never had a choice has no episode.
+    assert (dataset.total_episodes, dataset.total_steps) == (count, len(data.actions))
+    for episode, about in zip(
+        dataset, dataset.storage.get_episode_metadata(range(count)), strict=True
+    ):
+        match, own = (
+            matches[about["match"]],
+            (data.matches == about["match"]) & (data.seats == about["seat"]),
+        )
+        got = (
+            episode.observations[:-1],
+            episode.infos["action_mask"][:-1],
+            episode.actions,
+            episode.rewards,
+            episode.terminations,
+        )
+        assert same(got, [column[own] for column in data[:5]]) and not episode.truncations.any()
+        assert about["agent"] == match.agents[about["seat"]]
+        assert (episode.rewards[-1] > 0) == (match.winner == about["seat"]) or keywords
+        assert garbage_env.views(episode.observations[-1]).phase.tolist() == [0, 0, 1]
+    env = dataset.recover_environment().unwrapped
+    assert (env.rules, env.skip_forced) == (matches[0].rules, bool(keywords))
+    assert list(minari.list_local_datasets()) == ["garbage/three-v0"]
+
+
+def test_an_export_is_whole_or_not_at_all(minari, three_players, tmp_path):
+    matches = [*records.read(three_players), *records.read(SAMPLE)]
+    for source, name, cause in (
+        ([*matches, None], "a-v0", "Match objects"),
+        (matches, "../a-v0", "dataset id"),
+        (matches, "a", "dataset id"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            records.to_minari(source, name)
+    assert not list(tmp_path.iterdir())
+    assert records.to_minari(matches, "a-v0").env_spec is None  # They have no one rule set.
+    with pytest.raises(InputError, match="exists"):
+        records.to_minari(matches, "a-v0")

@@ -2,22 +2,37 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import os
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from garbage_env.errors import InputError, show
+from garbage_env.errors import InputError, StateError, show
 from garbage_env.game.observations import SIZE
 from garbage_env.inputs import checks, limits, reading
-from garbage_env.kernel.layout import ACTIONS, Array
+from garbage_env.kernel.layout import ACTIONS, DRAW, MAX_PLAYERS, Array
 from garbage_env.records.jsonl import read
 from garbage_env.records.matches import Match, Replay
 
 
-class Transitions(NamedTuple):
-    """A row per step, in the order played, seen by the seat that acted.
+class _Columns(NamedTuple):
+    observations: Array
+    masks: Array
+    actions: Array
+    rewards: Array
+    dones: Array
+    seats: Array
+    matches: Array
+
+
+class Transitions(_Columns):
+    """A row per step, in the order played, seen by the seat that acted. It is a named tuple.
+
+    `next_rows`, `next_observations` and `next_masks` follow each seat's own steps. They are made
+    on first use, and are no items of the tuple.
 
     Attributes:
         observations: `float32[rows, 152]`.
@@ -29,16 +44,43 @@ class Transitions(NamedTuple):
         matches: The match's number, counted from 0.
     """
 
-    observations: Array
-    masks: Array
-    actions: Array
-    rewards: Array
-    dones: Array
-    seats: Array
-    matches: Array
+    _is_as_loaded = False
+
+    @functools.cached_property
+    def next_rows(self) -> Array:
+        """The number of the same seat's next row, or -1 where it is done."""
+        if not self._is_as_loaded:
+            raise StateError(
+                "only rows as they were loaded know their next ones; "
+                "take next_observations and next_masks before you pick or shuffle rows"
+            )
+        order = np.argsort(self.matches * MAX_PLAYERS + self.seats, kind="stable")
+        following = np.empty_like(order)
+        following[order] = np.roll(order, -1)
+        return np.where(self.dones, -1, following)
+
+    @functools.cached_property
+    def next_observations(self) -> Array:
+        """What the seat sees at its next row, or zeros where it is done."""
+        found = self.observations[self.next_rows]
+        found[self.dones] = 0
+        return found
+
+    @functools.cached_property
+    def next_masks(self) -> Array:
+        """Its mask there. Where it is done, that offers only a draw."""
+        found = self.masks[self.next_rows]
+        found[self.dones] = np.arange(ACTIONS) == DRAW
+        return found
 
 
-def _transitions(match: Match, number: int, pays_rounds: bool, skip_forced: bool) -> Transitions:
+class Replayed(NamedTuple):
+    match: Match
+    rows: Transitions
+    endings: Array  # Each seat's view of the finished match.
+
+
+def _replayed(match: Match, number: int, pays_rounds: bool, skip_forced: bool) -> Replayed:
     replay = Replay(match, pays_rounds)
     game, state, size = replay.game, replay.state, len(match.actions)
     observations, masks = np.empty((size, SIZE), np.float32), np.empty((size, ACTIONS), np.int8)
@@ -53,7 +95,11 @@ def _transitions(match: Match, number: int, pays_rounds: bool, skip_forced: bool
             rewards[rows] = np.diff([0, *earned[rows[1:], seat], total])
             dones[rows[-1]] = True
     columns = observations, masks, np.array(match.actions), rewards, dones, seats
-    return Transitions(*(column[kept] for column in (*columns, np.full(size, number))))
+    return Replayed(
+        match,
+        Transitions(*(column[kept] for column in (*columns, np.full(size, number)))),
+        np.array([state.observe(seat)[0] for seat in range(match.rules.players)]),
+    )
 
 
 def _resize(columns: Sequence[Array], rows: int) -> None:
@@ -64,8 +110,55 @@ def _resize(columns: Sequence[Array], rows: int) -> None:
 
 def _not_matches(given: object) -> InputError:
     return InputError(
-        f"load_arrays takes one record's path or some Match objects, not {show(given)}"
+        f"the source must be one record's path or some Match objects, not {show(given)}"
     )
+
+
+def replayed(
+    source: reading.PathLike | Iterable[Match], reward: str, skip_forced: bool
+) -> Iterator[Replayed]:
+    """Each match of a source, one at a time. The arguments are checked at once."""
+    pays_rounds = checks.choice("reward", reward, ("match", "round")) == "round"
+    skip_forced = checks.boolean("skip_forced", skip_forced)
+    matches = read(source) if isinstance(source, str | os.PathLike) else source
+    if not isinstance(matches, Iterable):
+        raise _not_matches(source)
+
+    def each() -> Iterator[Replayed]:
+        number = -1
+        for number, match in enumerate(matches):
+            if not isinstance(match, Match):
+                raise _not_matches(match)
+            yield _replayed(match, number, pays_rounds, skip_forced)
+        if number < 0:
+            raise InputError("there are no matches to load")
+
+    return each()
+
+
+def _joined(matches: Iterator[Replayed], enough: float) -> Transitions | None:
+    """The next matches, until they have `enough` rows. None if there is no match left."""
+    columns, rows = list[Array](), 0
+    for _, part, _ in matches:
+        columns = columns or [column[:0].copy() for column in part]
+        start, rows = rows, rows + len(part.actions)
+        if rows > limits.ARRAY_ROWS:
+            raise InputError(
+                f"match {part.matches[0] + 1:,} passes the limit of {limits.ARRAY_ROWS:,} rows; "
+                "load the matches in parts, with load_pieces"
+            )
+        if rows > len(columns[0]):
+            _resize(columns, rows + rows // 16)
+        for column, values in zip(columns, part, strict=True):
+            column[start:rows] = values
+        if rows >= enough:
+            break
+    if not columns:
+        return None
+    _resize(columns, rows)
+    loaded = Transitions(*columns)
+    loaded._is_as_loaded = True
+    return loaded
 
 
 def load_arrays(
@@ -73,35 +166,39 @@ def load_arrays(
 ) -> Transitions:
     """Recorded matches as arrays, for imitation and offline RL.
 
-    A row takes 649 bytes. More than 50 million rows are refused: load such a record in parts.
+    A row takes 649 bytes, and 628 more once you use its next observation and mask. More than
+    50 million rows are refused: `load_pieces` reads such a record.
 
     Args:
         source: A record's path, or some `Match` objects.
         reward: `"match"` pays at the end of the match, and `"round"` after each round.
         skip_forced: Leave out the steps that had one legal action.
     """
-    pays_rounds = checks.choice("reward", reward, ("match", "round")) == "round"
-    skip_forced = checks.boolean("skip_forced", skip_forced)
-    matches = read(source) if isinstance(source, str | os.PathLike) else source
-    if not isinstance(matches, Iterable):
-        raise _not_matches(source)
-    columns, rows = list[Array](), 0
-    for number, match in enumerate(matches):
-        if not isinstance(match, Match):
-            raise _not_matches(match)
-        part = _transitions(match, number, pays_rounds, skip_forced)
-        columns = columns or [column[:0].copy() for column in part]
-        start, rows = rows, rows + len(part.actions)
-        if rows > limits.ARRAY_ROWS:
-            raise InputError(
-                f"match {number + 1:,} passes the limit of {limits.ARRAY_ROWS:,} rows; "
-                "load the matches in parts, from records.read"
-            )
-        if rows > len(columns[0]):
-            _resize(columns, rows + rows // 16)
-        for column, values in zip(columns, part, strict=True):
-            column[start:rows] = values
-    if not columns:
-        raise InputError("there are no matches to load")
-    _resize(columns, rows)
-    return Transitions(*columns)
+    return cast(Transitions, _joined(replayed(source, reward, skip_forced), math.inf))
+
+
+def load_pieces(
+    source: reading.PathLike | Iterable[Match],
+    rows: int = 100_000,
+    *,
+    reward: str = "match",
+    skip_forced: bool = False,
+) -> Iterator[Transitions]:
+    """`load_arrays`, a piece at a time, for a record that is too large to hold.
+
+    A piece has whole matches, which keep their numbers in the source.
+
+    Args:
+        source: A record's path, or some `Match` objects.
+        rows: A piece ends with the match that brings it to this many rows.
+        reward: `"match"` pays at the end of the match, and `"round"` after each round.
+        skip_forced: Leave out the steps that had one legal action.
+    """
+    enough = checks.integer("rows", rows, 1, limits.ARRAY_ROWS // 2)
+    matches = replayed(source, reward, skip_forced)
+
+    def each() -> Iterator[Transitions]:
+        while (piece := _joined(matches, enough)) is not None:
+            yield piece
+
+    return each()

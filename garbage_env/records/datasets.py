@@ -1,0 +1,113 @@
+"""Records as Minari datasets. It needs the `minari` extra."""
+
+from __future__ import annotations
+
+import dataclasses
+import importlib.util
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from garbage_env.errors import InputError, printable, show
+from garbage_env.game.observations import SIZE
+from garbage_env.inputs import reading
+from garbage_env.kernel.layout import ACTIONS
+from garbage_env.output import files
+from garbage_env.records.arrays import Replayed, replayed
+from garbage_env.records.matches import Match
+
+_ID = re.compile(r"(?:\w[-\w]+/)*\w[-\w]*-v[0-9]+", re.ASCII)
+
+
+def _episodes(played: Replayed) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each seat's episode, with its metadata."""
+    from minari.data_collector import EpisodeBuffer
+
+    rows = played.rows
+    for seat in np.unique(rows.seats).tolist():
+        own = rows.seats == seat
+        episode = EpisodeBuffer(
+            observations=np.concatenate([rows.observations[own], played.endings[seat, None]]),
+            actions=rows.actions[own],
+            rewards=rows.rewards[own],
+            terminations=rows.dones[own],
+            truncations=np.zeros(own.sum(), bool),
+            infos={"action_mask": np.pad(rows.masks[own], ((0, 1), (0, 0)))},
+        )
+        name = printable(played.match.agents[seat])
+        yield episode, {"match": int(rows.matches[0]), "seat": seat, "agent": name}
+
+
+def _write(folder: Path, dataset_id: str, matches: Iterable[Replayed], **keywords: Any) -> None:
+    import gymnasium
+    import minari
+    from minari.dataset.minari_storage import MinariStorage
+
+    observation_space = gymnasium.spaces.Box(0, 1, (SIZE,), np.float32)
+    storage = MinariStorage.new(folder, observation_space, gymnasium.spaces.Discrete(ACTIONS))
+    described, rule_sets = [], set()
+
+    def episodes() -> Iterator[Any]:
+        for played in matches:
+            rule_sets.add(played.match.rules)
+            for episode, metadata in _episodes(played):
+                described.append(metadata)
+                yield episode
+
+    storage.update_episodes(episodes())
+    if not described:
+        raise InputError("these matches hold no choice, so skip_forced leaves nothing to export")
+    storage.update_episode_metadata(described)
+    metadata = {"dataset_id": dataset_id, "minari_version": minari.__version__}
+    if len(rule_sets) == 1:
+        keywords["rules"] = rule_sets.pop().to_dict()
+        spec = dataclasses.replace(gymnasium.spec("Garbage-v0"), kwargs=keywords)
+        metadata["env_spec"] = spec.to_json()
+    storage.update_metadata(metadata)
+
+
+def to_minari(
+    source: reading.PathLike | Iterable[Match],
+    dataset_id: str,
+    *,
+    reward: str = "match",
+    skip_forced: bool = False,
+) -> Any:
+    """Save recorded matches as a local Minari dataset, whole or not at all, and return it.
+
+    Each seat's own steps of a match are one episode, with `action_mask` in its infos. The
+    episode's metadata has its `match`, `seat` and `agent`. This needs the `minari` extra.
+
+    Args:
+        source: A record's path, or some `Match` objects.
+        dataset_id: A new id for `minari.load_dataset`, such as `"garbage/greedy-v0"`.
+        reward: `"match"` pays at the end of the match, and `"round"` after each round.
+        skip_forced: Leave out the steps that had one legal action.
+    """
+    matches = replayed(source, reward, skip_forced)
+    if not isinstance(dataset_id, str) or not _ID.fullmatch(dataset_id):
+        raise InputError(f'a dataset id is like "garbage/greedy-v0", not {show(dataset_id)}')
+    if not all(map(importlib.util.find_spec, ("minari", "h5py"))):
+        raise ImportError(
+            'add the minari extra: pip install ".[minari]" in a checkout of garbage-env'
+        )
+    import minari
+    from minari import namespace
+    from minari.storage import get_dataset_path
+
+    root, target = get_dataset_path(), reading.path(get_dataset_path(dataset_id))
+    if target.exists():
+        raise InputError(f"the dataset {dataset_id} exists, in {target}; choose another id")
+    # Minari passes over a folder whose name starts with a dot.
+    with files.writing(target), tempfile.TemporaryDirectory(prefix=".", dir=root) as scratch:
+        (unfinished := Path(scratch, "dataset")).mkdir()
+        _write(unfinished / "data", dataset_id, matches, reward=reward, skip_forced=skip_forced)
+        group = dataset_id.rpartition("/")[0]
+        if group and group not in namespace.list_local_namespaces():
+            namespace.create_namespace(group)
+        unfinished.rename(target)
+    return minari.load_dataset(dataset_id)
