@@ -16,6 +16,10 @@ Agent: TypeAlias = Callable[[Array, Array], Any]
 _OTHER_KIND: dict[str | None, str] = {"full": "recent", "recent": "full"}
 
 
+def best_legal(scores: Array, masks: Array) -> Array:
+    return np.where(masks != 0, np.nan_to_num(scores), -np.inf).argmax(axis=1)
+
+
 class BuiltIn:
     """An agent that checks its input. It also takes one observation, and then gives one action."""
 

@@ -4,7 +4,11 @@ import threading
 import weakref
 from typing import Any
 
+import numpy as np
+
 from garbage_env.agents.neighbours import Resident
+from garbage_env.game.unpickling import OwnsArrays
+from garbage_env.kernel.layout import Array
 
 _LIVE: "weakref.WeakSet[IdRange]" = weakref.WeakSet()
 _LOCK = threading.Lock()
@@ -29,3 +33,23 @@ class IdRange:
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy of the agent has its memories under the same ids.
         return IdRange, (self._agent, self.count, self.start)
+
+
+class Memories(OwnsArrays):
+    """An array of one shape for each id. It is all zeros where a match starts."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._by_id = np.zeros((0, *shape), np.float32)
+
+    def recall(self, ids: Array, starts: Array) -> Array:
+        with _LOCK:  # Envs on different threads may share an agent.
+            if (lacking := np.max(ids, initial=-1) + 1 - len(self._by_id)) > 0:
+                more = np.zeros((lacking, *self._by_id.shape[1:]), np.float32)
+                self._by_id = np.concatenate([self._by_id, more])
+            held = self._by_id[ids]
+        held[np.asarray(starts, bool)] = 0
+        return held
+
+    def keep(self, ids: Array, values: Array) -> None:
+        with _LOCK:
+            self._by_id[ids] = values

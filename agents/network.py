@@ -1,75 +1,39 @@
-"""Trained policies, played through NumPy.
+"""Trained policies, played through NumPy."""
 
-There are two architectures. "mlp" is Stable-Baselines3's default, on the whole observation.
-"slots" treats all ten slots alike: it sees only sums over slots, and scores each slot for a wild
-with one shared set of weights.
-"""
-
-from collections.abc import Mapping
-from types import ModuleType
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from garbage_env.agents.base import BuiltIn
-from garbage_env.game import observations as layout
-from garbage_env.kernel.layout import ACTIONS, FIRST_SLOT, PLACING_WILD, SLOTS, Array
+from garbage_env.agents import network_inputs
+from garbage_env.agents.base import BuiltIn, best_legal
+from garbage_env.agents.ids import Memories
+from garbage_env.agents.stateful import StatefulAgent
+from garbage_env.game.observations import SLICES
+from garbage_env.kernel.layout import ACTIONS, FIRST_SLOT, MAX_PLAYERS, Array
 
-ARCHITECTURES = ("slots", "mlp")
 ACTIVATIONS: dict[str, Any] = {"tanh": np.tanh, "relu": lambda values: np.maximum(values, 0)}
-_SUM_SCALE = 0.25  # Brings a count of slots near the range of the other inputs.
+EPISODES = ("rounds", "matches")
+_GATES = 4  # Of an LSTM, in torch's order: input, forget, cell, output.
 
 
-def _field(observations: Any, name: str, length: int, start: int = 0) -> Any:
-    start += layout.SLICES[name].start
-    return observations[:, start : start + length]
-
-
-def slot_inputs(observations: Any, seats: int, library: ModuleType = np) -> tuple[Any, Any]:
-    """The "slots" inputs: a summary [N, S], and planes [N, P, 10] with a value per slot.
-
-    The summary has the sum over slots of each product of two planes. That is a general way to
-    pool, and says nothing of how the game is played. `library` is NumPy or torch.
-    """
-    planes = library.concatenate(
-        [
-            _field(observations, "face_down", seats * SLOTS),
-            _field(observations, "wilds", seats * SLOTS),
-            _field(observations, "discard", SLOTS),
-            _field(observations, "stock_pool", SLOTS),
-        ],
-        axis=1,
-    ).reshape(len(observations), -1, SLOTS)
-    marks = planes[:, :-1]
-    products = (marks @ marks.swapaxes(1, 2)).reshape(len(observations), -1)
-    summary = [
-        products * _SUM_SCALE,
-        _field(observations, "discard", 2, start=SLOTS),
-        _field(observations, "phase", 1, start=PLACING_WILD),
-        _field(observations, "finisher", seats),
-    ]
-    return library.concatenate(summary, axis=1), planes
-
-
-def input_sizes(seats: int) -> tuple[int, int]:
-    """The length of the summary, and the number of planes."""
-    summary, planes = slot_inputs(np.zeros((1, layout.SIZE), np.float32), seats)
-    return summary.shape[1], planes.shape[1]
-
-
-def shapes(architecture: str, seats: int, hidden: list[int]) -> dict[str, tuple[int, ...]]:
+def shapes(
+    architecture: str, seats: int, hidden: Sequence[int], memory: int = 0
+) -> dict[str, tuple[int, ...]]:
     """The tensors of a network, by name."""
-    inputs, planes = input_sizes(seats) if architecture == "slots" else (layout.SIZE, 0)
-    outputs = FIRST_SLOT if architecture == "slots" else ACTIONS
+    inputs, planes, shown = map(len, network_inputs.names(architecture, seats, memory))
     found: dict[str, tuple[int, ...]] = {"slot.weight": (1, planes)} if planes else {}
-    for index, width in enumerate([*hidden, outputs]):
+    for index, width in enumerate([*hidden, FIRST_SLOT if planes else ACTIONS]):
         found |= {f"layers.{index}.weight": (width, inputs), f"layers.{index}.bias": (width,)}
         inputs = width
+    for source, width in (("ih", shown), ("hh", memory)) if memory else ():
+        found[f"memory.weight_{source}_l0"] = (_GATES * memory, width)
+        found[f"memory.bias_{source}_l0"] = (_GATES * memory,)
     return found
 
 
-class Network(BuiltIn):
-    """Plays the legal action with the highest score."""
+class _Layers:
+    observation: Any
 
     def __init__(
         self,
@@ -83,11 +47,17 @@ class Network(BuiltIn):
         self.name, self.architecture, self.activation = name, architecture, activation
         self.seats, self.tensors, self.observation = seats, dict(tensors), observation
 
-    def scores(self, observations: Array) -> Array:
-        values, planes = observations, None
-        if self.architecture == "slots":
-            values, planes = slot_inputs(observations, self.seats)
-        for index in range(len(self.tensors) // 2):
+    @property
+    def hidden(self) -> list[int]:
+        layers = sum(key.endswith(".bias") for key in self.tensors)
+        return [len(self.tensors[f"layers.{index}.bias"]) for index in range(layers - 1)]
+
+    @property
+    def memory(self) -> int:
+        return len(self.tensors.get("memory.bias_hh_l0", ())) // _GATES
+
+    def _scores(self, values: Array, planes: Array | None) -> Array:
+        for index in range(len(self.hidden) + 1):
             values = ACTIVATIONS[self.activation](values) if index else values
             weight, bias = (self.tensors[f"layers.{index}.{part}"] for part in ("weight", "bias"))
             values = values @ weight.T + bias
@@ -97,6 +67,55 @@ class Network(BuiltIn):
             [values, (planes * self.tensors["slot.weight"].T).sum(axis=1)], axis=1
         )
 
+
+class Network(_Layers, BuiltIn):
+    """Plays the legal action with the highest score."""
+
+    def scores(self, observations: Array) -> Array:
+        return self._scores(*network_inputs.inputs(observations, self.architecture, self.seats))
+
     def choose(self, observations: Array, masks: Array) -> Array:
-        scores = np.nan_to_num(self.scores(observations))
-        return np.where(masks != 0, scores, -np.inf).argmax(axis=1)
+        return best_legal(self.scores(observations), masks)
+
+
+def _sigmoid(values: Array) -> Array:
+    return np.tanh(values / 2) / 2 + 0.5  # This form cannot overflow.
+
+
+class RecurrentNetwork(_Layers, StatefulAgent):
+    """A network with a memory, which lasts as long as the `episodes` that it trained on."""
+
+    def __init__(self, *layers: Any, episodes: str) -> None:
+        super().__init__(*layers)
+        self.episodes = episodes
+        self._states = Memories((2, network_inputs.memory_cells(self.architecture), self.memory))
+        self._sizes = Memories((MAX_PLAYERS,))
+
+    def act(self, observations: Array, masks: Array, ids: Array, starts: Array) -> Array:
+        if self.episodes == "rounds":  # Each round changes someone's size.
+            sizes = observations[:, SLICES["sizes"]]
+            starts = (self._sizes.recall(ids, starts) != sizes).any(axis=1)
+            self._sizes.keep(ids, sizes)
+        summary, planes = network_inputs.inputs(observations, self.architecture, self.seats)
+        shown = network_inputs.to_remember(observations, planes)
+        state = self._after(shown, self._states.recall(ids, starts))
+        self._states.keep(ids, state)
+        scores = self._scores(*network_inputs.with_memory(summary, planes, state[:, 0]))
+        return best_legal(scores, masks)
+
+    def _after(self, shown: Array, state: Array) -> Array:
+        """One step of the LSTM, whose state is its output and its content."""
+        gates: Any = sum(
+            values.reshape(-1, values.shape[-1]) @ self.tensors[f"memory.weight_{source}_l0"].T
+            + self.tensors[f"memory.bias_{source}_l0"]
+            for source, values in (("ih", shown), ("hh", state[:, 0]))
+        )
+        take, keep, new, show = np.split(gates.reshape(*shown.shape[:2], -1), _GATES, axis=2)
+        content = _sigmoid(keep) * state[:, 1] + _sigmoid(take) * np.tanh(new)
+        return np.stack([_sigmoid(show) * np.tanh(content), content], axis=1)
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name}>"
+
+
+AnyNetwork: TypeAlias = Network | RecurrentNetwork

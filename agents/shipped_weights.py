@@ -3,6 +3,8 @@
 import functools
 import warnings
 from importlib import resources
+from pathlib import Path
+from typing import cast
 
 from garbage_env.agents import weights
 from garbage_env.agents.base import ByRules
@@ -22,11 +24,13 @@ def nearest(rules: Rules) -> str:
     return f"{'regal' if rules.wilds_finish == 'never' else 'classic'}-{rules.players}p"
 
 
+def file_of(name: str) -> Path:
+    return Path(str(resources.files("garbage_env.agents") / "shipped" / f"{name}.safetensors"))
+
+
 @functools.cache
 def _load(name: str) -> Network:
-    file = resources.files("garbage_env.agents") / "shipped" / f"{name}.safetensors"
-    with resources.as_file(file) as path:
-        return weights.load(path)
+    return cast(Network, weights.load(file_of(name)))
 
 
 class ShippedAgent(ByRules):

@@ -31,8 +31,21 @@ def encode(tensors: Mapping[str, Array], header: Mapping[str, Any]) -> bytes:
     return safetensors.numpy.save(packed, {_KEY: json.dumps(stamped, sort_keys=True)})
 
 
+def under(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
+    """Those named `prefix/name`, by name."""
+    start = f"{prefix}/"
+    return {
+        key.removeprefix(start): value for key, value in tensors.items() if key.startswith(start)
+    }
+
+
 def read(file: Path, kind: str, newest: int) -> tuple[dict[str, Array], dict[str, Any]]:
     """The tensors and header of a file of this kind. Errors leave it to the caller to name it."""
+    return read_any(file, {kind: newest})
+
+
+def read_any(file: Path, newest: Mapping[str, int]) -> tuple[dict[str, Array], dict[str, Any]]:
+    """`read`, for any of these kinds, each with its newest format."""
     try:
         if not file.is_file() or file.stat().st_size > limits.WEIGHTS_BYTES:
             raise InputError(
@@ -55,9 +68,9 @@ def read(file: Path, kind: str, newest: int) -> tuple[dict[str, Array], dict[str
     if _KEY not in metadata:
         raise InputError("it is foreign: garbage-env did not write it")
     header = checks.fields("its header", reading.parse_json(metadata[_KEY]), ["kind", "format"])
-    if header["kind"] != kind:
-        raise InputError(f"it is not a {kind} file")
-    checks.version(kind, header["format"], newest)
+    if (kind := header["kind"]) not in list(newest):
+        raise InputError(f"it is not a {' or '.join(newest)} file")
+    checks.version(kind, header["format"], newest[kind])
     if header.pop("sha256", None) != _checksum(tensors, header):
         raise InputError("it is damaged: its checksum does not match")
     return tensors, header

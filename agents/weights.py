@@ -2,42 +2,50 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from garbage_env.agents import network, tensor_files
-from garbage_env.agents.network import Network
+from garbage_env.agents import network, network_inputs, tensor_files
+from garbage_env.agents.network import AnyNetwork, Network, RecurrentNetwork
 from garbage_env.errors import InputError, show
 from garbage_env.game import observations
 from garbage_env.inputs import checks, limits, reading
 from garbage_env.kernel.layout import MAX_PLAYERS, Array
 from garbage_env.output import files
 
-FORMAT = 2
+FORMAT, CHECKPOINT_FORMAT = 3, 2
 RUN_WEIGHTS = "policy.safetensors"  # In a run's folder.
 
 
-def describe(policy: Network) -> dict[str, Any]:
-    layers = len(policy.tensors) // 2
-    return {
+class Stored(NamedTuple):
+    """What a weights file or a checkpoint holds of a policy."""
+
+    policy: AnyNetwork
+    critic: dict[str, Array]  # Only a checkpoint has one.
+    settings: Any  # Those that trained it, as stored, or None.
+
+
+def describe(policy: AnyNetwork) -> dict[str, Any]:
+    """All but its tensors, in the oldest format whose readers would play it rightly."""
+    description = {
+        "format": 1,
         "observation_version": observations.VERSION,
-        "architecture": policy.architecture,
-        "activation": policy.activation,
-        "seats": policy.seats,
-        "hidden": [len(policy.tensors[f"layers.{index}.bias"]) for index in range(layers - 1)],
+        **{key: getattr(policy, key) for key in ("architecture", "activation", "seats", "hidden")},
     }
+    if policy.observation != "full":
+        description |= {"format": 2, "observation": policy.observation}
+    if isinstance(policy, RecurrentNetwork):
+        description |= {"format": 3, "memory": policy.memory, "episodes": policy.episodes}
+    return description
 
 
-def save(policy: Network, file: reading.PathLike, **notes: Any) -> None:
-    # Format 1 means full observations. Its readers would play any other kind on those too.
-    stamp = {"format": FORMAT, "observation": policy.observation}
-    stamp = {"format": 1} if policy.observation == "full" else stamp
-    header = {"kind": "weights", **stamp, **describe(policy), "notes": notes}
+def save(policy: AnyNetwork, file: reading.PathLike, **notes: Any) -> None:
+    header = {"kind": "weights", **describe(policy), "notes": notes}
     files.write(file, tensor_files.encode(policy.tensors, header))
 
 
-def build(name: str, header: Mapping[str, Any], tensors: Mapping[str, Array]) -> Network:
+def build(name: str, header: Mapping[str, Any], tensors: Mapping[str, Array]) -> AnyNetwork:
     """A network from its description and tensors, all checked."""
     if (version := header.get("observation_version")) != observations.VERSION:
         raise InputError(
@@ -45,31 +53,56 @@ def build(name: str, header: Mapping[str, Any], tensors: Mapping[str, Array]) ->
             f"{observations.VERSION}; use the release that trained it, or train again"
         )
     kind = checks.choice("observation", header.get("observation", "full"), observations.KINDS)
-    architecture = checks.choice("architecture", header.get("architecture"), network.ARCHITECTURES)
+    architecture = checks.choice(
+        "architecture", header.get("architecture"), network_inputs.ARCHITECTURES
+    )
     activation = checks.choice("activation", header.get("activation"), list(network.ACTIVATIONS))
     seats = checks.integer("seats", header.get("seats"), 2, MAX_PLAYERS)
-    hidden = [
-        checks.integer("a layer's width", width, 1, limits.LAYER_WIDTH)
-        for width in checks.sequence("hidden", header.get("hidden"), limits.LAYERS)
-    ]
+    hidden = checks.widths("hidden", header.get("hidden"), limits.LAYERS, limits.LAYER_WIDTH)
+    memory = checks.integer("memory", header.get("memory", 0), 0, limits.MEMORY_WIDTH)
     found = {key: tensor.shape for key, tensor in tensors.items()}
-    if found != network.shapes(architecture, seats, hidden):
+    if found != network.shapes(architecture, seats, hidden, memory):
         raise InputError(
             "its tensors do not make a policy for this game's observations and actions"
         )
     for key, tensor in tensors.items():
         if tensor.dtype != np.float32 or not np.isfinite(tensor).all():
             raise InputError(f"it is damaged: {key} must hold finite float32 values")
-    return Network(name, architecture, activation, seats, tensors, kind)
+    layers = name, architecture, activation, seats, tensors, kind
+    if not memory:
+        return Network(*layers)
+    episodes = checks.choice("episodes", header.get("episodes"), network.EPISODES)
+    return RecurrentNetwork(*layers, episodes=episodes)
 
 
-def load(path: Path) -> Network:
-    """The policy in a weights file or a run's folder."""
+def trained_under(name: str, settings: Any, tensors: Mapping[str, Array]) -> AnyNetwork:
+    """The network that a run with these stored settings has, given its tensors."""
+    chosen = checks.fields("settings", settings, ["rules"])
+    seats = checks.fields("rules", chosen["rules"], ["players"])["players"]
+    fixed = {"observation_version": 1, "activation": "relu", "seats": seats}
+    acting = {key: one for key, one in tensors.items() if not key.startswith("critic.")}
+    return build(name, chosen | fixed, acting)
+
+
+def read(path: Path) -> Stored:
+    """What a weights file, a checkpoint or a run's folder holds."""
     file = path / RUN_WEIGHTS if path.is_dir() else path
     if not file.exists():
         raise InputError(f"{path} holds no {RUN_WEIGHTS}; name one run's folder or a weights file")
     try:
-        tensors, header = tensor_files.read(file, "weights", FORMAT)
-        return build(str(path), header, tensors)
+        newest = {"weights": FORMAT, "checkpoint": CHECKPOINT_FORMAT}
+        tensors, header = tensor_files.read_any(file, newest)
+        if header["kind"] == "weights":
+            notes = header.get("notes")
+            settings = notes.get("settings") if isinstance(notes, dict) else None
+            return Stored(build(str(path), header, tensors), {}, settings)
+        tensors, settings = tensor_files.under("policy", tensors), header.get("settings")
+        policy = trained_under(str(path), settings, tensors)
+        critic = {key: one for key, one in tensors.items() if key not in policy.tensors}
+        return Stored(policy, critic, settings)
     except InputError as error:
         raise InputError(f"cannot use the weights {file}: {error}") from None
+
+
+def load(path: Path) -> AnyNetwork:
+    return read(path).policy

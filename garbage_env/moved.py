@@ -42,6 +42,7 @@ MODULES = {
 
 # By today's module: names that have left it, and their `module` or `module:new_name`.
 NAMES = {
+    "agents.network": {"ARCHITECTURES input_sizes slot_inputs": "agents.network_inputs"},
     "arena.ratings": {"ELO_PER_LOG_ODDS": "arena.elo"},
     "envs.batch": {"seeds_from": "envs.seeds:spread"},
     "game": {"Game": "game.game"},
@@ -59,8 +60,12 @@ NAMES = {
     "play.terminal": {"Table": "play.terminal:Dialogue"},
     "render.text": {"table": "render.text:scene"},
     "train.history": {"TENSORBOARD": "train.event_log:FOLDER"},
-    "train.runs": {"compare interquartile_mean table": "train.reports"},
-    "train.settings": {"from_table": "train.settings:from_mapping"},
+    "train.policy": {"GarbagePolicy": "train.policy:SlotPolicy"},
+    "train.runs": {"interquartile_mean table": "train.reports", "compare": "train.comparing"},
+    "train.settings": {
+        "from_table": "train.settings:from_mapping",
+        "Settings": "train.algorithm_settings:PPOSettings",
+    },
 }
 
 

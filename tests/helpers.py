@@ -36,6 +36,19 @@ TINY = ["--steps", "1536"] + [
 WILD_RULES = [("never", True), ("always", True), ("always", False), ("except_last_round", True)]
 
 
+def tiny(algorithm, more=""):
+    """`TINY` for any algorithm, with some more `KEY=VALUE` settings."""
+    chosen = dict(one.removeprefix("--set=").split("=") for one in TINY[2:])
+    chosen |= {"learning_starts": 128, "gradient_steps": 2} if algorithm == "dqn" else {}
+    chosen |= dict(one.split("=") for one in more.split())
+    left_out = "batch_size" if algorithm == "a2c" else None
+    return [
+        algorithm,
+        *TINY[:2],
+        *(f"--set={key}={chosen[key]}" for key in chosen if key != left_out),
+    ]
+
+
 def slot(number):
     return number + 1
 

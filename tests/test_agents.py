@@ -132,7 +132,7 @@ def restamped(**changes):
         (lambda: safetensors.numpy.save({"w": np.zeros(3)}), "foreign"),
         (lambda: b"PK\x03\x04 a model", "garbage convert"),
         (lambda: restamped(observation_version=7), "observation version 7"),
-        (lambda: restamped(format=3), "newer"),
+        (lambda: restamped(format=4), "newer"),
         (lambda: restamped(hidden=[5]), "tensors"),
     ],
 )

@@ -86,7 +86,7 @@ def test_the_command_line_reads_the_same_way(garbage):
         ("[rules]\nplayer = 3", "did you mean 'players'"),
         ("[ppo]\ngamma = 1", "unknown config key 'ppo'"),
         ("last_turn = maybe", "true or false"),
-        ("format = 2", "newer"),
+        ("format = 3", "newer"),
         ("steps =", "not valid TOML"),
     ],
 )

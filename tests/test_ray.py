@@ -130,6 +130,17 @@ def test_seeds_train_to_the_local_weights_though_a_worker_is_killed(garbage, on_
         assert Path("there", file).read_bytes() == Path("here", file).read_bytes()
 
 
+def test_a_sweep_from_a_local_agent_equals_the_local_one(garbage, on_ray):
+    swept = "--sweep", "algorithm=recurrent_ppo,ppo", "--from", str(SAMPLES / "run-1")
+    arguments = ["train", *TINY[2:], "--steps", "768", "--set=keep_checkpoints=9", *swept]
+    assert garbage(*arguments, "--workers", 1, "--out", "here")[0] == 0
+    code, _, err = on_ray(*arguments, "--out", "there")
+    assert code == 0, err
+    found = [*Path("here").glob("*/policy.safetensors"), *Path("here").glob("*/results.json")]
+    assert len(found) == 4 and len(list(Path("there").glob("*/checkpoints/*"))) == 12
+    assert all(file.read_bytes() == Path("there", *file.parts[1:]).read_bytes() for file in found)
+
+
 def test_an_open_tensorboard_follows_a_run_of_many_tasks(on_ray):
     # Each task makes one stretch, and the board is opened after the first.
     preamble = """

@@ -173,7 +173,7 @@ def test_several_seeds_and_their_comparison(garbage, whole_run, tmp_path):
     assert code == 0 and "interquartile mean" in out
     assert learned(tmp_path / "seed-0") == learned(whole_run) != learned(tmp_path / "seed-1")
     code, out, _ = garbage("compare", tmp_path, whole_run, "--chart", tmp_path / "both.png")
-    assert code == 0 and "seed-1" in out and (tmp_path / "both.png").exists()
+    assert code == 0 and "interquartile mean" in out and (tmp_path / "both.png").exists()
 
 
 def test_the_interquartile_mean_ignores_outliers():
@@ -222,7 +222,7 @@ def test_few_seeds_give_an_interval_that_covers():
 def instant(whole_run, monkeypatch):
     """Makes each run a copy of one that has ended."""
 
-    def train(chosen, folder, *_):
+    def train(chosen, folder, *_, **__):
         shutil.copy(whole_run / "results.json", folder)
 
     monkeypatch.setattr(runs.ppo, "train", train)

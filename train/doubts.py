@@ -1,5 +1,6 @@
-"""What both ways of exporting refuse, or warn of, about the env that a model trained on."""
+"""What exporting and seating a model refuse, or warn of, about the env that it trained on."""
 
+import inspect
 import warnings
 from typing import Any
 
@@ -9,6 +10,10 @@ from garbage_env.agents.network import Network
 from garbage_env.errors import InputError
 from garbage_env.game import observations
 from garbage_env.train import probes
+
+
+def takes_masks(model: Any) -> bool:
+    return "action_masks" in inspect.signature(model.predict).parameters
 
 
 def kind_trained_on(last_seen: Any, lower_bounds: Any, env_kind: str | None = None) -> str:
@@ -21,7 +26,7 @@ def kind_trained_on(last_seen: Any, lower_bounds: Any, env_kind: str | None = No
     kind = "recent" if is_recent else "full"
     if env_kind not in (None, kind):
         warnings.warn(
-            f'this model was made for "{kind}" observations, and its weights are stamped so, but '
+            f'this model was made for "{kind}" observations, and will be given those, but '
             f'its env gives "{env_kind}" ones. If it trained on those, load it without env=',
             stacklevel=4,
         )
@@ -40,14 +45,18 @@ def check_inputs(last_seen: Any, kind: str, had_vec_normalize: bool) -> None:
         raise InputError(f"it was trained on observations that {cause} had changed")
 
 
+def warn_if_unchecked(why: str | None, who_plays: str, stacklevel: int) -> None:
+    if why:
+        warnings.warn(
+            f"the wrappers that this model trained behind were not checked: {why}. If one "
+            f"changed observations, masks or actions, {who_plays} differently",
+            stacklevel=stacklevel + 1,
+        )
+
+
 def warn_of_doubts(network: Network, knows_masks: bool, unchecked: str | None) -> None:
     """Say where weights that equal a model's policy may still not play as it was trained to."""
-    if unchecked:
-        warnings.warn(
-            f"the wrappers that this model trained behind were not checked: {unchecked}. If one "
-            "changed observations, masks or actions, the weights play differently",
-            stacklevel=3,
-        )
+    warn_if_unchecked(unchecked, "the weights play", stacklevel=3)
     if not knows_masks and (share := probes.share_of_illegal_picks(network)):
         warnings.warn(
             f"this model knows no masks, and picks an illegal action in {share:.0%} of sample "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,8 @@ from garbage_env.errors import InputError, show
 from garbage_env.inputs import reading
 from garbage_env.kernel.layout import Array
 from garbage_env.train import networks, probes, wrappers
-from garbage_env.train.doubts import check_inputs, kind_trained_on, warn_of_doubts
-from garbage_env.train.policy import GarbagePolicy
+from garbage_env.train.doubts import check_inputs, kind_trained_on, takes_masks, warn_of_doubts
+from garbage_env.train.policy import SlotPolicy, layers_of
 from garbage_env.train.zips import convert_zip as convert_zip
 
 _ROUNDING = 2e-5  # In a log-probability, relative to the largest score or to 1.
@@ -42,8 +41,8 @@ def _activation(policy: Any) -> str:
 
 def to_network(policy: Any, observation: str = "full") -> Network:
     """A frozen NumPy copy of a policy's layers. `export_weights` checks that it plays alike."""
-    if isinstance(policy, GarbagePolicy):
-        return networks.from_own_policy(policy, observation)
+    if isinstance(policy, SlotPolicy):
+        return networks.from_layers(layers_of(policy), observation)
     return networks.from_mlp(policy.state_dict(), _activation(policy), observation)
 
 
@@ -59,8 +58,10 @@ def _check_plays_alike(model: Any, network: Network, knows_masks: bool) -> None:
     tensor = model.policy.obs_to_tensor(seen.copy())[0]
     distribution = model.policy.get_distribution(tensor.clone())
     theirs = distribution.distribution.logits.cpu().numpy()
-    differs = np.abs(_log_chances(scores) - theirs).max(axis=1) > tolerance
-    keywords = {"action_masks": masks.copy()} if knows_masks else {}
+    offered = masks != 0 if isinstance(model.policy, SlotPolicy) else np.ones_like(masks, bool)
+    gaps = np.abs(_log_chances(np.where(offered, scores, -np.inf)) - theirs)
+    differs = gaps.max(axis=1, where=offered, initial=0) > tolerance
+    keywords = {"action_masks": masks.copy()} if takes_masks(model) else {}
     allowed = np.where(masks, scores, -np.inf) if knows_masks else scores
     # `predict` is how a model is used, and the policy's own call is how it was trained.
     in_training = model.policy(tensor, deterministic=True, **keywords)[0].cpu().numpy()
@@ -93,8 +94,8 @@ def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
     They are stamped with the kind of observation that it trained on, and are given that kind.
 
     Args:
-        model: A PPO, MaskablePPO or A2C whose policy computes what a plain `MlpPolicy` with tanh
-            or ReLU does, from observations as the env gives them.
+        model: A PPO, MaskablePPO or A2C whose policy is a `SlotPolicy`, or computes what a plain
+            `MlpPolicy` with tanh or ReLU does, from observations as the env gives them.
         file: The path to write, such as `mine.safetensors`.
 
     Raises:
@@ -103,8 +104,8 @@ def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
     if not isinstance(getattr(model, "policy", None), BasePolicy):
         raise InputError(f"export_weights takes a Stable-Baselines3 model, not {show(model)}")
     policy, was_training = model.policy, model.policy.training
-    knows_masks = hasattr(getattr(policy, "action_dist", None), "apply_masking") or (
-        "action_masks" in inspect.signature(model.predict).parameters
+    knows_masks = takes_masks(model) or hasattr(
+        getattr(policy, "action_dist", None), "apply_masking"
     )
     policy.set_training_mode(False)
     try:
@@ -112,8 +113,8 @@ def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
             network, unchecked = _checked_network(model, knows_masks)
     except InputError as error:
         raise InputError(
-            f"cannot export this model: {error}. To measure it, give the arena a function that "
-            'calls its predict, with the attribute observation = "recent" if it trained on those'
+            f"cannot export this model: {error}. To measure it, try as_agent(model), or give the "
+            "arena a function that calls its predict"
         ) from None
     finally:
         policy.set_training_mode(was_training)

@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from garbage_env.agents import tensor_files
-from garbage_env.agents.weights import RUN_WEIGHTS
+from garbage_env.agents.weights import CHECKPOINT_FORMAT, RUN_WEIGHTS
 from garbage_env.errors import InputError
 from garbage_env.kernel.layout import Array
 from garbage_env.output import files
 from garbage_env.train import history
 from garbage_env.train import settings as configs
-from garbage_env.train.settings import Settings
+from garbage_env.train.run_settings import RunSettings
+from garbage_env.train.starts import CHECKPOINTS, checkpoints
 
-SETTINGS, RESULTS, CHECKPOINTS, LOCK = "settings.toml", "results.json", "checkpoints", ".lock"
-CHECKPOINT_FORMAT = 1
-_CHECKPOINTS_KEPT = 3
-_OURS = (SETTINGS, RESULTS, CHECKPOINTS, RUN_WEIGHTS, history.CSV, history.CHART)
+SETTINGS, RESULTS, START, LOCK = "settings.toml", "results.json", "start.safetensors", ".lock"
+SWEEP, CALLBACK = "sweep.json", "callback.json"  # These stand in the place of SETTINGS.
+_OURS = (SETTINGS, RESULTS, CHECKPOINTS, RUN_WEIGHTS, history.CSV, history.CHART, START)
+_MAY_CHANGE = ("steps", "keep_checkpoints")  # On --resume.
 
 
 class Checkpoint(NamedTuple):
@@ -32,21 +33,39 @@ def holds_run(folder: Path) -> bool:
     return (folder / SETTINGS).exists()
 
 
-def _check_vacant(folder: Path, settings: Settings, resume: bool) -> None:
-    if not holds_run(folder):
-        taken = [name for name in _OURS if (folder / name).exists()]
-        if resume and settings.seeds == 1:  # What is left of a run with several seeds.
-            taken += [file.parent.name for file in sorted(folder.glob(f"seed-*/{SETTINGS}"))]
-        if taken:
-            raise InputError(f"{folder} holds {taken[0]} but no {SETTINGS}; choose another --out")
-    elif not resume:
-        raise InputError(f"{folder} holds a run; add --resume to go on, or choose another --out")
-    elif differing := configs.load(folder / SETTINGS).differences(settings):
+def check_unused(folder: Path, missing: str) -> None:
+    """Refuse a folder that lacks the file `missing`, but has others of our names."""
+    for name in (name for name in (SWEEP, CALLBACK, *_OURS) if (folder / name).exists()):
+        raise InputError(f"{folder} holds {name} but no {missing}; choose another --out")
+
+
+def check_goes_on(folder: Path, saved: RunSettings, settings: RunSettings) -> None:
+    if differing := saved.differences(settings, but=_MAY_CHANGE):
         raise InputError(
             f"{folder} was started with other settings ({'; '.join(differing)}); "
             "resume with the same ones, or choose another --out"
         )
-    elif (folder / RUN_WEIGHTS).exists() and not _checkpoints(folder):
+    if settings.steps < saved.steps:
+        raise InputError(
+            f"{folder} is a run of {saved.steps:,} steps, and cannot shrink to {settings.steps:,}; "
+            "steps is the new total, so give a larger one, or none"
+        )
+
+
+def _check_vacant(folder: Path, settings: RunSettings, resume: bool) -> None:
+    if not holds_run(folder):
+        check_unused(folder, SETTINGS)
+        # What is left of a run with several seeds.
+        for file in sorted(folder.glob(f"seed-*/{SETTINGS}")) if resume else ():
+            if settings.seeds == 1:
+                raise InputError(
+                    f"{folder} holds {file.parent.name} but no {SETTINGS}; choose another --out"
+                )
+        return
+    if not resume:
+        raise InputError(f"{folder} holds a run; add --resume to go on, or choose another --out")
+    check_goes_on(folder, configs.load(folder / SETTINGS), settings)
+    if (folder / RUN_WEIGHTS).exists() and not checkpoints(folder):
         raise InputError(
             f"{folder} holds weights but no checkpoint, and starting again would overwrite them; "
             "choose another --out"
@@ -54,7 +73,8 @@ def _check_vacant(folder: Path, settings: Settings, resume: bool) -> None:
 
 
 @contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out. The system drops the lock if the process dies."""
     import filelock
 
     lock = filelock.FileLock(folder / LOCK, timeout=0)
@@ -72,29 +92,29 @@ def _locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def check(folder: Path, settings: Settings, resume: bool) -> None:
+def check(folder: Path, settings: RunSettings, resume: bool) -> None:
     """Refuse now what `claim` would refuse, and change nothing."""
-    with _locked(folder) if (folder / LOCK).exists() else contextlib.nullcontext():
+    with locked(folder) if (folder / LOCK).exists() else contextlib.nullcontext():
         _check_vacant(folder, settings, resume)
 
 
 @contextlib.contextmanager
-def claim(folder: Path, settings: Settings, resume: bool) -> Iterator[None]:
-    """Hold a folder for one run. The system drops the lock if the process dies."""
+def claim(folder: Path, settings: RunSettings, resume: bool) -> Iterator[None]:
+    """Hold a folder for one run, and save its settings there."""
     import tomli_w
 
-    with _locked(folder):
+    with locked(folder):
         _check_vacant(folder, settings, resume)
-        if not holds_run(folder):
+        saved = configs.load(folder / SETTINGS) if holds_run(folder) else settings
+        if saved.updates != settings.updates:  # Its results are no longer those of its end.
+            with files.writing(folder / RESULTS):
+                (folder / RESULTS).unlink(missing_ok=True)
+        if saved != settings or not holds_run(folder):
             files.write(folder / SETTINGS, tomli_w.dumps(settings.to_dict()))
         yield
 
 
-def _checkpoints(folder: Path) -> list[Path]:
-    return sorted((folder / CHECKPOINTS).glob("step-*.safetensors"))
-
-
-def save_checkpoint(folder: Path, checkpoint: Checkpoint, settings: Settings) -> None:
+def save_checkpoint(folder: Path, checkpoint: Checkpoint, settings: RunSettings) -> None:
     file = folder / CHECKPOINTS / f"step-{checkpoint.steps:013}.safetensors"
     header = {
         "kind": "checkpoint",
@@ -106,19 +126,19 @@ def save_checkpoint(folder: Path, checkpoint: Checkpoint, settings: Settings) ->
     with files.writing(file):
         file.parent.mkdir(exist_ok=True)
         files.write(file, tensor_files.encode(checkpoint.tensors, header))
-    prune_checkpoints(folder, file)
+    prune_checkpoints(folder, file, settings.keep_checkpoints)
 
 
-def prune_checkpoints(folder: Path, newest: Path | None = None) -> None:
+def prune_checkpoints(folder: Path, newest: Path | None = None, keep: int = 3) -> None:
     """Keep the last few. Any after `newest` are damaged, and must not push out good ones."""
-    good = [file for file in _checkpoints(folder) if newest is None or file <= newest]
-    for old in good[:-_CHECKPOINTS_KEPT]:
+    good = [file for file in checkpoints(folder) if newest is None or file <= newest]
+    for old in good[:-keep]:
         old.unlink()
 
 
-def load_checkpoint(folder: Path, settings: Settings) -> Checkpoint | None:
+def load_checkpoint(folder: Path, settings: RunSettings) -> Checkpoint | None:
     """The latest that is whole, or None if the run has not saved one yet."""
-    found = _checkpoints(folder)
+    found = checkpoints(folder)
     for file in reversed(found):
         try:
             tensors, header = tensor_files.read(file, "checkpoint", CHECKPOINT_FORMAT)
@@ -129,19 +149,22 @@ def load_checkpoint(folder: Path, settings: Settings) -> Checkpoint | None:
                 ) from None
             warnings.warn(f"skipping {file}: {error}", stacklevel=2)
             continue
-        if differing := configs.from_mapping(header["settings"]).differences(settings):
+        saved = configs.from_mapping(header["settings"])
+        if differing := saved.differences(settings, but=_MAY_CHANGE):
             raise InputError(f"{file} was made with other settings ({'; '.join(differing)})")
+        if header["steps"] > settings.updates * settings.rollout:
+            raise InputError(f"{file} lies past the run's {settings.steps:,} steps; raise --steps")
         return Checkpoint(header["steps"], tensors, [dict(row) for row in header["rows"]])
     return None
 
 
-def measurements(folder: Path, settings: Settings) -> Sequence[history.Row]:
+def measurements(folder: Path, settings: RunSettings) -> Sequence[history.Row]:
     """A run's rows, from its checkpoint: the CSV may lag while another program holds it."""
     checkpoint = load_checkpoint(folder, settings)
     return checkpoint.rows if checkpoint else []
 
 
-def by_seed(folder: Path, settings: Settings) -> dict[Path, Settings]:
+def by_seed(folder: Path, settings: RunSettings) -> dict[Path, RunSettings]:
     """The folder and the settings of each seed's own run."""
     if settings.seeds == 1:
         return {folder: settings}

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,12 +16,31 @@ Row = dict[str, float]
 YARDSTICK = "greedy"  # The opponent in every measurement.
 CSV, CHART = "progress.csv", "progress.png"
 MOST_RUNS_NAMED = 10  # More would not fit a legend or a table.
-_CHARTED = ("steps", "adjusted_win_rate", "adjusted_low", "adjusted_high", "regret_per_match")
+CHARTED = ("steps", "adjusted_win_rate", "adjusted_low", "adjusted_high", "regret_per_match")
+_LOGGED = {  # Our columns, and SB3's names for them.
+    "entropy": "entropy_loss",
+    "value_loss": "value_loss",
+    "q_loss": "loss",
+    "learning_rate": "learning_rate",
+    "approx_kl": "approx_kl",
+    "clip_fraction": "clip_fraction",
+    "explained_variance": "explained_variance",
+}
+
+
+def diagnostics(logged: Mapping[str, float]) -> Row:
+    """What an SB3 model's logger holds of its last update. Each algorithm has only some."""
+    found = {name: float(logged.get(f"train/{key}", math.nan)) for name, key in _LOGGED.items()}
+    found["entropy"] *= -1
+    if not math.isnan(found["value_loss"]):  # Then "loss" is only a sum of the others.
+        del found["q_loss"]
+    return {name: value for name, value in found.items() if math.isfinite(value)}
 
 
 def write_csv(folder: Path, rows: Sequence[Row]) -> None:
+    columns = list(dict.fromkeys(key for row in rows for key in row))
     with unless_open_elsewhere():
-        files.write_csv(folder / CSV, list(rows[0]), (row.values() for row in rows))
+        files.write_csv(folder / CSV, columns, ([row.get(key) for key in columns] for row in rows))
 
 
 def write_chart(folder: Path, runs: Mapping[str, Sequence[Row]]) -> None:
@@ -32,8 +52,15 @@ def read_csv(folder: Path) -> list[Row]:
     file = folder / CSV
     lines = [line for _, line in reading.read_lines(file)]
     try:
-        rows = [{key: float(row[key]) for key in _CHARTED} for row in csv.DictReader(lines)]
-    except (KeyError, TypeError, ValueError, csv.Error) as error:
+        rows = [
+            {key: float(cell) for key, cell in row.items() if cell}
+            | {key: float(row[key]) for key in CHARTED}
+            | {"steps": round(float(row["steps"]))}
+            for row in csv.DictReader(lines)
+        ]
+        if not all(math.isfinite(row[key]) for row in rows for key in CHARTED):
+            raise ValueError("a value is not finite")
+    except (KeyError, TypeError, ValueError, OverflowError, csv.Error) as error:
         raise InputError(f"{file} is not as training wrote it ({error!r})") from None
     if not rows:
         raise InputError(f"{file} holds no measurement yet")
@@ -56,7 +83,7 @@ def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]]) -> None:
     """The learning curves of one or more runs."""
     sheet, (wins, regret) = charts.figure(10, 3.8, columns=2)
     for label, rows in zip(charts.labels(runs), runs.values(), strict=True):
-        steps, rate, low, high, lost = ([row[key] for row in rows] for key in _CHARTED)
+        steps, rate, low, high, lost = ([row[key] for row in rows] for key in CHARTED)
         (line,) = wins.plot(steps, rate, marker=".", label=label)
         wins.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
         regret.plot(steps, lost, marker=".")

@@ -1,7 +1,8 @@
-"""MaskablePPO on the native batch, advanced a stretch of updates at a time.
+"""An algorithm on the native batch, advanced a stretch of updates at a time.
 
 Each stretch seeds every generator and deals new games from the run's seed and the update count. So
-weights, optimiser and pool are the whole state, and a resumed run equals one that never stopped.
+networks, optimiser and pool are the whole state, and a resumed run equals one that never stopped.
+Only dqn has more: its replay buffer.
 """
 
 import time
@@ -10,26 +11,22 @@ from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
-from garbage_env.agents import seats
-from garbage_env.agents.network import Network
+from garbage_env.agents import seats, weights
+from garbage_env.agents.network import AnyNetwork
+from garbage_env.agents.tensor_files import under
+from garbage_env.envs.every_seat import GarbageBatchEnv
 from garbage_env.kernel.layout import Array
-from garbage_env.train import networks
-from garbage_env.train.policy import GarbagePolicy
+from garbage_env.train import algorithms, history, starts
+from garbage_env.train.every_seat import Decisions
+from garbage_env.train.run_settings import RunSettings
 from garbage_env.train.self_play import Pool
-from garbage_env.train.settings import Settings
 from garbage_env.train.vec_env import GarbageVecEnv
-
-_PASSED_ON = (
-    *("n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda"),
-    *("ent_coef", "vf_coef", "clip_range", "max_grad_norm"),
-)
 
 
 class _TrainingEnv(GarbageVecEnv):
-    """Leaves out the infos, which PPO needs only to truncate. They make it 1.9 times slower."""
+    """Leaves out the infos, which SB3 needs only to truncate. They make PPO 1.9 times slower."""
 
     def step_wait(self) -> Any:
         step, _ = self._batch.step(self._actions, deals_at_once=True)
@@ -46,31 +43,31 @@ class _TrainingEnv(GarbageVecEnv):
         return [super().env_method(*arguments, **keywords)]
 
 
+def _episodes(settings: RunSettings) -> dict[str, Any]:
+    """The keywords of the envs that a run learns in."""
+    rules = settings.rules
+    if settings.episodes == "rounds":
+        rules = rules.replace(single_round=True)
+    return {
+        "num_envs": settings.num_envs,
+        "rules": rules,
+        # Single rounds that stand for all the rounds of a match come in all sizes.
+        "random_sizes": rules.single_round and not settings.rules.single_round,
+        "observation": settings.observation,
+        "skip_forced": True,
+        "on_illegal": "raise",
+    }
+
+
 class Learner:
-    def __init__(self, settings: Settings, baselines: Sequence[seats.Player]) -> None:
+    def __init__(self, settings: RunSettings, baselines: Sequence[seats.Player]) -> None:
         torch.set_num_threads(1)  # The net is too small for more, and sums then keep their order.
         self.settings, self.pool = settings, Pool(settings, baselines)
-        rules = settings.rules
-        if settings.episodes == "rounds":
-            rules = rules.replace(single_round=True)
-        self.env = _TrainingEnv(
-            settings.num_envs,
-            rules,
-            # Single rounds that stand for all the rounds of a match come in all sizes.
-            random_sizes=rules.single_round and not settings.rules.single_round,
-            observation=settings.observation,
-            skip_forced=True,
-            on_illegal="raise",
-        )
-        shape = {key: getattr(settings, key) for key in ("architecture", "hidden", "critic_hidden")}
-        self.model = MaskablePPO(
-            GarbagePolicy,
-            self.env,
-            policy_kwargs={**shape, "seats": rules.players},
-            seed=int(self._generator(0).integers(1 << 32)),
-            device="cpu",
-            **{key: getattr(settings, key) for key in _PASSED_ON},
-        )
+        self.env = _TrainingEnv(**_episodes(settings))
+        self._all_seats = GarbageBatchEnv(**_episodes(settings)) if settings.every_seat else None
+        seed = int(self._generator(0).integers(1 << 32))
+        self.algorithm = algorithms.BY_NAME[settings.algorithm](settings, self.env, seed)
+        self.model, self._layers = self.algorithm.model, self.algorithm.networks["policy"]
         self.model.lr_schedule = self._learning_rate
         self.model.set_logger(Logger(None, []))
 
@@ -93,64 +90,67 @@ class Learner:
         """Make this many updates. Returns the CPU seconds that they took."""
         began, random = time.process_time(), self._generator(self.updates + 1)
         self.env.seat_opponents(*self.pool.draw(random))
-        self.model.set_random_seed(int(random.integers(1 << 32)))
+        self.model.set_random_seed(seed := int(random.integers(1 << 32)))
         self.model.set_env(self.env, force_reset=True)
-        self.model.learn(updates * self.settings.rollout, reset_num_timesteps=False)
+        decisions = None if self._all_seats is None else Decisions(self._all_seats, seed)
+        for _ in range(updates):
+            # Until the critic knows the game, its advice would only spoil a good policy.
+            is_early = self.steps + self.settings.rollout <= self.settings.critic_warmup
+            self._layers.hold_all_but_critic(is_early)
+            if decisions is None:
+                self.algorithm.update()
+            else:
+                self.algorithm.update_from(decisions)
         self.pool.add(self.policy(), random)
         return time.process_time() - began
 
-    def policy(self) -> Network:
-        return networks.from_own_policy(self.model.policy, self.settings.observation)
+    def policy(self) -> AnyNetwork:
+        """A frozen copy, which plays without torch."""
+        return weights.trained_under("policy", self.settings.to_dict(), _as_numpy(self._layers))
 
-    def losses(self) -> dict[str, float]:
-        logged = self.model.logger.name_to_value
-        return {
-            "entropy": -float(logged["train/entropy_loss"]),
-            "value_loss": float(logged["train/value_loss"]),
-            "learning_rate": self._learning_rate(0),
-        }
+    def losses(self) -> history.Row:
+        return history.diagnostics(self.model.logger.name_to_value)
+
+    def start_from(self, stored: weights.Stored) -> None:
+        tensors = starts.fitted(stored, self.settings, _as_numpy(self._layers))
+        for layers in self.algorithm.networks.values():
+            layers.load_state_dict(_as_torch(tensors))
 
     def tensors(self) -> dict[str, Array]:
         """All of the state but the step count."""
-        policy = self.model.policy
-        found = {f"policy/{key}": value.numpy() for key, value in policy.state_dict().items()}
-        for index, moments in policy.optimizer.state_dict()["state"].items():
-            found |= {f"optimiser/{index}/{key}": value.numpy() for key, value in moments.items()}
-        for index, past in enumerate(self.pool.selves):
-            found |= {f"pool/{index}/{key}": value for key, value in past.tensors.items()}
-        return found
+        moments = self.model.policy.optimizer.state_dict()["state"]
+        parts = {
+            **{name: _as_numpy(layers) for name, layers in self.algorithm.networks.items()},
+            **{f"optimiser/{index}": own for index, own in moments.items()},
+            **{f"pool/{index}": past.tensors for index, past in enumerate(self.pool.selves)},
+        }
+        return {
+            f"{name}/{key}": one.numpy() if isinstance(one, torch.Tensor) else one
+            for name, part in parts.items()
+            for key, one in part.items()
+        }
 
     def restore(self, tensors: Mapping[str, Array], steps: int) -> None:
-        policy = self.model.policy
-        policy.load_state_dict(_as_torch(_under("policy", tensors)))
-        moments = dict(enumerate(map(_as_torch, _numbered("optimiser", tensors))))
-        policy.optimizer.load_state_dict({**policy.optimizer.state_dict(), "state": moments})
-        chosen = self.settings
+        for name, layers in self.algorithm.networks.items():
+            layers.load_state_dict(_as_torch(under(name, tensors)))
+        optimiser = self.model.policy.optimizer
+        moments = {index: _as_torch(own) for index, own in _numbered("optimiser", tensors).items()}
+        optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
         self.pool.selves = [
-            Network(
-                "past self",
-                chosen.architecture,
-                "relu",
-                chosen.rules.players,
-                past,
-                chosen.observation,
-            )
-            for past in _numbered("pool", tensors)
+            weights.trained_under("past self", self.settings.to_dict(), past)
+            for past in _numbered("pool", tensors).values()
         ]
         self.model.num_timesteps = steps
 
 
-def _under(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
-    start = f"{prefix}/"
-    return {
-        key.removeprefix(start): value for key, value in tensors.items() if key.startswith(start)
-    }
+def _numbered(prefix: str, tensors: Mapping[str, Array]) -> dict[int, dict[str, Array]]:
+    inside = under(prefix, tensors)
+    indices = sorted({int(key.partition("/")[0]) for key in inside})
+    return {index: under(str(index), inside) for index in indices}
 
 
-def _numbered(prefix: str, tensors: Mapping[str, Array]) -> list[dict[str, Array]]:
-    inside = _under(prefix, tensors)
-    count = len({key.partition("/")[0] for key in inside})
-    return [_under(str(index), inside) for index in range(count)]
+def _as_numpy(layers: torch.nn.Module) -> dict[str, Array]:
+    return {key: value.numpy().copy() for key, value in layers.state_dict().items()}
 
 
 def _as_torch(tensors: Mapping[str, Array]) -> dict[str, torch.Tensor]:

@@ -3,22 +3,22 @@
 from typing import Any
 
 from garbage_env import arena
-from garbage_env.agents import BASELINES
-from garbage_env.agents.network import Network
+from garbage_env.agents import BASELINES, Agent
+from garbage_env.rules import Rules
 from garbage_env.train.history import YARDSTICK, Row
-from garbage_env.train.settings import Settings
+from garbage_env.train.run_settings import RunSettings
 
 # The learner's deals come from its own seed. These are the seeds of the measurements.
 _PROGRESS_SEED, _FINAL_SEED = 2**63 + 1, 2**63 + 2
 
 
-def _against(policy: Network, opponent: str, settings: Settings, games: int, seed: int) -> Any:
-    agents: list[Any] = [policy, *[opponent] * (settings.rules.players - 1)]
-    return arena.play(agents, settings.rules, games=games, seed=seed).agents[0]
+def _against(agent: Agent, opponent: str, rules: Rules, games: int, seed: int) -> Any:
+    agents: list[Any] = [agent, *[opponent] * (rules.players - 1)]
+    return arena.play(agents, rules, games=games, seed=seed).agents[0]
 
 
-def so_far(policy: Network, settings: Settings) -> Row:
-    result = _against(policy, YARDSTICK, settings, settings.eval_games, _PROGRESS_SEED)
+def so_far(agent: Agent, rules: Rules, games: int) -> Row:
+    result = _against(agent, YARDSTICK, rules, games, _PROGRESS_SEED)
     return {
         "adjusted_win_rate": result.adjusted_win_rate.mean,
         "adjusted_low": result.adjusted_win_rate.low,
@@ -28,10 +28,11 @@ def so_far(policy: Network, settings: Settings) -> Row:
     }
 
 
-def final(policy: Network, settings: Settings, steps: int) -> dict[str, Any]:
+def final(agent: Agent, settings: RunSettings, steps: int) -> dict[str, Any]:
     """What a run's results file holds."""
+    rules, games = settings.rules, settings.final_games
     against = {
-        opponent: _against(policy, opponent, settings, settings.final_games, _FINAL_SEED).to_dict()
+        opponent: _against(agent, opponent, rules, games, _FINAL_SEED).to_dict()
         for opponent in BASELINES
     }
-    return {"format": 1, "steps": steps, "games": settings.final_games, "against": against}
+    return {"format": 1, "steps": steps, "games": games, "against": against}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from garbage_env.agents import weights
 from garbage_env.agents.network import Network
@@ -26,7 +26,7 @@ def _network(
         "seats": seats,
         "hidden": [len(tensors[f"layers.{index}.bias"]) for index in range(layers - 1)],
     }
-    return weights.build("policy", header, tensors)
+    return cast(Network, weights.build("policy", header, tensors))
 
 
 def from_mlp(state: Mapping[str, Any], activation: str, observation: str) -> Network:
@@ -48,8 +48,8 @@ def from_mlp(state: Mapping[str, Any], activation: str, observation: str) -> Net
     return _network(renamed, "mlp", activation, 2, observation)
 
 
-def from_own_policy(policy: Any, observation: str) -> Network:
-    """A frozen copy of a `GarbagePolicy`."""
-    state = policy.state_dict()
+def from_layers(layers: Any, observation: str) -> Network:
+    """A frozen copy of the `Layers` of a `SlotPolicy`."""
+    state = layers.state_dict()
     acting = {key: value for key, value in state.items() if not key.startswith("critic.")}
-    return _network(acting, policy.architecture, "relu", policy.seats, observation)
+    return _network(acting, layers.architecture, "relu", layers.seats, observation)

@@ -1,115 +1,180 @@
-"""The policy that `garbage train` learns: `agents.network`'s two architectures, in torch."""
+"""The slot-symmetric network for Stable-Baselines3: as a policy, and as a features extractor."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
+import gymnasium
 import torch
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
-from garbage_env.agents import network
-from garbage_env.game.observations import SIZE
-from garbage_env.kernel.layout import ACTIONS, FIRST_SLOT
+from garbage_env.agents import network_inputs
+from garbage_env.errors import InputError, unknown
+from garbage_env.inputs import checks
+from garbage_env.kernel.layout import MAX_PLAYERS, SLOTS
+from garbage_env.train import layers
+from garbage_env.train.layers import Choice, Layers
 
-_MASKED = -1e8
-
-
-def _layers(widths: Sequence[int], last_gain: float) -> nn.ModuleList:
-    layers = [nn.Linear(*pair) for pair in itertools.pairwise(widths)]
-    for layer in layers:
-        nn.init.orthogonal_(layer.weight, last_gain if layer is layers[-1] else 2**0.5)
-        nn.init.zeros_(layer.bias)
-    return nn.ModuleList(layers)
+_SHAPE = ("architecture", "seats", "hidden", "critic_hidden")
 
 
-def _through(layers: nn.ModuleList, values: Tensor) -> Tensor:
-    for index, layer in enumerate(layers):
-        values = layer(values.relu() if index else values)
-    return values
+class SlotPolicy(MaskableActorCriticPolicy):
+    """The network of `garbage train`, as the policy of a MaskablePPO, PPO or A2C.
 
+    It treats all ten slots alike, so what it learns about one number holds for all. It never picks
+    an illegal action: where an algorithm gives it no masks, it reads them from the observations.
+    The algorithm passes the first four arguments, and `policy_kwargs` may hold the rest.
 
-class GarbagePolicy(MaskableActorCriticPolicy):
-    """Works on log-probabilities directly: torch's distributions make learning 1.4 times slower.
-
-    The methods with an underscore that SB3 has too are how it lets a policy be built and saved.
+    Args:
+        observation_space: The env's.
+        action_space: The env's.
+        lr_schedule: The learning rate, by the share of training that is left.
+        use_sde: It must be false, as the actions are discrete.
+        seats: How many players it looks at, from itself on. 4 fits any table, and fewer is quicker.
+        hidden: The widths of the actor's layers.
+        critic_hidden: The widths of the critic's.
+        architecture: `"mlp"` gives a plain network on the whole observation, for comparison.
+        optimizer_class: A torch optimiser. None gives Adam.
+        optimizer_kwargs: Its keywords.
+        **others: Refused. `net_arch` and the like belong to SB3's own policies.
     """
 
     def __init__(
         self,
-        *arguments: Any,
-        architecture: str,
-        seats: int,
-        hidden: Sequence[int],
-        critic_hidden: Sequence[int],
-        **keywords: Any,
+        observation_space: gymnasium.Space,
+        action_space: gymnasium.Space,
+        lr_schedule: Any,
+        use_sde: bool = False,
+        *,
+        seats: int = MAX_PLAYERS,
+        hidden: Sequence[int] = (32,),
+        critic_hidden: Sequence[int] = (64, 32),
+        architecture: str = "slots",
+        optimizer_class: type[torch.optim.Optimizer] | None = None,
+        optimizer_kwargs: dict[str, Any] | None = None,
+        **others: Any,
     ) -> None:
-        self.architecture, self.seats = architecture, seats
-        self.hidden, self.critic_hidden = hidden, critic_hidden
-        super().__init__(*arguments, **keywords)
+        layers.check_space(observation_space, self)
+        if use_sde:
+            raise InputError("use_sde is for continuous actions; leave it out")
+        for key in others:
+            raise unknown("keyword of SlotPolicy", key, _SHAPE)
+        self._shape = dict(zip(_SHAPE, (architecture, seats, hidden, critic_hidden), strict=True))
+        self._optimiser = {"optimizer_class": optimizer_class, "optimizer_kwargs": optimizer_kwargs}
+        super().__init__(
+            observation_space,
+            action_space,
+            lr_schedule,
+            optimizer_class=optimizer_class or torch.optim.Adam,
+            optimizer_kwargs=optimizer_kwargs,
+        )
+
+    # The methods with an underscore that SB3 has too are how it lets a policy be built and saved.
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        shape = ("architecture", "seats", "hidden", "critic_hidden")
-        return super()._get_constructor_parameters() | {key: getattr(self, key) for key in shape}
+        theirs = super()._get_constructor_parameters()
+        first = {key: theirs[key] for key in ("observation_space", "action_space", "lr_schedule")}
+        return first | self._shape | self._optimiser
 
     def _build(self, lr_schedule: Any) -> None:
-        inputs, outputs = SIZE, ACTIONS
-        if self.architecture == "slots":
-            (inputs, planes), outputs = network.input_sizes(self.seats), FIRST_SLOT
-            self.slot = nn.Linear(planes, 1, bias=False)
-            nn.init.zeros_(self.slot.weight)
-        self.layers = _layers([inputs, *self.hidden, outputs], 0.01)
-        self.critic = _layers([inputs, *self.critic_hidden, 1], 0.1)
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
+        self._layers = Layers(**self._shape)  # type: ignore[arg-type]
+        if any(self._optimiser.values()):
+            keywords = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+            self.optimizer = self.optimizer_class(self.parameters(), **keywords)
+        else:
+            self.optimizer = self._layers.optimiser(lr_schedule(1))
 
-    def _inputs(self, observations: Any) -> tuple[Tensor, Tensor | None]:
-        if self.architecture == "slots":
-            return network.slot_inputs(observations, self.seats, torch)
-        return observations, None
-
-    def _logits(self, inputs: Tensor, planes: Tensor | None) -> Tensor:
-        logits = _through(self.layers, inputs)
-        if planes is None:
-            return logits
-        return torch.cat([logits, (planes * self.slot.weight.T).sum(dim=1)], dim=1)
-
-    def _evaluate(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
-        """Each action's log-probability, and the value."""
-        inputs, planes = self._inputs(observations)
-        logits = self._logits(inputs, planes)
-        if masks is not None:
-            logits = logits.masked_fill(torch.as_tensor(masks).reshape(logits.shape) == 0, _MASKED)
-        # Over 12 columns, torch's softmax is several times quicker down the transpose.
-        return logits.T.log_softmax(dim=0).T, _through(self.critic, inputs)
-
-    def forward(
-        self, obs: Any, deterministic: bool = False, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        log_chances, values = self._evaluate(obs, action_masks)
-        scores = log_chances
-        if not deterministic:  # The Gumbel-max trick.
-            scores = scores - (-torch.rand_like(scores).clamp(min=1e-20).log()).log()
-        actions = scores.argmax(dim=1)
-        return actions, values, log_chances.gather(1, actions[:, None])[:, 0]
-
-    def evaluate_actions(
-        self, obs: Any, actions: Tensor, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        log_chances, values = self._evaluate(obs, action_masks)
-        entropy = -(log_chances.exp() * log_chances).sum(dim=1)
-        return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
+    def _evaluate(self, observations: Any, masks: Any) -> tuple[Choice, Tensor]:
+        summary, planes = self._layers.inputs(observations)
+        scores = self._layers.scores(summary, planes)
+        return Choice.among(scores, layers.legal(observations, masks)), self._layers.value(summary)
 
     def _predict(
         self, observation: Any, deterministic: bool = False, action_masks: Any = None
     ) -> Tensor:
         return self(observation, deterministic, action_masks)[0]
 
+    def forward(
+        self, obs: Any, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """An action for each row, the row's value, and the action's log-probability.
+
+        Args:
+            obs: A tensor of observations.
+            deterministic: Take the likeliest action.
+            action_masks: The masks. None reads them from the observations.
+        """
+        choice, values = self._evaluate(obs, action_masks)
+        actions = choice.pick(deterministic)
+        return actions, values, choice.of(actions)
+
+    def evaluate_actions(
+        self, obs: Any, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Each row's value, its action's log-probability, and its entropy.
+
+        Args:
+            obs: A tensor of observations.
+            actions: An action for each.
+            action_masks: The masks. None reads them from the observations.
+        """
+        choice, values = self._evaluate(obs, action_masks)
+        entropy = choice.entropy()
+        return values, choice.of(actions), entropy
+
     def predict_values(self, obs: Any) -> Tensor:
-        return _through(self.critic, self._inputs(obs)[0])
+        """Each row's value.
+
+        Args:
+            obs: A tensor of observations.
+        """
+        return self._layers.value(self._layers.inputs(obs)[0])
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        distribution = self.action_dist.proba_distribution(self._logits(*self._inputs(obs)))
-        if action_masks is not None:
-            distribution.apply_masking(action_masks)
-        return distribution
+        """Each row's chances for the actions.
+
+        Args:
+            obs: A tensor of observations.
+            action_masks: The masks. None reads them from the observations.
+        """
+        return self.action_dist.proba_distribution(self._evaluate(obs, action_masks)[0].log_chances)
+
+
+def layers_of(policy: SlotPolicy) -> Layers:
+    return policy._layers
+
+
+class SlotExtractor(BaseFeaturesExtractor):
+    """The slot-symmetric network as the `features_extractor_class` of any SB3 policy.
+
+    Its features are one layer over sums that treat all slots alike, and then a learned score for
+    each of the ten slots. Renaming the numbers leaves the first as they are, and only reorders
+    the scores. It masks nothing.
+
+    Args:
+        observation_space: The env's. SB3 passes it.
+        seats: How many players it looks at, from itself on. 4 fits any table, and fewer is quicker.
+        width: The width of that layer. `features_dim` is 10 more.
+    """
+
+    def __init__(
+        self, observation_space: gymnasium.Space, seats: int = MAX_PLAYERS, width: int = 64
+    ) -> None:
+        layers.check_space(observation_space, self)
+        super().__init__(observation_space, checks.integer("width", width, 1) + SLOTS)
+        self._seats = checks.integer("seats", seats, 2, MAX_PLAYERS)
+        summary, planes = network_inputs.input_sizes(seats)
+        self._layer, self._slot = nn.Linear(summary, width), nn.Linear(planes, 1, bias=False)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        """The features of each row.
+
+        Args:
+            observations: `float32[N, 152]`.
+        """
+        layers.check_unscaled(observations)
+        summary, planes = network_inputs.slot_inputs(observations, self._seats, torch)
+        scores = layers.slot_scores(self._slot, planes)
+        return torch.cat([self._layer(summary).relu(), scores], dim=1)

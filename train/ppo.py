@@ -14,7 +14,7 @@ from garbage_env.output import files
 from garbage_env.train import folders, measuring
 from garbage_env.train.history import Row
 from garbage_env.train.progress import Reporter
-from garbage_env.train.settings import Settings
+from garbage_env.train.run_settings import RunSettings
 
 if TYPE_CHECKING:
     from garbage_env.train.learner import Learner
@@ -23,17 +23,23 @@ _EARLY_UPDATES = 4  # Each of these is saved and measured: most of the learning 
 
 
 def train(
-    settings: Settings,
+    settings: RunSettings,
     folder: Path,
     opponents: Sequence[seats.Player],
     on_measured: Callable[[Row], None] | None = None,
     pause_after: float = math.inf,
+    start: weights.Stored | None = None,
 ) -> bool:
-    """Start or go on with the run in a claimed folder. False if it paused after some seconds."""
+    """Start or go on with the run in a claimed folder. False if it paused after some seconds.
+
+    `start` is the agent of `start_from`, which only a run with no checkpoint needs.
+    """
     from garbage_env.train.learner import Learner  # It loads torch.
 
     learner = Learner(settings, opponents)
-    rows = _resume(learner, folder)
+    rows = _resume(learner, folder, start)
+    if not learner.algorithm.resumes_exactly:  # A pause would make its weights depend on the clock.
+        pause_after = math.inf
     seconds, pause_at = rows[-1]["cpu_seconds"] if rows else 0.0, time.monotonic() + pause_after
     steps = range(learner.steps, settings.updates * settings.rollout)
 
@@ -43,8 +49,7 @@ def train(
             updates, measures = _next_stretch(learner.updates, settings)
             seconds += learner.learn(updates)
             if measures:
-                effort = {"steps": learner.steps, "cpu_seconds": round(seconds, 2)}
-                rows += [effort | measuring.so_far(learner.policy(), settings) | learner.losses()]
+                rows.append(_measure(learner, seconds))
             _save(learner, rows, folder)
             report.reached(learner.steps)
             if measures:
@@ -53,12 +58,19 @@ def train(
                 return False
         report.finished(rows)
 
-    results = measuring.final(learner.policy(), settings, learner.steps)
-    files.write(folder / folders.RESULTS, json.dumps(results, indent=2))
+    if steps or not (folder / folders.RESULTS).exists():
+        results = measuring.final(learner.policy(), settings, learner.steps)
+        files.write(folder / folders.RESULTS, json.dumps(results, indent=2))
     return True
 
 
-def _next_stretch(done: int, settings: Settings) -> tuple[int, bool]:
+def _measure(learner: "Learner", seconds: float) -> Row:
+    rules, games = learner.settings.rules, learner.settings.eval_games
+    effort = {"steps": learner.steps, "cpu_seconds": round(seconds, 2)}
+    return effort | measuring.so_far(learner.policy(), rules, games) | learner.losses()
+
+
+def _next_stretch(done: int, settings: RunSettings) -> tuple[int, bool]:
     """How many updates to make before the next checkpoint, and whether to measure there."""
     if done < _EARLY_UPDATES:
         return 1, True
@@ -67,12 +79,15 @@ def _next_stretch(done: int, settings: Settings) -> tuple[int, bool]:
     return min(to_measure, settings.checkpoint_every), to_measure <= settings.checkpoint_every
 
 
-def _resume(learner: "Learner", folder: Path) -> list[Row]:
+def _resume(learner: "Learner", folder: Path, start: weights.Stored | None) -> list[Row]:
     """Restore the last checkpoint, or else save a first one. Returns the measurements so far."""
     checkpoint = folders.load_checkpoint(folder, learner.settings)
     if checkpoint is None:
-        _save(learner, [], folder)
-        return []
+        if start is not None:
+            learner.start_from(start)
+        rows = [] if start is None else [_measure(learner, 0.0)]
+        _save(learner, rows, folder)
+        return rows
     learner.restore(checkpoint.tensors, checkpoint.steps)
     _save_weights(learner, folder)
     return list(checkpoint.rows)

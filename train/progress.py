@@ -1,6 +1,7 @@
 """Reports a run while it goes: on the terminal, in its CSV and chart, and to TensorBoard."""
 
 import gc
+import multiprocessing
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -17,7 +18,7 @@ _CHART_SECONDS = 20
 
 
 def tell(line: str) -> None:
-    print(printable(line), file=sys.stderr)
+    print(f"{printable(line)}\n", end="", file=sys.stderr)  # One write, as processes share it.
 
 
 def print_row(row: history.Row, prefix: str = "") -> None:
@@ -36,7 +37,9 @@ class Reporter:
     ) -> None:
         self._folder, self._on_measured = folder, on_measured
         self._log, self._charted = EventLog(folder), time.monotonic()
-        self._bar = progress_bars.bar(steps.stop, "step", on_measured is not None, steps.start)
+        # The bars of several processes would overwrite each other.
+        has_bar = on_measured is not None and multiprocessing.parent_process() is None
+        self._bar = progress_bars.bar(steps.stop, "step", has_bar, steps.start)
 
     def __enter__(self) -> Self:
         return self
@@ -46,6 +49,8 @@ class Reporter:
 
     def resumed(self, rows: Sequence[history.Row]) -> None:
         self._log.catch_up(rows)
+        if self._on_measured and rows and rows[-1]["steps"] == 0:  # Where --from starts.
+            self._on_measured(rows[-1])
 
     def reached(self, steps: int) -> None:
         self._bar.update(steps - self._bar.n)

@@ -8,22 +8,24 @@ import collections
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from garbage_env.agents import parcels, seats
+from garbage_env.agents import seats, weights
 from garbage_env.output import files
 from garbage_env.parallel import cluster
-from garbage_env.train import event_log, extra, folders, history, ppo
-from garbage_env.train.settings import Settings
+from garbage_env.train import event_log, extra, folders, history, ppo, starts
+from garbage_env.train.jobs import Job
+from garbage_env.train.run_settings import RunSettings
 
 _TASK_SECONDS = 20
+_CHECKPOINTS_SENT = 3  # The last, and two to fall back on.
 _MOST_AT_ONCE = 128  # Each holds a lock, and some systems allow only 256 open files.
 
 
-def _pack(folder: Path, pattern: str) -> dict[str, bytes]:
-    found = (file for file in sorted(folder.glob(pattern)) if file.is_file())
+def _pack(folder: Path, paths: Iterable[Path]) -> dict[str, bytes]:
+    found = (file for file in paths if file.is_file())
     return {file.relative_to(folder).as_posix(): file.read_bytes() for file in found}
 
 
@@ -38,7 +40,8 @@ def _unpack(folder: Path, packed: Mapping[str, bytes]) -> None:
 
 def _train_a_while(
     opponents: Sequence[seats.Player],
-    settings: Settings,
+    settings: RunSettings,
+    start: weights.Stored | None,
     packed: Mapping[str, bytes],
     seconds: float,
 ) -> tuple[bool, dict[str, bytes]]:
@@ -46,36 +49,33 @@ def _train_a_while(
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         _unpack(folder, packed)
-        finished = ppo.train(settings, folder, opponents, pause_after=seconds)
+        finished = ppo.train(settings, folder, opponents, pause_after=seconds, start=start)
         shutil.rmtree(folder / event_log.FOLDER)  # The local log is added to, never replaced.
-        return finished, _pack(folder, "**/*")
+        return finished, _pack(folder, sorted(folder.rglob("*")))
 
 
-def _take_in(folder: Path, settings: Settings, packed: Mapping[str, bytes]) -> history.Row:
+def _take_in(folder: Path, settings: RunSettings, packed: Mapping[str, bytes]) -> history.Row:
     """Bring a folder up to date with what a task sent back. Returns its last measurement."""
     _unpack(folder, packed)
-    folders.prune_checkpoints(folder)
+    folders.prune_checkpoints(folder, keep=settings.keep_checkpoints)
     rows = folders.measurements(folder, settings)
     event_log.EventLog(folder).catch_up(rows)
     return rows[-1]
 
 
 def train(
-    address: str,
-    runs: Mapping[Path, Settings],
-    resume: bool,
-    opponents: Sequence[seats.Player],
-    on_progress: Callable[[history.Row, str], None],
+    address: str, jobs: Sequence[Job], on_progress: Callable[[history.Row, str], None]
 ) -> None:
-    """Claim and train these folders, side by side."""
+    """Claim and train these folders, side by side. Their opponents are packed for travel."""
     joined = cluster.join(address)
-    shared = joined.share(parcels.for_travel(opponents))
-    waiting, tasks = collections.deque(runs), dict[Any, tuple[Path, contextlib.ExitStack]]()
+    lineups = {id(job.opponents): job.opponents for job in jobs}
+    shared = {key: joined.share(opponents) for key, opponents in lineups.items()}
+    waiting, tasks = collections.deque(jobs), dict[Any, tuple[Job, contextlib.ExitStack]]()
 
-    def submit(folder: Path, claim: contextlib.ExitStack) -> None:
-        packed = _pack(folder, f"{folders.CHECKPOINTS}/step-*")
-        task = joined.submit(_train_a_while, shared, runs[folder], packed, _TASK_SECONDS)
-        tasks[task] = folder, claim
+    def submit(job: Job, claim: contextlib.ExitStack) -> None:
+        sent = [*starts.checkpoints(job.folder)[-_CHECKPOINTS_SENT:], job.folder / folders.RESULTS]
+        arguments = job.settings, job.start, _pack(job.folder, sent), _TASK_SECONDS
+        tasks[joined.submit(_train_a_while, shared[id(job.opponents)], *arguments)] = job, claim
 
     def cancel_the_rest() -> None:
         for task in tasks:
@@ -85,14 +85,14 @@ def train(
         claims.callback(cancel_the_rest)
         while waiting or tasks:
             while waiting and len(tasks) < _MOST_AT_ONCE:
-                folder, claim = waiting.popleft(), claims.enter_context(contextlib.ExitStack())
-                claim.enter_context(folders.claim(folder, runs[folder], resume))
-                submit(folder, claim)
+                job, claim = waiting.popleft(), claims.enter_context(contextlib.ExitStack())
+                claim.enter_context(folders.claim(job.folder, job.settings, resume=True))
+                submit(job, claim)
             task = joined.first_done(list(tasks))
-            folder, claim = tasks.pop(task)
+            job, claim = tasks.pop(task)
             finished, packed = joined.collect(task)
-            on_progress(_take_in(folder, runs[folder], packed), f"{folder.name}: ")
+            on_progress(_take_in(job.folder, job.settings, packed), f"{job.name}: ")
             if finished:
                 claim.close()
             else:
-                submit(folder, claim)
+                submit(job, claim)

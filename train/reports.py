@@ -1,4 +1,4 @@
-"""What finished runs come to: the summary of several seeds, tables, and comparisons."""
+"""What finished runs come to: the summary of several seeds, and tables."""
 
 import json
 import math
@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 
 from garbage_env.arena import Estimate, intervals
-from garbage_env.errors import InputError
 from garbage_env.inputs import reading
 from garbage_env.output import files, tables
 from garbage_env.train import folders, history
-from garbage_env.train import settings as configs
-from garbage_env.train.settings import Settings
+from garbage_env.train.run_settings import RunSettings
 
 
 def interquartile_mean(scores: Sequence[float], noise: float = 0.0) -> Estimate:
@@ -40,18 +38,24 @@ def interquartile_mean(scores: Sequence[float], noise: float = 0.0) -> Estimate:
     return Estimate(mean, mean - below, mean + above)
 
 
-def summarise(runs: dict[Path, Settings], folder: Path) -> dict[str, Any]:
+def over_seeds(rates: Sequence[Estimate]) -> Estimate:
+    """The interquartile mean of what each seed measured. One seed keeps its own interval."""
+    if len(rates) == 1:
+        return rates[0]
+    noise = float(np.mean([rate.margin for rate in rates]))
+    mean, low, high = interquartile_mean([rate.mean for rate in rates], noise)
+    return intervals.around(mean, mean - low, high - mean)
+
+
+def summarise(runs: dict[Path, RunSettings], folder: Path) -> dict[str, Any]:
     """Write the results and the chart of these seeds together, and return the results."""
     reports = [reading.read_json(run / folders.RESULTS)["against"] for run in runs]
     against = {}
     for opponent in reports[0]:
         rates = [Estimate(**report[opponent]["adjusted_win_rate"]) for report in reports]
-        scores = [rate.mean for rate in rates]
-        noise = float(np.mean([rate.margin for rate in rates]))
-        mean, low, high = interquartile_mean(scores, noise)
         against[opponent] = {
-            "by_seed": scores,
-            "interquartile_mean": intervals.around(mean, mean - low, high - mean)._asdict(),
+            "by_seed": [rate.mean for rate in rates],
+            "interquartile_mean": over_seeds(rates)._asdict(),
         }
     summary = {"format": 1, "seeds": [one.seed for one in runs.values()], "against": against}
     files.write(folder / folders.RESULTS, json.dumps(summary, indent=2))
@@ -81,24 +85,3 @@ def table(report: dict[str, Any]) -> str:
         f"baseline, with 95% intervals.\n\n"
         + tables.table(["against", "win rate", "luck-adjusted", "regret per match"], rows)
     )
-
-
-def compare(named: Sequence[str], chart: reading.PathLike) -> str:
-    """Chart these runs, each seed of each. Returns a table of their last measurements."""
-    curves = {}
-    for folder in map(reading.path, named):
-        if not (folder / folders.SETTINGS).is_file():
-            raise InputError(f"{folder} holds no {folders.SETTINGS}; name a run's folder")
-        for run in folders.by_seed(folder, configs.load(folder / folders.SETTINGS)):
-            curves[str(run)] = history.read_csv(run)
-    history.chart(chart, curves)
-    rows = [
-        [
-            name,
-            f"{last['steps']:,.0f}",
-            f"{last['adjusted_win_rate']:.2%}",
-            f"{last['regret_per_match']:.3%}",
-        ]
-        for name, (*_, last) in curves.items()
-    ]
-    return tables.table(["run", "steps", f"against {history.YARDSTICK}", "regret"], rows)

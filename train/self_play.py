@@ -7,18 +7,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from garbage_env.agents.network import Network
+from garbage_env.agents.network import AnyNetwork
 from garbage_env.agents.seats import Player
 from garbage_env.kernel.layout import Array
-from garbage_env.train.settings import Settings
+from garbage_env.train.run_settings import RunSettings
 
 
 class Pool:
-    def __init__(self, settings: Settings, baselines: Sequence[Player]) -> None:
+    def __init__(self, settings: RunSettings, baselines: Sequence[Player]) -> None:
         self._settings, self._baselines = settings, list(baselines)
-        self.selves: list[Network] = []  # Oldest first.
+        self.selves: list[AnyNetwork] = []  # Oldest first.
 
-    def add(self, policy: Network, random: np.random.Generator) -> None:
+    def add(self, policy: AnyNetwork, random: np.random.Generator) -> None:
         """Keep the newest. Dropping one at random leaves the pool with a spread of ages."""
         if self._settings.self_play:
             if len(self.selves) == self._settings.pool_size:

@@ -1,6 +1,7 @@
 """Finds out whether what stands between a model and its env changes the game that it sees."""
 
 import copy
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,6 +16,7 @@ from garbage_env.envs.single import GarbageEnv
 from garbage_env.errors import InputError
 from garbage_env.game.game import state_of
 from garbage_env.kernel.layout import Array
+from garbage_env.train import lenses
 from garbage_env.train.vec_env import GarbageVecEnv
 
 _RECORDERS = (vec_env.VecVideoRecorder, gymnasium.wrappers.RecordVideo)
@@ -40,16 +42,25 @@ def _layers(env: Any) -> Iterator[Any]:
         yield one
 
 
-def observation_kind(env: vec_env.VecEnv | None) -> str | None:
-    """The kind that the games behind these wrappers give, if they can tell."""
+def around_a_game(env: vec_env.VecEnv | None) -> list[Any]:
+    """The layers between a model and its first game, outermost first."""
+    return list(itertools.takewhile(lambda one: not isinstance(one, GarbageEnv), _layers(env)))
+
+
+def keyword(env: vec_env.VecEnv | None, name: str) -> Any:
+    """What the games behind these wrappers were made with, or None if they cannot tell."""
     for layer in _layers(env):
         if isinstance(layer, GarbageEnv | GarbageVecEnv):
-            return layer._setup.observation
+            return getattr(layer._setup, name)
         is_open = isinstance(layer, vec_env.SubprocVecEnv) and not layer.closed
-        if is_open and layer.has_attr("observation"):
-            kind = layer.get_attr("observation", 0)[0]
-            return kind if isinstance(kind, str) else None
+        if is_open and layer.has_attr(name):
+            return layer.get_attr(name, 0)[0]
     return None
+
+
+def observation_kind(env: vec_env.VecEnv | None) -> str | None:
+    kind = keyword(env, "observation")
+    return kind if isinstance(kind, str) else None
 
 
 def _unknown_in_workers(workers: vec_env.SubprocVecEnv) -> set[str]:
@@ -61,15 +72,17 @@ def _unknown_in_workers(workers: vec_env.SubprocVecEnv) -> set[str]:
     return set(names) - {kind.__name__ for kind in _HARMLESS}
 
 
-def check_unchanged(env: vec_env.VecEnv) -> str | None:
+def check_unchanged(env: vec_env.VecEnv, with_lens: bool = False) -> str | None:
     """Refuse an env that changes observations, masks or actions. It is left as it is.
 
-    Returns why it could not be checked, if so.
+    `with_lens` allows what a `Lens` follows. Returns why it could not be checked, if so.
     """
     layers, base = list(_layers(env)), env.unwrapped
-    if any(isinstance(layer, vec_env.VecNormalize) and layer.norm_obs for layer in layers):
+    scalers = [layer for layer in layers if isinstance(layer, vec_env.VecNormalize)]
+    if not with_lens and any(layer.norm_obs for layer in scalers):
         raise InputError("VecNormalize changes the observations that it sees")
-    names = {type(layer).__name__ for layer in layers if type(layer) not in _HARMLESS}
+    known = _HARMLESS + lenses.FOLLOWED * with_lens
+    names = {type(layer).__name__ for layer in layers if type(layer) not in known}
     if isinstance(base, vec_env.SubprocVecEnv):
         if base.closed:
             return "its workers are closed"
@@ -82,7 +95,7 @@ def check_unchanged(env: vec_env.VecEnv) -> str | None:
     if any(isinstance(layer, _RECORDERS) for layer in layers):
         return f"a trial of {unknown} would write over its videos"
     try:
-        changed = _what_changes(_copy(env, layers))
+        changed = _what_changes(_copy(env, layers), with_lens)
     except Exception as error:  # Anyone's wrapper may fail to be copied, in any way.
         raise InputError(f"{unknown} cannot be tried on a copy of its env ({error})") from error
     if changed:
@@ -104,7 +117,7 @@ def _copy(env: vec_env.VecEnv, layers: list[Any]) -> vec_env.VecEnv:
     return copy.deepcopy(env, instead)
 
 
-def _what_changes(env: vec_env.VecEnv) -> str | None:
+def _what_changes(env: vec_env.VecEnv, with_lens: bool) -> str | None:
     """Play a little, and compare what passes outside the wrappers with what does inside."""
     base: Any = env.unwrapped
     received: dict[int, list[Any]] = {}
@@ -113,21 +126,32 @@ def _what_changes(env: vec_env.VecEnv) -> str | None:
     else:
         for row, one in enumerate(base.envs):
             one.unwrapped.step = _noting(one.unwrapped.step, received.setdefault(row, []))
+    lens = lenses.Lens(around_a_game(env) if with_lens else ())
+    for layer in (one for one in _layers(env) if isinstance(one, vec_env.VecNormalize)):
+        layer.training = False
     env.seed(0)
-    seen, chooser = env.reset(), np.random.default_rng(0)
+    seen, starts, chooser = env.reset(), np.ones(env.num_envs, bool), np.random.default_rng(0)
     for _ in range(_STEPS_TRIED):
         true, masks = _inside(base)
-        if not np.array_equal(seen, true):  # type: ignore[arg-type]
+        if not _are_equal(seen, lens(true, masks, np.arange(len(true)), starts)):
             return "observations that it sees"
         if not np.array_equal(get_action_masks(env).reshape(masks.shape), masks):
             return "masks that it sees"
         actions = (masks * chooser.uniform(0.1, 1, masks.shape)).argmax(axis=1)
         for noted in received.values():
             noted.clear()
-        seen = env.step(actions.copy())[0]
+        seen, _, starts, _ = env.step(actions.copy())
         if not np.array_equal(np.ravel([noted[:1] for noted in received.values()]), actions):
             return "actions that it takes"
     return None
+
+
+def _are_equal(seen: Any, expected: Any) -> bool:
+    if isinstance(seen, dict) and isinstance(expected, dict):
+        return seen.keys() == expected.keys() and all(
+            _are_equal(seen[k], expected[k]) for k in seen
+        )
+    return np.array_equal(seen, expected)
 
 
 def _noting(step: Callable[..., Any], received: list[Any]) -> Callable[..., Any]:

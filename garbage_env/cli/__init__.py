@@ -18,7 +18,7 @@ from garbage_env.cli.arguments import Parser
 from garbage_env.errors import GarbageError, printable, unknown
 
 COMMANDS = {
-    "train": "train a PPO agent, then measure it against the baselines",
+    "train": "train an agent, then measure it against the baselines",
     "arena": "play agents against each other at one table",
     "leaderboard": "play every pairing and rate the agents",
     "grade": "grade many agents against one baseline, each in a process of its own",
@@ -26,7 +26,7 @@ COMMANDS = {
     "play": "play in the terminal",
     "serve": "play in the browser",
     "replay": "step through recorded matches, or verify them",
-    "compare": "chart training runs side by side",
+    "compare": "compare training runs, with their seeds grouped",
     "convert": "turn a Stable-Baselines3 zip into a weights file",
     "bench": "time each interface",
 }

@@ -12,7 +12,7 @@ from garbage_env.inputs import parsers
 
 AGENT_HELP = (
     "random, draw_only, greedy, numbers_only, counter, optimal, lookahead, ppo, "
-    "a run folder or weights file, module:name or file.py:name"
+    "a run folder, checkpoint or weights file, module:name or file.py:name"
 )
 
 

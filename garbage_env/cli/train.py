@@ -1,11 +1,17 @@
 import argparse
+import functools
 import shlex
 import time
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError, printable
 from garbage_env.inputs import parsers, reading
+
+if TYPE_CHECKING:
+    from garbage_env.train.run_settings import RunSettings
 
 
 def add_arguments(parser: arguments.Parser) -> None:
@@ -13,7 +19,8 @@ def add_arguments(parser: arguments.Parser) -> None:
         "config",
         nargs="?",
         metavar="CONFIG",
-        help="a shipped config's name or a TOML file (default)",
+        help="a TOML file, or ppo (the default), a2c, dqn, recurrent_ppo, self-play, every-seat, "
+        "endless or mlp",
     )
     parser.add_argument("--out", metavar="DIR", help="the run's folder (runs/CONFIG-TIME)")
     parser.add_value("--steps", parsers.whole, "learner steps, rounded up to whole updates")
@@ -26,50 +33,107 @@ def add_arguments(parser: arguments.Parser) -> None:
         metavar="KEY=VALUE",
         help="override a setting (repeatable)",
     )
-    parser.add_switch("--resume", "go on with the run in --out")
+    parser.add_argument(
+        "--sweep",
+        action="append",
+        default=[],
+        metavar="KEY=A,B",
+        help="train with each of these values (repeatable: every combination)",
+    )
+    parser.add_argument(
+        "--from",
+        dest="start_from",
+        metavar="AGENT",
+        help="start from a run folder, a checkpoint, a weights file or ppo",
+    )
+    parser.add_switch("--resume", "go on with the run in --out; a larger --steps extends it")
+    parser.add_value("--workers", parsers.whole, "runs at once (1; in a sweep, one per core)")
     parser.add_argument("--ray", metavar="ADDRESS", help="train on this Ray cluster")
     arguments.add_json(parser)
     arguments.add_rules(parser)
 
 
-def _overrides(parsed: argparse.Namespace) -> dict[str, object]:
-    flags = {key: getattr(parsed, key) for key in ("steps", "seed", "seeds")}
+def _overrides(parsed: argparse.Namespace, swept: Mapping[str, str]) -> dict[str, object]:
+    flags = {key: getattr(parsed, key) for key in ("steps", "seed", "seeds", "start_from")}
     options = parsers.assignments(parsed.rule, "--rule")
     return reading.without_repeats(
         [
             *((key, value) for key, value in flags.items() if value is not None),
             *parsers.assignments(parsed.set, "--set").items(),
             *((f"rules.{key}", value) for key, value in options.items()),
+            *swept.items(),
         ]
     )
 
 
-def run(parsed: argparse.Namespace) -> None:
+def _settings(
+    parsed: argparse.Namespace, saved: "RunSettings | Path | None", swept: Mapping[str, str]
+) -> "RunSettings":
+    """What the command asks for. `saved` stands in for a CONFIG that it does not name."""
     from garbage_env import rules
+    from garbage_env.train import settings
+
+    other_rules = None if parsed.rules is None else rules.load_options(parsed.rules)
+    config = parsed.config or saved or "default"
+    return settings.load(config, _overrides(parsed, swept), other_rules)
+
+
+def _workers(parsed: argparse.Namespace, default: int) -> int:
+    from garbage_env.inputs import checks, limits
+
+    if parsed.workers is None:
+        return default
+    if parsed.ray is not None:
+        raise InputError("--workers is for this machine's cores; with --ray, leave it out")
+    return checks.integer("--workers", parsed.workers, 1, limits.WORKERS)
+
+
+def _train(parsed: argparse.Namespace, folder: Path) -> tuple[Any, list[object]]:
     from garbage_env.arena.results import handicap_note
     from garbage_env.solver.evaluator import is_exact
-    from garbage_env.train import extra, folders, reports, runs, settings
+    from garbage_env.train import extra, folders, reports, runs
 
-    config = parsed.config or "default"
-    if parsed.resume and not parsed.out:
-        raise InputError("--resume needs the run's folder; add --out DIR")
-    fresh = f"runs/{Path(config).stem}-{time.strftime('%Y%m%d-%H%M%S')}"
-    folder = reading.path(parsed.out or fresh)
-    if parsed.resume and not parsed.config:
-        config = folder / folders.SETTINGS if folders.holds_run(folder) else config
-    other_rules = None if parsed.rules is None else rules.load_options(parsed.rules)
-    chosen = settings.load(config, _overrides(parsed), other_rules)
+    goes_on = parsed.resume and folders.holds_run(folder)
+    chosen = _settings(parsed, folder / folders.SETTINGS if goes_on else None, {})
     extra.require_extra()
-    quoted = printable(shlex.quote(str(folder)))
-    try:
-        with arguments.stdout_kept_clean():
-            report = runs.train(chosen, folder, parsed.resume, parsed.ray)
-    except KeyboardInterrupt:
-        raise KeyboardInterrupt(
-            f"interrupted; go on with: garbage train --out {quoted} --resume"
-        ) from None
+    report = runs.train(chosen, folder, parsed.resume, parsed.ray, _workers(parsed, 1))
     notes = handicap_note(chosen.rules)
     if "seeds" not in report and not is_exact(chosen.rules):
         notes.append("Regret is an estimate under these rules.")
-    lines = [reports.table(report), *notes, "", f"Saved in {quoted}"]
-    arguments.report(parsed, report, lines)
+    return report, [reports.table(report), *notes]
+
+
+def _sweep(parsed: argparse.Namespace, folder: Path) -> tuple[Any, list[object]]:
+    from garbage_env.parallel import processes
+    from garbage_env.train import comparing, extra, history, sweeps
+
+    typed = parsers.assignments(parsed.sweep, "--sweep")
+    swept = sweeps.combinations(typed) if typed else []
+    chosen = sweeps.settings_of(folder, swept, functools.partial(_settings, parsed), parsed.resume)
+    extra.require_extra()
+    sweeps.train(chosen, folder, parsed.resume, parsed.ray, _workers(parsed, processes.cores()))
+    comparison = comparing.Comparison([folder])
+    with history.unless_open_elsewhere():
+        comparison.chart(folder / history.CHART)
+    return comparison.to_dict(), [comparison]
+
+
+def run(parsed: argparse.Namespace) -> None:
+    from garbage_env.train import folders, sweeps
+
+    if parsed.resume and not parsed.out:
+        raise InputError("--resume needs the run's folder; add --out DIR")
+    name = "sweep" if parsed.sweep else Path(parsed.config or "default").stem
+    folder = reading.path(parsed.out or f"runs/{name}-{time.strftime('%Y%m%d-%H%M%S')}")
+    quoted = printable(shlex.quote(str(folder)))
+    carry_out = _sweep if parsed.sweep or sweeps.holds_sweep(folder) else _train
+    try:
+        with arguments.stdout_kept_clean():
+            report, lines = carry_out(parsed, folder)
+    except KeyboardInterrupt:
+        if not (sweeps.holds_sweep(folder) or folders.holds_run(folder)):
+            raise  # With nothing saved, --resume would not know the settings.
+        raise KeyboardInterrupt(
+            f"interrupted; go on with: garbage train --out {quoted} --resume"
+        ) from None
+    arguments.report(parsed, report, [*lines, "", f"Saved in {quoted}"])

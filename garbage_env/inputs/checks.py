@@ -49,6 +49,10 @@ def sequence(name: str, value: Any, longest: int) -> list[Any]:
     return list(value)
 
 
+def widths(name: str, value: Any, layers: int, widest: int) -> list[int]:
+    return [integer(f"a width in {name}", one, 1, widest) for one in sequence(name, value, layers)]
+
+
 def fields(name: str, value: Any, required: Sequence[str]) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError(f"{name} must be a mapping, not {show(value)}")

@@ -128,6 +128,21 @@ def texts(key: str, typed: Any) -> tuple[str, ...]:
     return tuple(text(key, item) for item in _items(key, typed))
 
 
+def alternatives(key: str, typed: str) -> list[str]:
+    """Values with commas between them, each still as typed. A list stands in its own brackets."""
+    inside = typed.strip()
+    if not set(inside[1:-1]) & set(_QUOTES):
+        inside = text(key, inside)
+    items = [item.strip() for item in re.split(r",(?![^\[(]*[\])])", inside.removesuffix(","))]
+    if not all(items):
+        raise InputError(f"{key} needs values with commas between them, not {show(typed)}")
+    if any(re.fullmatch("0[0-9]+", item) for item in items[1:]):
+        raise InputError(
+            f"{key}: {show(typed)} is ambiguous, as commas part the values; write 0.001 or 1_000"
+        )
+    return items
+
+
 def whole_or_list(key: str, typed: Any) -> int | tuple[int, ...]:
     listed = isinstance(typed, list | tuple) or "," in _bare(typed) or "[" in _bare(typed)
     return wholes(key, typed) if listed else whole(key, typed)

@@ -1,0 +1,66 @@
+"""Runs calls side by side in fresh processes of this machine, none of which outlives its parent."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
+from multiprocessing import connection
+from typing import Any
+
+import psutil
+
+from garbage_env.errors import GarbageError
+
+
+def cores() -> int:
+    """How many this process may use."""
+    own = psutil.Process()
+    return len(own.cpu_affinity()) if hasattr(own, "cpu_affinity") else os.cpu_count() or 1
+
+
+def _set_up(lifeline: connection.Connection, show_warning: Any) -> None:
+    def end_with_parent() -> None:
+        connection.wait([lifeline])
+        os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears it, and ends all.
+    sys.stdout = sys.stderr  # Stdout is for the parent's result.
+    warnings.showwarning = show_warning
+
+
+@contextlib.contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Processes that start meanwhile never hear Ctrl-C, even as they import. Ours waits."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def run_all(function: Callable[[Any], None], items: Sequence[Any], workers: int) -> None:
+    """Call `function` with each item. The first failure, or Ctrl-C, ends them all at once."""
+    context = multiprocessing.get_context("spawn")  # A fork of torch or Numba may hang.
+    lifeline, held = context.Pipe(duplex=False)
+    setup = lifeline, warnings.showwarning
+    with futures.ProcessPoolExecutor(workers, context, _set_up, setup) as pool, lifeline:
+        try:
+            with _deaf_children():
+                calls = [pool.submit(function, item) for item in items]
+            for call in futures.as_completed(calls):
+                call.result()
+        except BaseException as error:
+            held.close()
+            if isinstance(error, futures.BrokenExecutor):
+                raise GarbageError("a worker process died, as when memory runs out") from error
+            raise
+    held.close()

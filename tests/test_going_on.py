@@ -1,0 +1,194 @@
+"""Runs that go on: more steps, a start from another agent, and checkpoints as agents."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from helpers import SAMPLES, TINY, last_legal, make_vec, same
+
+from garbage_env import Rules, agents, arena
+from garbage_env.agents import shipped_weights, weights
+from garbage_env.train import history, settings, starts
+from garbage_env.train.learner import Learner
+
+QUICK = "--set=eval_games=12", "--set=final_games=12", "--set=evaluations=1"
+SCARCE = {"wilds_bounce": False, "wilds_finish": "always", "copies": 3, "garbage": 30, "wilds": 8}
+
+
+@pytest.fixture
+def run(tmp_path):
+    return shutil.copytree(SAMPLES / "run-1", tmp_path / "run")
+
+
+def contents(folder):
+    return {
+        file: file.read_bytes()
+        for file in folder.rglob("*")
+        if file.is_file() and file.name != ".lock"
+    }
+
+
+def test_more_steps_extend_a_run_of_the_first_release(garbage, refused, run):
+    assert garbage("train", "--out", run, "--resume")[0] == 0
+    ended, before = history.read_csv(run), contents(run)
+    assert "cannot shrink to 30,000" in refused("train", "--out", run, "--resume", "--steps", 30000)
+    assert contents(run) == before
+    code, out, _ = garbage(
+        "train", "--out", run, "--resume", "--steps", 65536, "--set=keep_checkpoints=6", "--json"
+    )
+    rows = history.read_csv(run)
+    assert code == 0 and json.loads(out)["steps"] == rows[-1]["steps"] == 65536
+    assert rows[: len(ended)] == ended and "approx_kl" in rows[-1].keys() - rows[0].keys()
+    # The rate goes on along the line of a run that was this long from the start.
+    for row in rows[len(ended) :]:
+        assert row["learning_rate"] == pytest.approx(0.01 - 0.0097 * (row["steps"] / 4096 - 1) / 16)
+    assert settings.load(run / "settings.toml").steps == 65536 and len(starts.checkpoints(run)) == 6
+
+
+def test_an_extension_that_is_cut_short_shows_no_stale_results(garbage, run, monkeypatch):
+    assert garbage("train", "--out", run, "--resume")[0] == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "learn", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        assert garbage("train", "--out", run, "--resume", "--steps", 40960)[0] == 130
+    assert not (run / "results.json").exists()
+    assert json.loads(garbage("train", "--out", run, "--resume", "--json")[1])["steps"] == 40960
+
+
+def test_a_checkpoint_of_the_first_release_is_an_agent(garbage):
+    *_, before, last = starts.checkpoints(SAMPLES / "run-1")
+    assert same(agents.make(last).tensors, agents.make(SAMPLES / "run-1").tensors)
+    assert garbage("arena", before, last, "--games", 4, "--no-luck")[0] == 0
+
+
+def started(spec, **chosen):
+    loaded = settings.load("default", {"start_from": str(spec), "num_envs": 4, **chosen})
+    learner = Learner(loaded, [])
+    learner.start_from(starts.read(str(spec), loaded.rules))
+    return learner
+
+
+@pytest.mark.parametrize(
+    ("spec", "chosen"),
+    [
+        (SAMPLES / "run-1", {}),
+        (SAMPLES / "run-1", {"players": 4}),
+        (SAMPLES / "run-1", {"algorithm": "dqn"}),
+        (SAMPLES / "run-1", {"algorithm": "recurrent_ppo", "players": 3}),
+        (shipped_weights.file_of("regal-4p"), {"players": 2}),
+        (SAMPLES / "weights-2.safetensors", {}),
+        (SAMPLES / "weights-3.safetensors", {"players": 4}),
+    ],
+)
+def test_a_run_starts_with_the_choices_of_its_start(spec, chosen):
+    learner = started(spec, **chosen)
+    ours, theirs = learner.policy(), agents.make(spec)
+    env = make_vec(
+        200,
+        skip_forced=True,
+        players=learner.settings.rules.players,
+        observation=theirs.observation,
+    )
+    (seen, info), ids, picked = env.reset(seed=0), np.arange(200), set()
+    for step in range(10):
+        masks = info["action_mask"]
+        one, other = (
+            agent.act(seen, masks, ids, np.full(200, step == 0))
+            if agent.memory
+            else agent(seen, masks)
+            for agent in (ours, theirs)
+        )
+        assert np.array_equal(one, other)
+        picked |= set(one)
+        seen, *_, info = env.step(last_legal(masks))
+    assert len(picked) > 3
+
+
+def test_a_start_gives_its_critic_shape_and_rules_unless_they_are_set():
+    learner, stored = started(SAMPLES / "run-2"), starts.read(str(SAMPLES / "run-2"), Rules())
+    chosen = learner.settings
+    assert (chosen.algorithm, chosen.hidden, chosen.rules.size, chosen.steps) == (
+        "dqn",
+        (4,),
+        3,
+        199_680,
+    )
+    for part in ("policy", "target"):
+        assert np.array_equal(
+            learner.tensors()[f"{part}/critic.0.weight"], stored.critic["critic.0.weight"]
+        )
+    other = started(SAMPLES / "run-2", algorithm="a2c", critic_hidden="5", wilds=2).settings
+    assert (other.algorithm, other.critic_hidden, other.rules) == (
+        "a2c",
+        (5,),
+        Rules(size=3, wilds=2),
+    )
+
+
+def test_starts_that_cannot_be_taken_whole(refused, tmp_path):
+    stored = agents.make(SAMPLES / "run-1")
+    stored.activation = "tanh"
+    weights.save(stored, tmp_path / "tanh")
+    for typed, cause in [
+        (["greedy"], "name a run's folder"),
+        ([tmp_path / "missing"], "name a run's folder"),
+        ([tmp_path], "holds no policy.safetensors"),
+        ([SAMPLES / "record-1.jsonl"], "no safetensors file"),
+        ([tmp_path / "tanh"], "its activation is tanh"),
+        (["ppo", "--set=hidden=64"], "its hidden is [32], and this run's would be [64]"),
+        (["ppo", "mlp"], "its architecture is slots"),
+        (["ppo", "--set=observation=recent"], "its observation is full"),
+        (["ppo", "--steps=9", "--set=critic_warmup=9"], "would never learn"),
+        ([SAMPLES / "weights-3.safetensors", "a2c"], "has a memory"),
+    ]:
+        assert cause in refused("train", "--out", tmp_path / "run", "--from", *typed)
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_critic_learns_first_and_a_start_may_be_gone_by_the_resume(garbage, run, tmp_path):
+    start, out = agents.make(run).tensors, tmp_path / "tuned"
+    arguments = *TINY, "--from", run, "--set=keep_checkpoints=99", "--seeds", 2
+    assert garbage("train", *arguments, "--out", out)[0] == 0
+    by_step = {
+        int(file.stem[5:]): weights.read(file) for file in starts.checkpoints(out / "seed-1")
+    }
+    assert [steps for steps, one in by_step.items() if same(one.policy.tensors, start)] == [
+        0,
+        128,
+        256,
+        384,
+        512,
+        768,
+    ]
+    assert not same(by_step[0].critic, by_step[128].critic)
+    assert history.read_csv(out / "seed-1")[0]["steps"] == 0
+    shutil.rmtree(run), shutil.rmtree(out / "seed-1")
+    whole = agents.make(out / "seed-0").tensors
+    for file in starts.checkpoints(out / "seed-0")[2:]:
+        file.unlink()
+    assert garbage("train", "--out", out, "--resume")[0] == 0
+    assert same(agents.make(out / "seed-1").tensors, by_step[1536].policy.tensors)
+    assert same(agents.make(out / "seed-0").tensors, whole)
+
+
+def test_a_short_fine_tuning_keeps_the_shipped_play(garbage, tmp_path):
+    assert garbage("train", "--from", "ppo", "--steps", 200_000, *QUICK, "--out", tmp_path)[0] == 0
+    assert not same(
+        agents.make(tmp_path).tensors, weights.load(tmp_path / "start.safetensors").tensors
+    )
+    assert arena.play([tmp_path, "greedy"], games=4000).agents[0].adjusted_win_rate.low > 0.506
+
+
+def test_fine_tuning_for_another_deck_gains(garbage, tmp_path):
+    options = [f"--rule={key}={value}" for key, value in SCARCE.items()]
+    assert (
+        garbage(
+            "train", "--from", "ppo", "--steps", 1_000_000, *options, *QUICK, "--out", tmp_path
+        )[0]
+        == 0
+    )
+    before, after = (
+        arena.play([agent, "greedy"], SCARCE, games=4000).agents[0].adjusted_win_rate
+        for agent in (tmp_path / "start.safetensors", tmp_path)
+    )
+    assert after.low > before.high

@@ -1,0 +1,128 @@
+"""The network that every algorithm learns: `agents.network` in torch, with a critic."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from garbage_env.agents import network_inputs
+from garbage_env.errors import InputError
+from garbage_env.game.observations import SIZE, masks_of
+from garbage_env.inputs import checks, limits
+from garbage_env.kernel.layout import ACTIONS, FIRST_SLOT, MAX_PLAYERS
+
+MASKED = -1e8
+
+
+def check_space(space: Any, user: object) -> None:
+    if getattr(space, "shape", None) != (SIZE,):
+        raise InputError(
+            f"{type(user).__name__} takes a Garbage env's own {SIZE} values, with no frame stack "
+            f"or dict around them, not {space}"
+        )
+
+
+def check_unscaled(observations: Tensor) -> None:
+    if observations[:1].min() < 0 or observations[:1].max() > 1:
+        raise InputError(
+            "this network reads observations as the env gives them, from 0 to 1; "
+            "with VecNormalize, set norm_obs=False"
+        )
+
+
+def stack(widths: Sequence[int], last_gain: float) -> nn.ModuleList:
+    layers = [nn.Linear(*pair) for pair in itertools.pairwise(widths)]
+    for layer in layers:
+        nn.init.orthogonal_(layer.weight, last_gain if layer is layers[-1] else 2**0.5)
+        nn.init.zeros_(layer.bias)
+    return nn.ModuleList(layers)
+
+
+def through(layers: nn.ModuleList, values: Tensor) -> Tensor:
+    for index, layer in enumerate(layers):
+        values = layer(values.relu() if index else values)
+    return values
+
+
+def slot_scores(slot: nn.Linear, planes: Tensor) -> Tensor:
+    return (planes * slot.weight.T).sum(dim=1)
+
+
+def legal(observations: Tensor, masks: Any = None) -> Tensor:
+    """The masks as booleans. An algorithm that keeps none gets those of its observations."""
+    if masks is None:
+        masks = masks_of(observations.detach().cpu().numpy())
+    return torch.as_tensor(masks, device=observations.device).reshape(-1, ACTIONS) != 0
+
+
+class Choice(NamedTuple):
+    """Each action's log-probability. Torch's distributions would make learning 1.4 times slower."""
+
+    log_chances: Tensor
+
+    @classmethod
+    def among(cls, scores: Tensor, allowed: Tensor) -> "Choice":
+        # Over 12 columns, torch's softmax is several times quicker down the transpose.
+        return cls(scores.masked_fill(~allowed, MASKED).T.log_softmax(dim=0).T)
+
+    def pick(self, deterministic: bool) -> Tensor:
+        scores = self.log_chances
+        if not deterministic:  # The Gumbel-max trick.
+            scores = scores - (-torch.rand_like(scores).clamp(min=1e-20).log()).log()
+        return scores.argmax(dim=1)
+
+    def of(self, actions: Tensor) -> Tensor:
+        return self.log_chances.gather(1, actions[:, None])[:, 0]
+
+    def entropy(self) -> Tensor:
+        return -(self.log_chances.exp() * self.log_chances).sum(dim=1)
+
+
+class Layers(nn.Module):
+    """Its tensors have the names that they have in weights and checkpoints."""
+
+    def __init__(
+        self,
+        architecture: str,
+        seats: int,
+        hidden: Sequence[int],
+        critic_hidden: Sequence[int],
+        memory: int = 0,
+    ) -> None:
+        super().__init__()
+        self.architecture = checks.choice(
+            "architecture", architecture, network_inputs.ARCHITECTURES
+        )
+        self.seats = checks.integer("seats", seats, 2, MAX_PLAYERS)
+        for key, widths in (("hidden", hidden), ("critic_hidden", critic_hidden)):
+            checks.widths(key, widths, limits.LAYERS, limits.LAYER_WIDTH)
+        inputs, planes, shown = map(len, network_inputs.names(architecture, seats, memory))
+        if planes:
+            self.slot = nn.Linear(planes, 1, bias=False)
+            nn.init.zeros_(self.slot.weight)
+        self.layers = stack([inputs, *hidden, FIRST_SLOT if planes else ACTIONS], 0.01)
+        self.critic = stack([inputs, *critic_hidden, 1], 0.1)
+        if memory:
+            self.memory = nn.LSTM(shown, memory)
+
+    def inputs(self, observations: Tensor) -> tuple[Tensor, Tensor | None]:
+        check_unscaled(observations)
+        return network_inputs.inputs(observations, self.architecture, self.seats, torch)
+
+    def scores(self, summary: Tensor, planes: Tensor | None) -> Tensor:
+        scores = through(self.layers, summary)
+        if planes is None:
+            return scores
+        return torch.cat([scores, slot_scores(self.slot, planes)], dim=1)
+
+    def value(self, summary: Tensor) -> Tensor:
+        return through(self.critic, summary)
+
+    def optimiser(self, learning_rate: float) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters(), learning_rate, eps=1e-5, fused=True)
+
+    def hold_all_but_critic(self, held: bool) -> None:
+        for name, tensor in self.named_parameters():
+            tensor.requires_grad_(not held or name.startswith("critic."))
