@@ -1,6 +1,5 @@
 """The README, the docs and the examples stay true."""
 
-import dataclasses
 import importlib
 import json
 import multiprocessing
@@ -16,7 +15,7 @@ from helpers import ROOT, SAMPLES
 
 from garbage_env import agents, cli, rules
 from garbage_env.game import observations
-from garbage_env.train.settings import Settings
+from garbage_env.train import algorithm_settings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EVERY_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -29,6 +28,7 @@ def blocks(page, language):
 @EVERY_PAGE
 def test_snippets_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     shutil.copy(SAMPLES / "record-1.jsonl", "games.jsonl")
     names = {}
     for snippet in (
@@ -58,7 +58,10 @@ def test_commands_are_real(page):
     [
         ("rules.md", rules.OPTIONS),
         ("environments.md", observations.SLICES),
-        ("training.md", [field.name for field in dataclasses.fields(Settings)]),
+        (
+            "training.md",
+            [key for kind in algorithm_settings.BY_NAME.values() for key in kind.types()],
+        ),
     ],
 )
 def test_every_option_is_documented(page, names):
@@ -108,6 +111,8 @@ def test_every_json_key_is_documented(garbage, page, command):
         ("my_bot", 0, 50),
         ("search", 60, 40),  # Against greedy.
         ("card_counter", 0, 51),
+        ("recipe", 30_000, 49),  # Against greedy.
+        ("imitation", 100, 50.3),  # Against greedy.
         ("self_play", 200_000, 76),
         ("single_file_ppo", 100_000, 65),
         ("sb3_plain_ppo", 50_000, 65),

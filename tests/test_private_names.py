@@ -9,12 +9,17 @@ import pettingzoo
 import pytest
 from helpers import ROOT
 from numba.core import caching
-from sb3_contrib import MaskablePPO
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from stable_baselines3 import DQN
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 
 def model():
     return MaskablePPO("MlpPolicy", "CartPole-v1")
+
+
+def dqn():
+    return DQN("MlpPolicy", "CartPole-v1", buffer_size=9)
 
 
 def aec_env():
@@ -38,6 +43,10 @@ def aec_env():
         ("garbage_env/envs/aec.py", aec_env, "_accumulate_rewards _cumulative_rewards _skip_agent_selection _was_dead_step"),
         ("train/vec_env.py", lambda: DummyVecEnv([lambda: gymnasium.make("CartPole-v1")]), ""),
         ("train/learner.py", model, ""),
+        ("train/algorithms.py", dqn, "_on_step"),
+        ("train/masked_dqn.py", dqn, "_last_obs _sample_action"),
+        ("train/recurrent_policy.py", lambda: RecurrentPPO("MlpLstmPolicy", "CartPole-v1").policy, "_process_sequence"),
+        ("train/model_agents.py", model, "_last_obs _last_original_obs _vec_normalize_env"),
         ("train/export.py", model, "_last_obs _last_original_obs"),
         ("train/zips.py", model, "_last_obs _last_original_obs"),
         ("train/policy.py", lambda: model().policy, "_build _get_constructor_parameters _predict"),

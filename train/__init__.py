@@ -4,11 +4,28 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from garbage_env.train.callback import ArenaCallback
     from garbage_env.train.export import export_weights
+    from garbage_env.train.model_agents import as_agent
+    from garbage_env.train.policy import SlotExtractor, SlotPolicy
     from garbage_env.train.vec_env import GarbageVecEnv
 
-__all__ = ["GarbageVecEnv", "export_weights"]
-_MODULES = {"GarbageVecEnv": "vec_env", "export_weights": "export"}
+__all__ = [
+    "ArenaCallback",
+    "GarbageVecEnv",
+    "SlotExtractor",
+    "SlotPolicy",
+    "as_agent",
+    "export_weights",
+]
+_MODULES = {
+    "ArenaCallback": "callback",
+    "GarbageVecEnv": "vec_env",
+    "SlotExtractor": "policy",
+    "SlotPolicy": "policy",
+    "as_agent": "model_agents",
+    "export_weights": "export",
+}
 
 
 def __getattr__(name: str) -> Any:

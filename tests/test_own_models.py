@@ -1,0 +1,297 @@
+"""The recipe's parts in other people's programs: the policy, `as_agent` and the callback."""
+
+import json
+import pickle
+import warnings
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium.wrappers import FlattenObservation, FrameStackObservation, TransformObservation
+from helpers import ENV_ID, SAMPLES, same, sample_positions
+from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
+from sb3_contrib.common.maskable.utils import get_action_masks
+from sb3_contrib.common.wrappers import ActionMasker
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+
+from garbage_env import InputError, MaskInObservation, Rules, agents, arena, records, views
+from garbage_env.agents import parcels, seats
+from garbage_env.train import (
+    ArenaCallback,
+    GarbageVecEnv,
+    SlotExtractor,
+    SlotPolicy,
+    as_agent,
+    export_weights,
+    finding,
+    history,
+    model_agents,
+)
+
+pytestmark = pytest.mark.filterwarnings("ignore:action .* is illegal")
+GAME = {"size": 4, "skip_forced": True, "on_illegal": "first_legal"}
+SMALL = {"n_steps": 8, "batch_size": 16, "n_epochs": 1}
+LSTM = {"lstm_hidden_size": 8, "n_lstm_layers": 2}
+
+
+def batch(**keywords):
+    return GarbageVecEnv(2, **GAME | keywords)
+
+
+def single(wrap):
+    return DummyVecEnv([lambda: wrap(gymnasium.make(ENV_ID, **GAME))])
+
+
+def with_masker(env):
+    return ActionMasker(env, lambda inner: inner.unwrapped.action_masks())
+
+
+def scrambled(model):
+    """After a few steps, with weights that make every input count."""
+    if not isinstance(model, ARS):
+        model.learn(32)
+    torch.manual_seed(0)
+    for tensor in model.policy.parameters():
+        torch.nn.init.normal_(tensor, std=0.5)
+    return model
+
+
+MODELS = {
+    "plain": lambda: MaskablePPO("MlpPolicy", batch(), **SMALL),
+    "recent": lambda: MaskablePPO("MlpPolicy", batch(observation="recent"), **SMALL),
+    "normalised": lambda: MaskablePPO("MlpPolicy", VecNormalize(batch()), **SMALL),
+    "stacked": lambda: MaskablePPO("MlpPolicy", VecFrameStack(batch(observation="recent"), 3), **SMALL),
+    "stacked, then normalised": lambda: A2C("MlpPolicy", VecNormalize(VecFrameStack(batch(), 2))),
+    "normalised, then stacked": lambda: PPO("MlpPolicy", VecFrameStack(VecNormalize(batch()), 2), **SMALL),
+    "recurrent": lambda: RecurrentPPO("MlpLstmPolicy", VecNormalize(batch()), policy_kwargs=LSTM, **SMALL),
+    "Gymnasium's stack": lambda: MaskablePPO("MlpPolicy", single(lambda env: FlattenObservation(FrameStackObservation(with_masker(env), 3))), **SMALL),
+    "a dict": lambda: PPO("MultiInputPolicy", VecFrameStack(single(MaskInObservation), 2), n_steps=16, batch_size=16),
+    "DQN": lambda: DQN("MlpPolicy", VecNormalize(batch()), buffer_size=64),
+    "QR-DQN": lambda: QRDQN("MlpPolicy", batch(), buffer_size=64),
+    "TRPO": lambda: TRPO("MlpPolicy", batch(), n_steps=8, batch_size=16),
+    "ARS": lambda: ARS("MlpPolicy", batch()),
+}  # fmt: skip
+
+
+def predicted(model, seed):
+    """The choices of `predict` through one match of the model's own env."""
+    env, state, chosen = model.get_env(), None, []
+    if scaler := model.get_vec_normalize_env():
+        scaler.training = False
+    env.seed(seed)
+    seen, starts = env.reset(), np.ones(env.num_envs, bool)
+    while not (chosen and starts[0]):
+        masks = get_action_masks(env)
+        keywords = {"action_masks": masks} if isinstance(model, MaskablePPO) else {}
+        actions, state = model.predict(seen, state, starts, deterministic=True, **keywords)
+        chosen.append(actions[0] if masks[0, actions[0]] else masks[0].argmax())
+        seen, _, starts, _ = env.step(actions)
+    return chosen
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_an_agent_picks_what_predict_does_through_whole_matches(name):
+    model = scrambled(MODELS[name]())
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        agent = as_agent(model)
+    remembers = isinstance(agent, agents.StatefulAgent)
+    assert remembers == ("stack" in name or name in ("recurrent", "a dict"))
+    env, picked = gymnasium.make(ENV_ID, observation=agent.observation, **GAME), set()
+    for seed in range(4):
+        expected, (seen, info), ended = predicted(model, seed), env.reset(seed=seed), False
+        for step, action in enumerate(expected):
+            row = seen[None], info["action_mask"][None]
+            assert (
+                agent.act(*row, np.array([5]), np.array([step == 0])) if remembers else agent(*row)
+            ) == [action]
+            seen, _, ended, _, info = env.step(action)
+        assert ended
+        picked |= set(expected)
+    assert len(picked) > 1
+
+
+@pytest.mark.parametrize("name", ["stacked", "recurrent"])
+def test_many_matches_at_once_keep_their_memories_apart_and_travel(name, tmp_path):
+    model = scrambled(MODELS[name]())
+    agent = as_agent(model)
+    (packed,) = parcels.for_travel([seats.player(agent, Rules())])
+    travelled = pickle.loads(pickle.dumps(packed))
+    for player, games, file in ((agent, 2, "few"), (travelled, 40, "many")):
+        arena.play([player, player], size=4, games=games, luck=False, record=tmp_path / file)
+    assert list(records.read(tmp_path / "few")) == list(records.read(tmp_path / "many"))[:2]
+    assert model.env is not None and model.rollout_buffer is not None
+
+
+@pytest.mark.parametrize("name", ["recurrent", "DQN", "QR-DQN", "TRPO", "ARS"])
+def test_a_model_that_would_forfeit_plays_its_best_legal_action_with_a_warning(name, monkeypatch):
+    monkeypatch.setitem(GAME, "on_illegal", "forfeit")
+    model, (seen, _) = scrambled(MODELS[name]()), sample_positions()
+    agent, masks, rows = as_agent(model), np.ones((len(seen), 12), np.int8), np.arange(len(seen))
+
+    def choose():
+        return (
+            agent.act(seen, masks, rows, rows >= 0) if name == "recurrent" else agent(seen, masks)
+        )
+
+    first = choose()
+    masks[0, first[0]] = 0
+    with pytest.warns(UserWarning, match="picks illegal actions"):
+        assert np.array_equal(choose() != first, rows == 0)
+    scaler, state = model.get_vec_normalize_env(), np.zeros((2, 2, len(seen), 8), np.float32)
+    given = scaler.normalize_obs(seen) if scaler else seen
+    scores = model_agents._scores(
+        model.policy, given, state if name == "recurrent" else None, rows >= 0
+    )
+    assert np.array_equal(scores.argmax(axis=1), first)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("normalised", "VecNormalize had changed"),
+        ("stacked", "shape"),
+        ("DQN", "a wrapper had changed"),
+    ],
+)
+def test_a_loaded_model_needs_its_wrappers_back(name, cause, tmp_path):
+    model = scrambled(MODELS[name]())
+    model.save(tmp_path / "model")
+    loaded, positions = type(model).load(tmp_path / "model"), sample_positions()
+    for env in (None, batch()):
+        with pytest.raises(InputError, match=cause):
+            as_agent(loaded, env)
+    if name != "stacked":
+        assert np.array_equal(as_agent(loaded, model.env)(*positions), as_agent(model)(*positions))
+
+
+def test_what_an_agent_cannot_repeat_is_refused_or_warned_of(tmp_path):
+    doubled = single(
+        lambda env: TransformObservation(env, lambda seen: 2 * seen, env.observation_space)
+    )
+    for call, cause in [
+        (
+            lambda: as_agent(PPO("MlpPolicy", VecFrameStack(doubled, 2))),
+            "TransformObservation changes",
+        ),
+        (lambda: as_agent(PPO("MlpPolicy", "CartPole-v1")), "not for Garbage"),
+        (lambda: as_agent("model.zip"), "takes a Stable-Baselines3 model"),
+        (lambda: as_agent(MODELS["plain"](), "Garbage-v0"), "env must be"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            call()
+    with pytest.warns(UserWarning, match="skip_forced=True"):
+        as_agent(PPO("MlpPolicy", VecFrameStack(batch(skip_forced=False), 2)))
+    scrambled(MODELS["recent"]()).save(tmp_path / "model")
+    with pytest.warns(UserWarning, match="not checked: it has no env"):
+        assert as_agent(MaskablePPO.load(tmp_path / "model")).observation == "recent"
+
+
+@pytest.mark.parametrize("algorithm", [MaskablePPO, PPO, A2C])
+def test_the_policy_masks_saves_and_exports_under_any_actor_critic(algorithm, tmp_path):
+    model = scrambled(algorithm(SlotPolicy, batch(on_illegal="raise", players=3), n_steps=32))
+    assert isinstance(model.policy.optimizer, torch.optim.RMSprop) == (algorithm is A2C)
+    seen, masks = sample_positions(3)
+    model.save(tmp_path / "model")
+    export_weights(model, tmp_path / "weights")
+    expected = algorithm.load(tmp_path / "model").predict(seen, deterministic=True)[0]
+    assert np.array_equal(agents.make(tmp_path / "weights")(seen, masks), expected)
+
+
+def test_renaming_the_numbers_only_reorders_the_slots():
+    order, (seen, _) = np.random.default_rng(0).permutation(10), sample_positions(3)
+    seen = seen[views(seen).sizes[:, :3].min(axis=1) == 1]  # All ten slots are in play.
+    renamed = seen.copy()
+    for name in ("face_down", "wilds", "discard", "stock_pool", "face_down_pool"):
+        getattr(views(renamed), name)[..., :10] = getattr(views(seen), name)[..., order]
+    model = scrambled(MaskablePPO(SlotPolicy, batch(), **SMALL))
+    extractor = DQN(
+        "MlpPolicy",
+        batch(),
+        buffer_size=9,
+        policy_kwargs={"features_extractor_class": SlotExtractor},
+    ).q_net.features_extractor
+    for function in (
+        extractor,
+        lambda rows: model.policy.get_distribution(rows).distribution.probs,
+    ):
+        one, other = (function(torch.as_tensor(rows)).detach().numpy() for rows in (seen, renamed))
+        assert other[:, :-10] == pytest.approx(one[:, :-10], abs=1e-4)
+        assert other[:, -10:] == pytest.approx(one[:, -10:][:, order], abs=1e-4) != one[:, -10:]
+
+
+@pytest.mark.parametrize(
+    ("env", "keywords", "cause"),
+    [
+        (lambda: VecFrameStack(batch(), 2), {}, "no frame stack"),
+        (lambda: VecNormalize(batch()), {}, "norm_obs=False"),
+        (batch, {"net_arch": [8]}, "unknown keyword of SlotPolicy 'net_arch'"),
+        (batch, {"seats": 5}, "seats must be"),
+        (batch, {"hidden": 32}, "hidden must be a list"),
+    ],
+)
+def test_the_policy_refuses_what_it_cannot_read(env, keywords, cause):
+    with pytest.raises(InputError, match=cause):
+        PPO(SlotPolicy, env(), policy_kwargs=keywords, **SMALL).learn(16)
+
+
+def recipe(seed=0, **keywords):
+    env = batch(single_round=True, random_sizes=True)
+    return MaskablePPO(SlotPolicy, env, seed=seed, **SMALL | keywords)
+
+
+def test_the_callback_logs_for_compare_and_leaves_learning_alone(garbage, tmp_path):
+    for name, seed, gamma in (
+        ("a/seed-0", 0, 1.0),
+        ("a/seed-1", 1, 1.0),
+        ("b", 0, 0.5),
+        ("c", 1, 0.5),
+    ):
+        callback = ArenaCallback(tmp_path / name, every=30, games=20)
+        model = recipe(seed, gamma=gamma).learn(80, callback)
+    assert same(model.policy.state_dict(), recipe(1, gamma=0.5).learn(80).policy.state_dict())
+    assert [row["steps"] for row in callback.rows] == [0, 32, 64, 80] and history.read_csv(
+        tmp_path / "c"
+    ) == callback.rows
+    assert {"approx_kl", "clip_fraction", "explained_variance"} < callback.rows[-1].keys()
+    folders = *(tmp_path / name for name in "abc"), SAMPLES / "callback-1"
+    code, out, said = garbage("compare", *folders[:3], "--json", "--chart", tmp_path / "all.png")
+    groups = json.loads(out)["groups"]
+    assert (code, said) == (0, "") and [(len(one["runs"]), one["settings"]) for one in groups] == [
+        (2, {"gamma": 1.0}),
+        (1, {"gamma": 0.5}),
+        (1, {"gamma": 0.5}),
+    ]
+    assert finding.read_callback(tmp_path / "b")["rules"] == Rules(size=4)
+    assert (
+        "different rules (size)" in garbage("compare", *folders, "--chart", tmp_path / "all.png")[2]
+    )
+
+
+def test_a_log_goes_on_with_its_model_and_no_other(refused, tmp_path):
+    model, callback = recipe(), ArenaCallback(tmp_path, every=99, games=4)
+    model.learn(16, callback).learn(16, callback, reset_num_timesteps=False)
+    model.learn(16, again := ArenaCallback(tmp_path, every=99, games=4), reset_num_timesteps=False)
+    model.learn(16, again)
+    assert [row["steps"] for row in history.read_csv(tmp_path)] == [0, 16, 32, 48, 64]
+    for other, cause in (
+        (ArenaCallback(tmp_path), "log of another run"),
+        (again, "follows one model"),
+        (ArenaCallback(SAMPLES / "run-1"), "no callback.json"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            recipe().learn(16, other)
+    assert len(history.read_csv(tmp_path)) == 5 and "callback.json" in refused(
+        "train", "--out", tmp_path
+    )
+
+
+def test_the_callback_follows_an_off_policy_model_and_asks_for_one_rule_set(tmp_path):
+    model = DQN("MlpPolicy", batch(rules=["regal", "classic"]), buffer_size=64, learning_starts=8)
+    with pytest.raises(InputError, match="rules="):
+        model.learn(32, ArenaCallback(tmp_path / "log"))
+    assert not list(tmp_path.iterdir())
+    model.learn(32, callback := ArenaCallback(tmp_path / "log", every=16, games=4, rules="classic"))
+    assert [row["steps"] for row in callback.rows] == [0, 16, 32] and "q_loss" in callback.rows[-1]

@@ -1,0 +1,199 @@
+"""Measures anyone's model in the arena while it learns."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+from stable_baselines3.common.callbacks import BaseCallback
+
+from garbage_env.agents import Agent
+from garbage_env.errors import InputError
+from garbage_env.inputs import checks, limits, reading
+from garbage_env.output import files
+from garbage_env.rules import Rules, RulesLike, resolve
+from garbage_env.train import finding, folders, history, measuring, progress, wrappers
+from garbage_env.train.model_agents import as_agent
+
+_NO_SETTINGS = (
+    "policy",
+    "env",
+    "seed",
+    "verbose",
+    "device",
+    "tensorboard_log",
+    "stats_window_size",
+)
+_ENV_KEYWORDS = ("observation", "reward", "random_sizes", "skip_forced", "on_illegal", "opponent")
+
+
+def _plain(value: Any) -> Any:
+    """As JSON data that is the same in each run of a program."""
+    if isinstance(value, dict):
+        return {str(key): _plain(one) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(one) for one in value]
+    if isinstance(value, float):
+        return float(value) if abs(value) < float("inf") else str(value)
+    if isinstance(value, bool | int | str | None):
+        return value
+    if hasattr(value, "value_schedule"):  # SB3 wraps a number that may be a schedule.
+        return _plain(getattr(value.value_schedule, "val", value.value_schedule))
+    name = getattr(value, "__name__", type(value).__name__)
+    return name if " at 0x" in str(value) or isinstance(value, type) else str(value)[:200]
+
+
+def _settings_of(model: Any) -> dict[str, Any]:
+    """What `garbage compare` tells runs apart by."""
+    constructors = (
+        vars(base)["__init__"] for base in type(model).__mro__ if "__init__" in vars(base)
+    )
+    names = dict.fromkeys(
+        name for one in constructors for name in inspect.signature(one).parameters
+    )
+    env = model.get_env()
+    found = {
+        "algorithm": type(model),
+        "policy": type(model.policy),
+        "num_envs": model.n_envs,
+        **{
+            key: vars(model)[key] for key in names if key in vars(model) and key not in _NO_SETTINGS
+        },
+        **{key: wrappers.keyword(env, key) for key in _ENV_KEYWORDS},
+        "wrappers": [type(layer) for layer in wrappers.around_a_game(env)],
+    }
+    found["opponents"] = found.pop("opponent")
+    if not isinstance(found["opponents"], tuple):
+        found["opponents"] = [found["opponents"]]
+    return _plain(found)
+
+
+def _rules_of(model: Any) -> Rules:
+    env = model.get_env()
+    rules = wrappers.keyword(env, "rules")
+    if not isinstance(rules, Rules):
+        raise InputError(
+            "this env has no one rule set to be measured on; give ArenaCallback rules="
+        )
+    stand_for_matches = rules.single_round and wrappers.keyword(env, "random_sizes")
+    return rules.replace(single_round=False) if stand_for_matches else rules
+
+
+class ArenaCallback(BaseCallback):
+    """Logs a model's luck-adjusted win rate and regret against `greedy`, from any `learn()`.
+
+    It measures as `garbage train` does, at the start, along the way and at the end, and changes
+    nothing of what is learned. `garbage compare` reads its folder. SB3's logger gets the same
+    values, under `arena/`.
+
+    Args:
+        folder: For its files. It must hold no other run. Name a program's seeds `NAME/seed-0` and
+            up, and they are compared as one group.
+        every: Steps between measurements. Each waits for the next rollout to start.
+        games: Matches in a measurement.
+        rules: Those to measure on. None takes the env's, and whole matches where its single
+            rounds have `random_sizes`.
+        verbose: 1 prints each measurement.
+
+    Attributes:
+        rows: The measurements so far, as dicts with the columns of `progress.csv`.
+    """
+
+    def __init__(
+        self,
+        folder: reading.PathLike,
+        every: int = 100_000,
+        games: int = 2400,
+        rules: RulesLike = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(verbose)
+        self._folder: Path = reading.path(folder)
+        self._every = checks.integer("every", every, 1, limits.TRAINING_STEPS)
+        self._games = checks.integer("games", games, 1, limits.GAMES)
+        self._given_rules = None if rules is None else resolve(rules)
+        self.rows: list[history.Row] = []
+        self._followed: Any = None
+        self._last_step = 0
+
+    def _on_training_start(self) -> None:
+        if self._followed not in (None, self.model):
+            raise InputError(
+                "an ArenaCallback follows one model; make another, with its own folder"
+            )
+        self._agent: Agent = as_agent(self.model)
+        rules = self._given_rules or _rules_of(self.model)
+        if self._followed is None:
+            self._rules = rules
+            self._claim_folder()
+        elif rules != self._rules:
+            raise InputError("the env's rules have changed; give ArenaCallback rules= to keep to")
+        self._followed = self.model
+        # A second learn() may count from zero again. The log goes on from where it was.
+        self._steps_before = max(self._last_step - self.model.num_timesteps, 0)
+        self._cpu_zero = time.process_time() - (self.rows[-1]["cpu_seconds"] if self.rows else 0)
+        self._logged: history.Row = {}
+        self._describe(has_ended=False)
+        self._measure()
+
+    def _claim_folder(self) -> None:
+        """Only a model that has taken all the steps of a log there may go on with that log."""
+        if not (self._folder / folders.CALLBACK).exists():
+            folders.check_unused(self._folder, folders.CALLBACK)
+            with files.writing(self._folder):
+                self._folder.mkdir(parents=True, exist_ok=True)
+            return
+        saved = finding.read_callback(self._folder)
+        rows = history.read_csv(self._folder) if (self._folder / history.CSV).exists() else []
+        last = int(rows[-1]["steps"]) if rows else 0
+        is_same = (saved["seed"], saved["rules"]) == (self.model.seed, self._rules)
+        if last and not (is_same and self.model.num_timesteps >= last):
+            raise InputError(
+                f"{self._folder} holds the log of another run, to step {last:,}; choose another "
+                "folder, or go on with its model and reset_num_timesteps=False"
+            )
+        self.rows, self._last_step = rows if last else [], last
+
+    def _describe(self, has_ended: bool) -> None:
+        description = {
+            "format": finding.CALLBACK_FORMAT,
+            "seed": None if self.model.seed is None else int(self.model.seed),
+            "settings": _settings_of(self.model),
+            "rules": self._rules.to_dict(),
+            "ended": has_ended,
+        }
+        files.write(self._folder / folders.CALLBACK, json.dumps(description, indent=2))
+
+    def _on_step(self) -> bool:
+        self._last_step = self._steps_before + self.model.num_timesteps
+        return True
+
+    def _on_rollout_start(self) -> None:
+        self._logged = history.diagnostics(self.logger.name_to_value) or self._logged
+        if self._last_step // self._every > self.rows[-1]["steps"] // self._every:
+            self._measure()
+
+    def _on_training_end(self) -> None:
+        self._logged = history.diagnostics(self.logger.name_to_value) or self._logged
+        self._measure()
+        self.logger.dump(self.model.num_timesteps)
+        self._describe(has_ended=True)
+        history.write_chart(self._folder, {self._folder.name: self.rows})
+
+    def _measure(self) -> None:
+        self._last_step = steps = self._steps_before + self.model.num_timesteps
+        if self.rows and self.rows[-1]["steps"] == steps:
+            return
+        began = time.process_time()
+        measured = measuring.so_far(self._agent, self._rules, self._games)
+        effort = {"steps": steps, "cpu_seconds": round(began - self._cpu_zero, 2)}
+        self._cpu_zero += time.process_time() - began  # Measuring is no part of learning.
+        self.rows.append(effort | measured | self._logged)
+        history.write_csv(self._folder, self.rows)
+        for key, value in measured.items():
+            self.logger.record(f"arena/{key}", value)
+        if self.verbose:
+            progress.print_row(self.rows[-1])
