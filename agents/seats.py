@@ -92,6 +92,8 @@ class Player:
         actions = checks.array(answer)
         if actions is None or actions.dtype.kind not in "iuf":
             problem = f"returned {show(answer)}, not an array of integers"
+            if getattr(self.agent, "__name__", None) == "predict":
+                problem += " (seat a model with garbage_env.train.as_agent)"
         elif actions.shape != (len(masks),):
             problem = f"returned shape {actions.shape}, not {(len(masks),)}"
         else:

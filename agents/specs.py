@@ -37,8 +37,9 @@ def make(spec: AgentLike, rules: RulesLike = None, seed: int | None = None) -> A
     """The agent that a spec names. A built-in one also takes a single observation and mask.
 
     Args:
-        spec: One of `NAMES`, a run folder, a weights file, or `module:name` or `file.py:name`,
-            which runs that code. A callable or a `StatefulAgent` is returned as it is.
+        spec: One of `NAMES`, a run folder, a checkpoint, a weights file, or `module:name` or
+            `file.py:name`, which runs that code. A callable or a `StatefulAgent` is returned as it
+            is.
         rules: The rules that it is to play, so that it can refuse them now and not at its first
             move.
         seed: Seeds `"random"`.
@@ -67,6 +68,7 @@ def observation_kind(agent: Agent) -> str:
 def _named(spec: object, rules: RulesLike, seed: int | None) -> Agent:
     if not isinstance(spec, str | os.PathLike):
         hint = "; to be called through act, subclass StatefulAgent" * hasattr(spec, "act")
+        hint = hint or "; seat a model with garbage_env.train.as_agent" * hasattr(spec, "predict")
         raise InputError(f"an agent is a name, a path or a callable, not {show(spec)}{hint}")
     in_force = None if rules is None else resolve(rules)
     name = parsers.name(spec) if isinstance(spec, str) else None

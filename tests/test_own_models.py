@@ -14,9 +14,19 @@ from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.utils import get_action_masks
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.callbacks import EveryNTimesteps
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
-from garbage_env import InputError, MaskInObservation, Rules, agents, arena, records, views
+from garbage_env import (
+    GarbageError,
+    InputError,
+    MaskInObservation,
+    Rules,
+    agents,
+    arena,
+    records,
+    views,
+)
 from garbage_env.agents import parcels, seats
 from garbage_env.train import (
     ArenaCallback,
@@ -24,6 +34,7 @@ from garbage_env.train import (
     SlotExtractor,
     SlotPolicy,
     as_agent,
+    comparing,
     export_weights,
     finding,
     history,
@@ -167,6 +178,46 @@ def test_a_loaded_model_needs_its_wrappers_back(name, cause, tmp_path):
         assert np.array_equal(as_agent(loaded, model.env)(*positions), as_agent(model)(*positions))
 
 
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda scale: scale(batch()),
+        lambda scale: VecFrameStack(scale(batch()), 2),
+        lambda scale: scale(single(lambda env: FlattenObservation(FrameStackObservation(MaskInObservation(env), 2)))),
+    ],
+)  # fmt: skip
+def test_statistics_that_are_not_the_models_are_noticed(wrap, tmp_path):
+    model, plain = (
+        A2C("MlpPolicy", wrap(scale), seed=0).learn(200)
+        for scale in (VecNormalize, lambda env: env)
+    )
+    model.save(tmp_path / "model")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        as_agent(A2C.load(tmp_path / "model"), model.env)
+    with pytest.raises(InputError, match="VecNormalize is new"):
+        as_agent(A2C.load(tmp_path / "model", env=wrap(VecNormalize)))
+    with pytest.warns(UserWarning, match="statistics do not fit"):
+        as_agent(plain, model.env)
+
+
+def test_slips_with_a_model_are_named(tmp_path):
+    model = MODELS["plain"]()
+    model.save(tmp_path / "model.zip")
+    for call, cause in [
+        (lambda: export_weights(model, tmp_path / "model.zip"), "is a zip"),
+        (lambda: arena.play([model, "greedy"], games=2), "as_agent"),
+        (lambda: arena.play([model.predict, "greedy"], games=2), "as_agent"),
+        (lambda: DQN(SlotPolicy, batch(), buffer_size=9), "SlotExtractor"),
+    ]:
+        with pytest.raises((GarbageError, AttributeError), match=cause):
+            call()
+    forced = MaskablePPO("MlpPolicy", batch(observation="recent", skip_forced=False))
+    for call in (as_agent, lambda model: export_weights(model, tmp_path / "weights")):
+        with pytest.warns(UserWarning, match="skip_forced=True"):
+            call(forced)
+
+
 def test_what_an_agent_cannot_repeat_is_refused_or_warned_of(tmp_path):
     doubled = single(
         lambda env: TransformObservation(env, lambda seen: 2 * seen, env.observation_space)
@@ -295,3 +346,30 @@ def test_the_callback_follows_an_off_policy_model_and_asks_for_one_rule_set(tmp_
     assert not list(tmp_path.iterdir())
     model.learn(32, callback := ArenaCallback(tmp_path / "log", every=16, games=4, rules="classic"))
     assert [row["steps"] for row in callback.rows] == [0, 16, 32] and "q_loss" in callback.rows[-1]
+
+
+def test_a_log_is_not_nested_shared_or_taken_over(tmp_path):
+    def log(name, **keywords):
+        return ArenaCallback(tmp_path / name, every=16, games=4, **keywords)
+
+    with pytest.raises(InputError, match="within EveryNTimesteps"):
+        recipe().learn(16, EveryNTimesteps(8, log("nested")))
+    with pytest.raises(InputError, match="something else writes"):
+        recipe().learn(16, [log("shared"), log("shared", rules={"size": 2})])
+    recipe().learn(16, log("ours"))
+    other = A2C("MlpPolicy", recipe().env, seed=0).learn(40)
+    with pytest.raises(InputError, match="log of another run"):
+        other.learn(10, log("ours"), reset_num_timesteps=False)
+
+
+def test_schedules_and_training_rules_tell_logs_apart(tmp_path):
+    for name, rate, wilds in (("a", 0.1, 8), ("b", 0.2, 2)):
+        model = MaskablePPO(
+            SlotPolicy, batch(wilds=wilds), lambda left, rate=rate: rate * left, **SMALL
+        )
+        model.learn(16, ArenaCallback(tmp_path / name, games=4, rules={"size": 4}))
+    _, second = comparing.Comparison([tmp_path / "a", tmp_path / "b"]).to_dict()["groups"]
+    assert second["settings"] == {
+        "learning_rate": [0.2, 0.15, 0.1, 0.05, 0],
+        "trained_on": [{"wilds": 2}],
+    }

@@ -257,5 +257,6 @@ def test_an_export_is_whole_or_not_at_all(minari, three_players, tmp_path):
             records.to_minari(source, name)
     assert not list(tmp_path.iterdir())
     assert records.to_minari(matches, "a-v0").env_spec is None  # They have no one rule set.
-    with pytest.raises(InputError, match="exists"):
-        records.to_minari(matches, "a-v0")
+    for name, cause in (("a-v0", "exists"), ("a-v0/b-v0", "would hide")):
+        with pytest.raises(InputError, match=cause):
+            records.to_minari(matches, name)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import inspect
+import contextlib
 import json
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,58 +18,7 @@ from garbage_env.output import files
 from garbage_env.rules import Rules, RulesLike, resolve
 from garbage_env.train import finding, folders, history, measuring, progress, wrappers
 from garbage_env.train.model_agents import as_agent
-
-_NO_SETTINGS = (
-    "policy",
-    "env",
-    "seed",
-    "verbose",
-    "device",
-    "tensorboard_log",
-    "stats_window_size",
-)
-_ENV_KEYWORDS = ("observation", "reward", "random_sizes", "skip_forced", "on_illegal", "opponent")
-
-
-def _plain(value: Any) -> Any:
-    """As JSON data that is the same in each run of a program."""
-    if isinstance(value, dict):
-        return {str(key): _plain(one) for key, one in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(one) for one in value]
-    if isinstance(value, float):
-        return float(value) if abs(value) < float("inf") else str(value)
-    if isinstance(value, bool | int | str | None):
-        return value
-    if hasattr(value, "value_schedule"):  # SB3 wraps a number that may be a schedule.
-        return _plain(getattr(value.value_schedule, "val", value.value_schedule))
-    name = getattr(value, "__name__", type(value).__name__)
-    return name if " at 0x" in str(value) or isinstance(value, type) else str(value)[:200]
-
-
-def _settings_of(model: Any) -> dict[str, Any]:
-    """What `garbage compare` tells runs apart by."""
-    constructors = (
-        vars(base)["__init__"] for base in type(model).__mro__ if "__init__" in vars(base)
-    )
-    names = dict.fromkeys(
-        name for one in constructors for name in inspect.signature(one).parameters
-    )
-    env = model.get_env()
-    found = {
-        "algorithm": type(model),
-        "policy": type(model.policy),
-        "num_envs": model.n_envs,
-        **{
-            key: vars(model)[key] for key in names if key in vars(model) and key not in _NO_SETTINGS
-        },
-        **{key: wrappers.keyword(env, key) for key in _ENV_KEYWORDS},
-        "wrappers": [type(layer) for layer in wrappers.around_a_game(env)],
-    }
-    found["opponents"] = found.pop("opponent")
-    if not isinstance(found["opponents"], tuple):
-        found["opponents"] = [found["opponents"]]
-    return _plain(found)
+from garbage_env.train.model_settings import IDENTITY, settings_of
 
 
 def _rules_of(model: Any) -> Rules:
@@ -118,8 +68,14 @@ class ArenaCallback(BaseCallback):
         self.rows: list[history.Row] = []
         self._followed: Any = None
         self._last_step = 0
+        self._written: list[bytes] | None = None
 
     def _on_training_start(self) -> None:
+        if self.parent is not None:
+            raise InputError(
+                f"within {type(self.parent).__name__}, an ArenaCallback would not hear of rollouts "
+                "or the end; give it to learn() itself or in a list, and set its every="
+            )
         if self._followed not in (None, self.model):
             raise InputError(
                 "an ArenaCallback follows one model; make another, with its own folder"
@@ -142,7 +98,7 @@ class ArenaCallback(BaseCallback):
     def _claim_folder(self) -> None:
         """Only a model that has taken all the steps of a log there may go on with that log."""
         if not (self._folder / folders.CALLBACK).exists():
-            folders.check_unused(self._folder, folders.CALLBACK)
+            folders.check_unused(self._folder, folders.CALLBACK, "folder")
             with files.writing(self._folder):
                 self._folder.mkdir(parents=True, exist_ok=True)
             return
@@ -150,6 +106,8 @@ class ArenaCallback(BaseCallback):
         rows = history.read_csv(self._folder) if (self._folder / history.CSV).exists() else []
         last = int(rows[-1]["steps"]) if rows else 0
         is_same = (saved["seed"], saved["rules"]) == (self.model.seed, self._rules)
+        ours = settings_of(self.model, self._rules)
+        is_same &= all(saved["settings"].get(key) == ours.get(key) for key in IDENTITY)
         if last and not (is_same and self.model.num_timesteps >= last):
             raise InputError(
                 f"{self._folder} holds the log of another run, to step {last:,}; choose another "
@@ -161,11 +119,27 @@ class ArenaCallback(BaseCallback):
         description = {
             "format": finding.CALLBACK_FORMAT,
             "seed": None if self.model.seed is None else int(self.model.seed),
-            "settings": _settings_of(self.model),
+            "settings": settings_of(self.model, self._rules),
             "rules": self._rules.to_dict(),
             "ended": has_ended,
         }
-        files.write(self._folder / folders.CALLBACK, json.dumps(description, indent=2))
+        with self._sole_writer():
+            files.write(self._folder / folders.CALLBACK, json.dumps(description, indent=2))
+
+    @contextlib.contextmanager
+    def _sole_writer(self) -> Iterator[None]:
+        """A lock would outlive a learn() that failed, so this looks for another's changes."""
+
+        def held() -> list[bytes]:
+            own = (self._folder / name for name in (folders.CALLBACK, history.CSV))
+            return [file.read_bytes() for file in own if file.exists()]
+
+        if self._written not in (None, held()):
+            raise InputError(
+                f"something else writes to {self._folder}; give each log its own folder"
+            )
+        yield
+        self._written = held()
 
     def _on_step(self) -> bool:
         self._last_step = self._steps_before + self.model.num_timesteps
@@ -179,7 +153,6 @@ class ArenaCallback(BaseCallback):
     def _on_training_end(self) -> None:
         self._logged = history.diagnostics(self.logger.name_to_value) or self._logged
         self._measure()
-        self.logger.dump(self.model.num_timesteps)
         self._describe(has_ended=True)
         history.write_chart(self._folder, {self._folder.name: self.rows})
 
@@ -192,8 +165,11 @@ class ArenaCallback(BaseCallback):
         effort = {"steps": steps, "cpu_seconds": round(began - self._cpu_zero, 2)}
         self._cpu_zero += time.process_time() - began  # Measuring is no part of learning.
         self.rows.append(effort | measured | self._logged)
-        history.write_csv(self._folder, self.rows)
+        with self._sole_writer():
+            history.write_csv(self._folder, self.rows)
         for key, value in measured.items():
             self.logger.record(f"arena/{key}", value)
+        self.logger.record("time/total_timesteps", self.model.num_timesteps, exclude="tensorboard")
+        self.logger.dump(self.model.num_timesteps)
         if self.verbose:
             progress.print_row(self.rows[-1])

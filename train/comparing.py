@@ -152,6 +152,10 @@ class Comparison:
             notes.append("One seed's interval is for that agent: another seed may land elsewhere.")
         if not all(run.has_ended for group in self._groups for run in group.runs):
             notes.append("* Not all have ended. Those that have are counted, or else all so far.")
+        if any(len({run.steps for run in group.counted}) > 1 for group in self._groups):
+            notes.append(
+                "+ The seeds' steps differ. Each counts at its last; the chart stops early."
+            )
         if not self._is_exact:
             notes.append("Regret is an estimate under these rules.")
         text = self._is_sweep and comparison_tables.by_settings(self._summaries)

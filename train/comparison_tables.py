@@ -13,6 +13,8 @@ _EFFORT, _RESULTS = ["seeds", "steps"], [f"against {YARDSTICK} (95%)", "worst", 
 
 
 def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{key}={_shown(one)}' for key, one in value.items())}}}"
     if isinstance(value, list):
         return f"[{','.join(map(_shown, value))}]"
     return str(value).lower() if isinstance(value, bool) else str(value) or '""'

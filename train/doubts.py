@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+import zipfile
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from garbage_env.agents.network import Network
 from garbage_env.errors import InputError
 from garbage_env.game import observations
+from garbage_env.inputs import reading
 from garbage_env.train import probes
 
 
@@ -24,7 +26,7 @@ def kind_trained_on(last_seen: Any, lower_bounds: Any, env_kind: str | None = No
     is_ours = np.shape(lower_bounds) == (observations.SIZE,)
     is_recent = is_ours and observations.shows_kind(np.asarray(lower_bounds)[None], "recent")
     kind = "recent" if is_recent else "full"
-    if env_kind not in (None, kind):
+    if is_ours and env_kind not in (None, kind):
         warnings.warn(
             f'this model was made for "{kind}" observations, and will be given those, but '
             f'its env gives "{env_kind}" ones. If it trained on those, load it without env=',
@@ -52,6 +54,22 @@ def warn_if_unchecked(why: str | None, who_plays: str, stacklevel: int) -> None:
             f"changed observations, masks or actions, {who_plays} differently",
             stacklevel=stacklevel + 1,
         )
+
+
+def warn_of_forced_steps(skip_forced: bool | None) -> None:
+    """For a model whose input depends on when it last acted."""
+    if skip_forced is False:
+        warnings.warn(
+            "this model trained with forced steps, which an agent is not shown. That changes its "
+            'memory or its "recent" observations, so it may play otherwise; train it with '
+            "skip_forced=True",
+            stacklevel=3,
+        )
+
+
+def check_spares_model(file: reading.PathLike) -> None:
+    if reading.path(file).is_file() and zipfile.is_zipfile(reading.path(file)):
+        raise InputError(f"{file} is a zip, such as a saved model; give the weights another name")
 
 
 def warn_of_doubts(network: Network, knows_masks: bool, unchecked: str | None) -> None:

@@ -14,8 +14,7 @@ from garbage_env.agents.network import ACTIVATIONS, Network
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import reading
 from garbage_env.kernel.layout import Array
-from garbage_env.train import networks, probes, wrappers
-from garbage_env.train.doubts import check_inputs, kind_trained_on, takes_masks, warn_of_doubts
+from garbage_env.train import doubts, networks, probes, wrappers
 from garbage_env.train.policy import SlotPolicy, layers_of
 from garbage_env.train.zips import convert_zip as convert_zip
 
@@ -61,7 +60,7 @@ def _check_plays_alike(model: Any, network: Network, knows_masks: bool) -> None:
     offered = masks != 0 if isinstance(model.policy, SlotPolicy) else np.ones_like(masks, bool)
     gaps = np.abs(_log_chances(np.where(offered, scores, -np.inf)) - theirs)
     differs = gaps.max(axis=1, where=offered, initial=0) > tolerance
-    keywords = {"action_masks": masks.copy()} if takes_masks(model) else {}
+    keywords = {"action_masks": masks.copy()} if doubts.takes_masks(model) else {}
     allowed = np.where(masks, scores, -np.inf) if knows_masks else scores
     # `predict` is how a model is used, and the policy's own call is how it was trained.
     in_training = model.policy(tensor, deterministic=True, **keywords)[0].cpu().numpy()
@@ -79,9 +78,9 @@ def _checked_network(model: Any, knows_masks: bool) -> tuple[Network, str | None
     env, last_seen = getattr(model, "env", None), getattr(model, "_last_obs", None)
     unchecked = "it has no env" if env is None else wrappers.check_unchanged(env)
     lower_bounds = getattr(model.policy.observation_space, "low", None)
-    kind = kind_trained_on(last_seen, lower_bounds, wrappers.observation_kind(env))
+    kind = doubts.kind_trained_on(last_seen, lower_bounds, wrappers.observation_kind(env))
     network = to_network(model.policy, kind)
-    check_inputs(last_seen, kind, getattr(model, "_last_original_obs", None) is not None)
+    doubts.check_inputs(last_seen, kind, getattr(model, "_last_original_obs", None) is not None)
     _check_plays_alike(model, network, knows_masks)
     if last_seen is None:
         unchecked = unchecked or "it has not trained on the env that it has now"
@@ -103,8 +102,9 @@ def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
     """
     if not isinstance(getattr(model, "policy", None), BasePolicy):
         raise InputError(f"export_weights takes a Stable-Baselines3 model, not {show(model)}")
+    doubts.check_spares_model(file)
     policy, was_training = model.policy, model.policy.training
-    knows_masks = takes_masks(model) or hasattr(
+    knows_masks = doubts.takes_masks(model) or hasattr(
         getattr(policy, "action_dist", None), "apply_masking"
     )
     policy.set_training_mode(False)
@@ -118,5 +118,7 @@ def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
         ) from None
     finally:
         policy.set_training_mode(was_training)
-    warn_of_doubts(network, knows_masks, unchecked)
+    doubts.warn_of_doubts(network, knows_masks, unchecked)
+    if network.observation == "recent":
+        doubts.warn_of_forced_steps(wrappers.keyword(model.env, "skip_forced"))
     weights.save(network, file)

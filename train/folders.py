@@ -33,10 +33,10 @@ def holds_run(folder: Path) -> bool:
     return (folder / SETTINGS).exists()
 
 
-def check_unused(folder: Path, missing: str) -> None:
+def check_unused(folder: Path, missing: str, option: str = "--out") -> None:
     """Refuse a folder that lacks the file `missing`, but has others of our names."""
     for name in (name for name in (SWEEP, CALLBACK, *_OURS) if (folder / name).exists()):
-        raise InputError(f"{folder} holds {name} but no {missing}; choose another --out")
+        raise InputError(f"{folder} holds {name} but no {missing}; choose another {option}")
 
 
 def check_goes_on(folder: Path, saved: RunSettings, settings: RunSettings) -> None:

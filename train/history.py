@@ -91,10 +91,13 @@ def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]]) -> None:
     regret.set_title("Winning chance given away per match", loc="left")
     if regret.get_ylim()[1] > 0.02:  # Early blunders would flatten all that follows.
         regret.set_yscale("symlog", linthresh=0.01, linscale=2)
+        regret.set_yticks([0, 0.0025, 0.005, 0.0075, 0.01, 0.03, 0.1, 0.3, 1])
+        regret.set_ylim(top=1.3 * regret.dataLim.y1)
     regret.set_ylim(bottom=-2e-4)
     for panel in (wins, regret):
-        panel.set_xlabel("steps (millions)")
-        panel.xaxis.set_major_formatter(lambda steps, _: f"{steps / 1e6:g}")
+        unit, name = (1e6, " (millions)") if panel.dataLim.x1 >= 1e6 else (1e3, " (thousands)")
+        panel.set_xlabel(f"steps{name}")
+        panel.xaxis.set_major_formatter(lambda steps, _, unit=unit: f"{steps / unit:g}")
         panel.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     if 1 < len(runs) <= MOST_RUNS_NAMED:
         wins.legend(frameon=False)

@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.vector.utils import concatenate, create_empty_array
 from gymnasium.wrappers import FlattenObservation, FrameStackObservation
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
@@ -19,6 +20,13 @@ class _Frames:
     def __init__(self, count: int, axis: int | None, padding: Any) -> None:
         self._count, self._axis, self._padding = count, axis, padding  # None repeats the first.
         self._held: dict[str | None, Memories] = {}
+
+    def newest(self, frames: Any) -> Any:
+        if isinstance(frames, dict):
+            return {name: self.newest(part) for name, part in frames.items()}
+        return (
+            frames[:, -1] if self._axis is None else np.split(frames, self._count, self._axis)[-1]
+        )
 
     def __call__(self, seen: Any, ids: Array, starts: Array, key: str | None = None) -> Any:
         if isinstance(seen, dict):
@@ -70,6 +78,25 @@ class Lens:
     @property
     def changes_nothing(self) -> bool:
         return not self._steps
+
+    @property
+    def scalers(self) -> list[VecNormalize]:
+        return [step for step in self._steps if isinstance(step, VecNormalize)]
+
+    def undone(self, seen: Any) -> Array:
+        """The env's own observations behind what a model was shown, as far as none was clipped."""
+        for step in reversed(self._steps):
+            if isinstance(step, _Frames):
+                seen = step.newest(seen)
+            elif isinstance(step, VecNormalize):
+                seen = step.unnormalize_obs(seen)
+            elif isinstance(step, gymnasium.Space):
+                rows = [gymnasium.spaces.unflatten(step, row) for row in seen]
+                batch: Any = create_empty_array(step, len(rows))
+                seen = concatenate(step, rows, batch)
+            else:
+                seen = seen["observations"]
+        return seen
 
     @property
     def remembers(self) -> bool:

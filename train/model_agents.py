@@ -22,6 +22,7 @@ from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.train import doubts, probes, wrappers
 from garbage_env.train.lenses import Lens
 
+_CLIPPED = 0.03  # More of an observation's marks than VecNormalize would clip.
 _STAYS_BEHIND = ("env", "_vec_normalize_env", "replay_buffer", "rollout_buffer", "_logger")
 
 
@@ -130,6 +131,25 @@ def _checked_kind(model: Any, env: VecEnv | None, lens: Lens) -> str:
     return kind
 
 
+def _check_statistics(model: Any, env: VecEnv | None, lens: Lens) -> None:
+    """Those of VecNormalize are saved apart from the model, and are easily left behind."""
+    if not (lens.scalers and model.num_timesteps):
+        return
+    for scaler in lens.scalers:
+        by_key = scaler.obs_rms if isinstance(scaler.obs_rms, dict) else {"": scaler.obs_rms}
+        if any(statistics.count < 1 for statistics in by_key.values()):
+            raise InputError(
+                "this VecNormalize is new; load the model's own with VecNormalize.load"
+            )
+    last_seen = None if env is model.env else getattr(model, "_last_obs", None)
+    if last_seen is not None and probes.share_of_blurred_marks(lens.undone(last_seen)) > _CLIPPED:
+        warnings.warn(
+            "this VecNormalize's statistics do not fit the last observations that the model saw, "
+            "so the agent may play otherwise; load those that were saved with it",
+            stacklevel=3,
+        )
+
+
 def as_agent(model: BaseAlgorithm, env: VecEnv | gymnasium.Env | None = None) -> Agent:
     """A model of Stable-Baselines3 or sb3-contrib as an agent, for the arena or as an opponent.
 
@@ -157,18 +177,16 @@ def as_agent(model: BaseAlgorithm, env: VecEnv | gymnasium.Env | None = None) ->
         unchecked = wrappers.check_unchanged(batch, with_lens=True) if batch else "it has no env"
         _check_shapes(model, lens)
         kind = _checked_kind(model, batch, lens)
+        _check_statistics(model, batch, lens)
     except InputError as error:
         raise InputError(
-            f"cannot seat this model: {error}. Give as_agent the env that it trained on, or give "
-            "the arena a function that prepares the observations and calls its predict"
+            f"cannot seat this model: {error}. as_agent needs an env with the wrappers that it "
+            "trained behind, in this process; a model whose wrappers it cannot follow can be "
+            "measured as a function that calls its predict"
         ) from None
     doubts.warn_if_unchecked(unchecked, "the agent plays", stacklevel=2)
     remembers = lens.remembers or hasattr(model.policy, "lstm_hidden_state_shape")
-    if remembers and wrappers.keyword(batch, "skip_forced") is False:
-        warnings.warn(
-            "this model has a memory and trained with forced steps, which an agent is not shown, "
-            "so it may play otherwise; train it with skip_forced=True",
-            stacklevel=2,
-        )
+    if remembers or kind == "recent":
+        doubts.warn_of_forced_steps(wrappers.keyword(batch, "skip_forced"))
     seated = _Remembering if remembers else _Memoryless
     return seated(model, lens, kind, wrappers.keyword(batch, "on_illegal"))

@@ -35,7 +35,8 @@ class SlotPolicy(MaskableActorCriticPolicy):
         seats: How many players it looks at, from itself on. 4 fits any table, and fewer is quicker.
         hidden: The widths of the actor's layers.
         critic_hidden: The widths of the critic's.
-        architecture: `"mlp"` gives a plain network on the whole observation, for comparison.
+        architecture: `"mlp"` gives a plain network for comparison. That takes the whole
+            observation, whatever `seats` is.
         optimizer_class: A torch optimiser. None gives Adam.
         optimizer_kwargs: Its keywords.
         **others: Refused. `net_arch` and the like belong to SB3's own policies.
@@ -70,6 +71,14 @@ class SlotPolicy(MaskableActorCriticPolicy):
             optimizer_class=optimizer_class or torch.optim.Adam,
             optimizer_kwargs=optimizer_kwargs,
         )
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("q_net", "quantile_net", "lstm_actor"):  # Other algorithms ask for these.
+            raise AttributeError(
+                f"SlotPolicy has no {name}: it is for MaskablePPO, PPO and A2C. Give this "
+                "algorithm its own policy, with SlotExtractor as the features_extractor_class"
+            )
+        return super().__getattr__(name)
 
     # The methods with an underscore that SB3 has too are how it lets a policy be built and saved.
 

@@ -53,6 +53,12 @@ def are_real(observations: Array, kind: str = "full") -> bool:
     return all(_is_real(one, kind) for one in some)
 
 
+def share_of_blurred_marks(observations: Array) -> float:
+    """Of the values that an env gives as 0 or 1, how many are far from both."""
+    marks = np.concatenate([observations[:, SLICES[name]] for name in _MARKS], axis=1)
+    return float(np.mean(np.minimum(np.abs(marks), np.abs(marks - 1)) > 0.1))
+
+
 def _is_real(observation: Array, kind: str) -> bool:
     if not ((observation >= 0) & (observation <= 1)).all():
         return False

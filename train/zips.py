@@ -22,7 +22,12 @@ from garbage_env.game.observations import SIZE
 from garbage_env.inputs import limits, reading
 from garbage_env.kernel.layout import Array
 from garbage_env.train import networks
-from garbage_env.train.doubts import check_inputs, kind_trained_on, warn_of_doubts
+from garbage_env.train.doubts import (
+    check_inputs,
+    check_spares_model,
+    kind_trained_on,
+    warn_of_doubts,
+)
 
 _SAFE_TORCH = "2.10"  # Before it, a crafted file could get past the weights-only loader.
 _POLICIES = {  # Whether each knows masks.
@@ -103,6 +108,7 @@ def convert_zip(source: reading.PathLike, target: reading.PathLike) -> None:
             f"convert needs torch {_SAFE_TORCH} or later, not {torch.__version__}: before that, a "
             "zip could run code through its loader. Upgrade, or call export_weights on a live model"
         )
+    check_spares_model(target)
     try:
         with zipfile.ZipFile(reading.path(source)) as archive:
             data, tensors = json.loads(_member(archive, "data")), _member(archive, "policy.pth")

@@ -166,7 +166,7 @@ def load_arrays(
 ) -> Transitions:
     """Recorded matches as arrays, for imitation and offline RL.
 
-    A row takes 649 bytes, and 628 more once you use its next observation and mask. More than
+    A row takes 649 bytes, and 636 more once you use its next observation and mask. More than
     50 million rows are refused: `load_pieces` reads such a record.
 
     Args:
@@ -199,6 +199,7 @@ def load_pieces(
 
     def each() -> Iterator[Transitions]:
         while (piece := _joined(matches, enough)) is not None:
-            yield piece
+            if len(piece.actions):  # The last matches may hold no choice.
+                yield piece
 
     return each()

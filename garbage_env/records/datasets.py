@@ -90,7 +90,10 @@ def to_minari(
     """
     matches = replayed(source, reward, skip_forced)
     if not isinstance(dataset_id, str) or not _ID.fullmatch(dataset_id):
-        raise InputError(f'a dataset id is like "garbage/greedy-v0", not {show(dataset_id)}')
+        raise InputError(
+            f'a dataset id is like "garbage/greedy-v0", with two characters or more before each '
+            f"slash, not {show(dataset_id)}"
+        )
     if not all(map(importlib.util.find_spec, ("minari", "h5py"))):
         raise ImportError(
             'add the minari extra: pip install ".[minari]" in a checkout of garbage-env'
@@ -102,6 +105,10 @@ def to_minari(
     root, target = get_dataset_path(), reading.path(get_dataset_path(dataset_id))
     if target.exists():
         raise InputError(f"the dataset {dataset_id} exists, in {target}; choose another id")
+    for above in (one for one in Path(dataset_id).parents if (root / one / "data").exists()):
+        raise InputError(
+            f"{root / above} holds a dataset, which would hide this; choose another id"
+        )
     # Minari passes over a folder whose name starts with a dot.
     with files.writing(target), tempfile.TemporaryDirectory(prefix=".", dir=root) as scratch:
         (unfinished := Path(scratch, "dataset")).mkdir()
