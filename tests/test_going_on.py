@@ -32,7 +32,7 @@ def contents(folder):
 def test_more_steps_extend_a_run_of_the_first_release(garbage, refused, run):
     assert garbage("train", "--out", run, "--resume")[0] == 0
     ended, before = history.read_csv(run), contents(run)
-    assert "cannot shrink to 30,000" in refused("train", "--out", run, "--resume", "--steps", 30000)
+    assert "give 32768 or more" in refused("train", "--out", run, "--resume", "--steps", 20000)
     assert contents(run) == before
     code, out, _ = garbage(
         "train", "--out", run, "--resume", "--steps", 65536, "--set=keep_checkpoints=6", "--json"
@@ -52,7 +52,31 @@ def test_an_extension_that_is_cut_short_shows_no_stale_results(garbage, run, mon
         patch.setattr(Learner, "learn", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         assert garbage("train", "--out", run, "--resume", "--steps", 40960)[0] == 130
     assert not (run / "results.json").exists()
-    assert json.loads(garbage("train", "--out", run, "--resume", "--json")[1])["steps"] == 40960
+    _, out, said = garbage("train", "--out", run, "--resume", "--steps", 36864, "--json")
+    assert json.loads(out)["steps"] == 36864 and "36,864 steps in all, and not 40,960" in said
+
+
+def test_a_run_is_the_same_agent_as_a_start_and_compare_knows_which(
+    garbage, refused, run, tmp_path
+):
+    def tuned(seed):
+        arguments = *TINY[2:], "--steps", 128, "--seed", seed, "--out", tmp_path / str(seed)
+        said = garbage("train", "--from", run, *arguments)[2]
+        start = agents.make(tmp_path / str(seed) / "start.safetensors")
+        assert same(start.tensors, agents.make(run).tensors)
+        return said
+
+    assert "its own critic" in tuned(0) and "its own critic" in tuned(1)
+    starts.checkpoints(run)[-1].unlink()
+    assert "a new critic" in tuned(2)
+    command = "compare", *(tmp_path / name for name in "012"), "--chart", tmp_path / "chart.png"
+    assert [len(one["runs"]) for one in json.loads(garbage(*command, "--json")[1])["groups"]] == [
+        2,
+        1,
+    ]
+    file = tmp_path / "1" / "settings.toml"
+    file.write_text(file.read_text().replace("ent_coef = 0.02", "ent_coef = 0.9"))
+    assert "ent_coef: 0.02, not 0.9" in refused(*command)
 
 
 def test_a_checkpoint_of_the_first_release_is_an_agent(garbage):

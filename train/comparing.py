@@ -13,7 +13,14 @@ from garbage_env.errors import InputError
 from garbage_env.inputs import reading
 from garbage_env.output import charts, tables
 from garbage_env.solver.evaluator import is_exact
-from garbage_env.train import comparison_tables, finding, history, reports, sweeps
+from garbage_env.train import (
+    algorithm_settings,
+    comparison_tables,
+    finding,
+    history,
+    reports,
+    sweeps,
+)
 from garbage_env.train.finding import Run
 
 
@@ -112,6 +119,11 @@ def _differing(groups: Sequence[Group]) -> list[str]:
     return [key for key in keys if len({repr(one[key]) for one in every if key in one}) > 1]
 
 
+def _is_default(key: str, group: Group) -> bool:
+    defaults = algorithm_settings.BY_NAME[group.settings["algorithm"]]().to_dict()
+    return key != "algorithm" and defaults.get(key) == group.settings.get(key)
+
+
 class Comparison:
     def __init__(self, named: Sequence[reading.PathLike]) -> None:
         self._groups = groups = _groups(named)
@@ -143,7 +155,16 @@ class Comparison:
 
     def chart(self, file: reading.PathLike) -> None:
         curves = zip(self._labels()[0], self._groups, strict=True)
-        history.chart(file, {label: group.curve() for label, group in curves if group.counted})
+        caution = f"The rules differ ({', '.join(self._rules_apart)})" * bool(self._rules_apart)
+        history.chart(file, {label: one.curve() for label, one in curves if one.counted}, caution)
+
+    def _swept(self) -> list[str]:
+        """The settings that differ, but for those that only follow from the algorithm."""
+        return [
+            key
+            for key in _differing(self._groups)
+            if key != "start_checksum" and not all(_is_default(key, one) for one in self._groups)
+        ]
 
     def __str__(self) -> str:
         labels, notes = self._labels()
@@ -151,14 +172,16 @@ class Comparison:
         if any(len(group.counted) == 1 for group in self._groups):
             notes.append("One seed's interval is for that agent: another seed may land elsewhere.")
         if not all(run.has_ended for group in self._groups for run in group.runs):
-            notes.append("* Not all have ended. Those that have are counted, or else all so far.")
+            notes.append(
+                "* Some have not ended, or are missing. Once any has ended, only such count."
+            )
         if any(len({run.steps for run in group.counted}) > 1 for group in self._groups):
             notes.append(
                 "+ The seeds' steps differ. Each counts at its last; the chart stops early."
             )
         if not self._is_exact:
             notes.append("Regret is an estimate under these rules.")
-        text = self._is_sweep and comparison_tables.by_settings(self._summaries)
+        text = self._is_sweep and comparison_tables.by_settings(self._summaries, self._swept())
         text = text or comparison_tables.by_number(self._summaries, labels)
         return "\n".join([text, "", *tables.paragraphs(notes)])
 

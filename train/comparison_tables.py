@@ -37,9 +37,8 @@ def _results(group: Summary) -> list[str]:
     return [middle.percent(), f"{min(rates):.2%}", f"{group['regret_per_match']:.3%}"]
 
 
-def by_settings(groups: Sequence[Summary]) -> str | None:
-    """A column for each setting that differs, if that fits."""
-    keys = list(dict.fromkeys(key for group in groups for key in group["settings"]))
+def by_settings(groups: Sequence[Summary], keys: list[str]) -> str | None:
+    """A column for each of these settings, if that fits."""
     (seeds, steps), *others = efforts = [_effort(group) for group in groups]
     is_even = all(one == efforts[0] for one in others)
     rows = [

@@ -1,12 +1,14 @@
 """Finds the runs in a folder, be it a run, its seeds, a sweep or the log of an `ArenaCallback`."""
 
 import dataclasses
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from garbage_env import rules
+from garbage_env.agents import weights
 from garbage_env.arena import Estimate
 from garbage_env.errors import InputError
 from garbage_env.inputs import checks, reading
@@ -52,8 +54,30 @@ def _with_rows(run: Run) -> Run:
     return dataclasses.replace(run, rows=rows, steps=steps, rate=rate, regret=regret)
 
 
+def _check_trained_so(folder: Path, settings: RunSettings) -> None:
+    try:
+        used = configs.from_mapping(weights.read(folder).settings)
+    except InputError:  # The measurements do not need the weights.
+        return
+    if differing := used.differences(settings, but=folders.MAY_CHANGE):
+        raise InputError(
+            f"{folder} was trained with other settings than are saved for it "
+            f"({'; '.join(differing)}); undo that edit"
+        )
+
+
+def _start_checksum(folder: Path) -> str:
+    """One path may have held different agents at different times."""
+    for file in (folder / folders.START, folder.resolve().parent / folders.START):
+        if file.is_file():
+            return hashlib.sha256(file.read_bytes()).hexdigest()[:8]
+    return "unknown"
+
+
 def _trained(folder: Path, settings: RunSettings) -> Run:
     own = {key: one for key, one in settings.to_dict().items() if key not in _BESIDE_THE_POINT}
+    _check_trained_so(folder, settings)
+    own |= {"start_checksum": _start_checksum(folder)} if settings.start_from else {}
     run = _with_rows(Run(folder, settings.seed, own, settings.rules))
     if not (file := folder / folders.RESULTS).exists() or not run.rows:
         return run

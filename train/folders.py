@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -20,7 +21,7 @@ from garbage_env.train.starts import CHECKPOINTS, checkpoints
 SETTINGS, RESULTS, START, LOCK = "settings.toml", "results.json", "start.safetensors", ".lock"
 SWEEP, CALLBACK = "sweep.json", "callback.json"  # These stand in the place of SETTINGS.
 _OURS = (SETTINGS, RESULTS, CHECKPOINTS, RUN_WEIGHTS, history.CSV, history.CHART, START)
-_MAY_CHANGE = ("steps", "keep_checkpoints")  # On --resume.
+MAY_CHANGE = ("steps", "keep_checkpoints")  # On --resume.
 
 
 class Checkpoint(NamedTuple):
@@ -40,15 +41,17 @@ def check_unused(folder: Path, missing: str, option: str = "--out") -> None:
 
 
 def check_goes_on(folder: Path, saved: RunSettings, settings: RunSettings) -> None:
-    if differing := saved.differences(settings, but=_MAY_CHANGE):
+    if differing := saved.differences(settings, but=MAY_CHANGE):
         raise InputError(
             f"{folder} was started with other settings ({'; '.join(differing)}); "
             "resume with the same ones, or choose another --out"
         )
-    if settings.steps < saved.steps:
+    taken = (re.fullmatch("step-([0-9]+)", file.stem) for file in checkpoints(folder))
+    done = max((int(found[1]) for found in taken if found), default=0)
+    if done > settings.updates * settings.rollout:
         raise InputError(
-            f"{folder} is a run of {saved.steps:,} steps, and cannot shrink to {settings.steps:,}; "
-            "steps is the new total, so give a larger one, or none"
+            f"{folder} has taken {done:,} steps, which is past {settings.steps:,}; "
+            f"--steps is the new total, so give {done} or more"
         )
 
 
@@ -150,10 +153,8 @@ def load_checkpoint(folder: Path, settings: RunSettings) -> Checkpoint | None:
             warnings.warn(f"skipping {file}: {error}", stacklevel=2)
             continue
         saved = configs.from_mapping(header["settings"])
-        if differing := saved.differences(settings, but=_MAY_CHANGE):
+        if differing := saved.differences(settings, but=MAY_CHANGE):
             raise InputError(f"{file} was made with other settings ({'; '.join(differing)})")
-        if header["steps"] > settings.updates * settings.rollout:
-            raise InputError(f"{file} lies past the run's {settings.steps:,} steps; raise --steps")
         return Checkpoint(header["steps"], tensors, [dict(row) for row in header["rows"]])
     return None
 

@@ -15,7 +15,8 @@ Row = dict[str, float]
 
 YARDSTICK = "greedy"  # The opponent in every measurement.
 CSV, CHART = "progress.csv", "progress.png"
-MOST_RUNS_NAMED = 10  # More would not fit a legend or a table.
+MOST_RUNS_NAMED = 10  # More would not fit a table.
+_COLOURS, _MOST_LINES_NAMED = 10, 20
 CHARTED = ("steps", "adjusted_win_rate", "adjusted_low", "adjusted_high", "regret_per_match")
 _LOGGED = {  # Our columns, and SB3's names for them.
     "entropy": "entropy_loss",
@@ -60,8 +61,11 @@ def read_csv(folder: Path) -> list[Row]:
         ]
         if not all(math.isfinite(row[key]) for row in rows for key in CHARTED):
             raise ValueError("a value is not finite")
-    except (KeyError, TypeError, ValueError, OverflowError, csv.Error) as error:
-        raise InputError(f"{file} is not as training wrote it ({error!r})") from None
+    except (KeyError, TypeError, ValueError, OverflowError, csv.Error):
+        raise InputError(
+            f"{file} is not as training wrote it: a column or a number is missing or damaged. "
+            "For a run of garbage train, --resume writes it again"
+        ) from None
     if not rows:
         raise InputError(f"{file} holds no measurement yet")
     return rows
@@ -79,26 +83,32 @@ def unless_open_elsewhere() -> Iterator[None]:
         )
 
 
-def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]]) -> None:
+def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]], caution: str = "") -> None:
     """The learning curves of one or more runs."""
-    sheet, (wins, regret) = charts.figure(10, 3.8, columns=2)
-    for label, rows in zip(charts.labels(runs), runs.values(), strict=True):
+    has_legend = 1 < len(runs) <= _MOST_LINES_NAMED
+    sheet, (wins, regret) = charts.figure(10, 3.8 + 0.11 * len(runs) * has_legend, columns=2)
+    labels = charts.labels(runs, longest=54)
+    for index, (label, rows) in enumerate(zip(labels, runs.values(), strict=True)):
         steps, rate, low, high, lost = ([row[key] for row in rows] for key in CHARTED)
-        (line,) = wins.plot(steps, rate, marker=".", label=label)
+        style = {"marker": ".", "linestyle": "-" if index < _COLOURS else "--"}
+        (line,) = wins.plot(steps, rate, label=label, **style)
         wins.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
-        regret.plot(steps, lost, marker=".")
+        regret.plot(steps, lost, **style)
+    if caution:
+        sheet.suptitle(caution, color="firebrick")
     wins.set_title(f"Luck-adjusted win rate against {YARDSTICK}", loc="left")
     regret.set_title("Winning chance given away per match", loc="left")
     if regret.get_ylim()[1] > 0.02:  # Early blunders would flatten all that follows.
         regret.set_yscale("symlog", linthresh=0.01, linscale=2)
         regret.set_yticks([0, 0.0025, 0.005, 0.0075, 0.01, 0.03, 0.1, 0.3, 1])
+        regret.set_ylabel("logarithmic above 1%")
         regret.set_ylim(top=1.3 * regret.dataLim.y1)
-    regret.set_ylim(bottom=-2e-4)
+    regret.set_ylim(bottom=-min(2e-4, regret.get_ylim()[1] / 50))
     for panel in (wins, regret):
         unit, name = (1e6, " (millions)") if panel.dataLim.x1 >= 1e6 else (1e3, " (thousands)")
         panel.set_xlabel(f"steps{name}")
         panel.xaxis.set_major_formatter(lambda steps, _, unit=unit: f"{steps / unit:g}")
         panel.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
-    if 1 < len(runs) <= MOST_RUNS_NAMED:
-        wins.legend(frameon=False)
+    if has_legend:
+        sheet.legend(loc="outside lower center", ncols=2, frameon=False)
     charts.save(sheet, file)

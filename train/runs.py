@@ -11,6 +11,7 @@ from garbage_env.inputs import reading
 from garbage_env.output import files
 from garbage_env.parallel import cluster, processes
 from garbage_env.train import folders, ppo, progress, remote, reports, starts
+from garbage_env.train import settings as configs
 from garbage_env.train.jobs import Job
 from garbage_env.train.run_settings import RunSettings
 
@@ -29,6 +30,7 @@ class Plan:
         self._top, self._runs, self._resume, self._ray = top, runs, resume, ray
         self._workers = min(workers, sum(settings.seeds for settings in runs.values()))
         self._start_files: dict[Path, bytes] = {}
+        self._news: dict[str, None] = {}  # Lines to tell, each once.
         self._jobs = [job for folder in runs for job in self._jobs_of(folder)]
         if ray is not None:
             cluster.join(ray)
@@ -39,6 +41,9 @@ class Plan:
         by_seed = folders.by_seed(folder, settings)
         for run, its_settings in ({folder: settings} | by_seed).items():
             folders.check(run, its_settings, self._resume)
+        saved = configs.load(folder / folders.SETTINGS) if folders.holds_run(folder) else settings
+        if saved.steps != settings.steps:
+            self._news[f"Now {settings.steps:,} steps in all, and not {saved.steps:,}."] = None
         if self._ray is not None or self._workers > 1:
             where = "the cluster" if self._ray is not None else "a worker process"
             opponents = parcels.for_travel(opponents, where)
@@ -63,9 +68,13 @@ class Plan:
         stored = weights.read(file)
         starts.check(stored, settings)
         self._start_files[folder] = file.read_bytes()
+        critic = "its own" if starts.brings_critic(stored, settings) else "a new"
+        self._news[f"Starting from {settings.start_from}, with {critic} critic."] = None
         return stored
 
     def carry_out(self) -> None:
+        for line in self._news:
+            progress.tell(line)
         with contextlib.ExitStack() as held:
             for folder, settings in self._runs.items():
                 with contextlib.ExitStack() as claim:

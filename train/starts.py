@@ -1,5 +1,6 @@
 """Starts a run from an agent that has already learned: `garbage train --from`."""
 
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ def checkpoints(folder: Path) -> list[Path]:
 
 
 def file_of(spec: str, rules: Rules) -> Path:
-    """The file that holds this agent. Of a run, that is the last checkpoint, for its critic."""
+    """The file that holds this agent. A run's last checkpoint has a critic too, if it matches."""
     if parsers.name(spec) == "ppo":
         return shipped_weights.file_of(shipped_weights.nearest(rules))
     path = reading.path(spec)
@@ -35,9 +36,14 @@ def file_of(spec: str, rules: Rules) -> Path:
             f"cannot start from {show(spec)}: name a run's folder, a checkpoint, a weights file "
             "or ppo"
         )
-    if path.is_dir() and (found := checkpoints(path) or list(path.glob(weights.RUN_WEIGHTS))):
-        return found[-1]
-    return path
+    if not (latest := path / weights.RUN_WEIGHTS).is_file():
+        return path
+    for file in checkpoints(path)[-1:]:
+        with contextlib.suppress(InputError):
+            saved, played = (weights.load(one).tensors for one in (file, latest))
+            if all(np.array_equal(saved.get(key, ()), played[key]) for key in played):
+                return file
+    return latest
 
 
 def read(spec: str, rules: Rules) -> Stored:
@@ -85,7 +91,7 @@ def fitted(stored: Stored, settings: RunSettings, fresh: Mapping[str, Array]) ->
     """The tensors of a new network, `fresh`, with all that the start has in their place.
 
     An input that the start lacks, from a further seat or a new memory, gets a weight of zero. So
-    the network chooses as the start did. A critic of other widths stays fresh.
+    the network chooses as the start did.
     """
     policy, shape = stored.policy, settings.shape
     old = network_inputs.names(policy.architecture, policy.seats, policy.memory)
@@ -96,16 +102,17 @@ def fitted(stored: Stored, settings: RunSettings, fresh: Mapping[str, Array]) ->
         "slot.weight": (old.planes, new.planes),
         "memory.weight_ih_l0": (old.to_remember, new.to_remember),
     }
-    critic = {key: one for key, one in fresh.items() if key.startswith("critic.")}
-    taken = policy.tensors | (stored.critic if _widths(stored.critic) == _widths(critic) else {})
+    taken = policy.tensors | (stored.critic if brings_critic(stored, settings) else {})
     return dict(fresh) | {
         key: _rearranged(one, *columns[key]) if key in columns else one
         for key, one in taken.items()
     }
 
 
-def _widths(tensors: Mapping[str, Array]) -> dict[str, int]:
-    return {key: len(one) for key, one in tensors.items()}
+def brings_critic(stored: Stored, settings: RunSettings) -> bool:
+    layers = range(len(stored.critic) // 2)
+    widths = [len(stored.critic.get(f"critic.{index}.bias", ())) for index in layers]
+    return widths == [*settings.critic_hidden, 1]
 
 
 def _rearranged(weight: Array, old: list[str], new: list[str]) -> Array:

@@ -18,21 +18,23 @@ def file_format(file: reading.PathLike) -> str:
     return checks.choice("chart format", reading.path(file).suffix[1:].lower(), _FORMATS)
 
 
-def label(text: str) -> str:
+def label(text: str, longest: int = 40) -> str:
     """Someone's text, which Matplotlib must not read as mathematics or hide."""
-    text = printable(text if len(text) <= 40 else "..." + text[-37:]).replace("$", r"\$")
+    text = printable(text if len(text) <= longest else "..." + text[3 - longest :]).replace(
+        "$", r"\$"
+    )
     return " " + text if text.startswith("_") else text
 
 
-def labels(names: Collection[str]) -> list[str]:
+def labels(names: Collection[str], longest: int = 40) -> list[str]:
     """A label for each name. Long ones that end alike keep the part in which they differ."""
 
-    short = {name: label(name) for name in names}
+    short = {name: label(name, longest) for name in names}
 
     def apart(name: str) -> str:
         twins = [other[::-1] for other in names if short[other] == short[name]]
         shared = len(os.path.commonprefix(twins)) if len(twins) > 1 else 0  # noqa: RUF071
-        return label(name[: -shared or None] + "..." * bool(shared))
+        return label(name[: -shared or None] + "..." * bool(shared), longest)
 
     return list(map(apart, names))
 
