@@ -19,6 +19,7 @@ class A2CSettings(ActorCriticSettings):
     algorithm = "a2c"
 
     n_steps: int = 2
+    ent_coef: float = 0.08
     checkpoint_every: int = 128
 
 
