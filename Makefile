@@ -65,7 +65,8 @@ oldest:
 	$(PYTHON) requirements/oldest.py > .venv-oldest/pins.txt
 	.venv-oldest/bin/pip install -q -c .venv-oldest/pins.txt -e ".[train,ray]" $(TEST_TOOLS)
 	.venv-oldest/bin/python $(PYTEST) -q $(WITHOUT_TORCH) tests/test_train.py tests/test_ray.py \
-		tests/test_private_names.py tests/test_released.py
+		tests/test_private_names.py tests/test_released.py tests/test_algorithms.py \
+		tests/test_own_models.py
 
 newest:
 	$(PYTHON) -m venv --clear .venv-newest

@@ -79,6 +79,12 @@ def test_a_run_is_the_same_agent_as_a_start_and_compare_knows_which(
     assert "ent_coef: 0.02, not 0.9" in refused(*command)
 
 
+def test_resuming_an_ended_run_mends_its_results(garbage, run):
+    first = garbage("train", "--out", run, "--resume")
+    (run / "results.json").write_text("{")
+    assert garbage("train", "--out", run, "--resume")[:2] == first[:2] and first[0] == 0
+
+
 def test_a_checkpoint_of_the_first_release_is_an_agent(garbage):
     *_, before, last = starts.checkpoints(SAMPLES / "run-1")
     assert same(agents.make(last).tensors, agents.make(SAMPLES / "run-1").tensors)

@@ -76,6 +76,13 @@ def test_workers_end_with_their_parent_and_a_sweep_resumes_whole(garbage, sweep,
     assert learned(tmp_path) == learned(sweep)
 
 
+def test_a_worker_that_dies_ends_the_sweep_with_one_line(garbage, tmp_path):
+    (tmp_path / "bot.py").write_text("import os\ndef dies(observations, masks):\n    os._exit(3)\n")
+    swept = "--sweep", f"opponents={tmp_path}/bot.py:dies,greedy", "--workers", 2
+    code, _, said = garbage("train", *SHORT, *swept, "--out", tmp_path / "sweep")
+    assert code == 2 and "a worker process died" in said
+
+
 def test_a_sweep_is_extended_whole_and_not_changed(garbage, refused, sweep, tmp_path):
     folder = shutil.copytree(sweep, tmp_path / "sweep")
     again = "train", "--out", folder, "--workers", 1

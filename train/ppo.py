@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from garbage_env.agents import seats, weights
+from garbage_env.errors import InputError
+from garbage_env.inputs import checks, reading
 from garbage_env.output import files
 from garbage_env.train import folders, measuring
 from garbage_env.train.history import Row
@@ -58,9 +60,17 @@ def train(
                 return False
         report.finished(rows)
 
-    if steps or not (folder / folders.RESULTS).exists():
+    if steps or not _has_results(folder):
         results = measuring.final(learner.policy(), settings, learner.steps)
         files.write(folder / folders.RESULTS, json.dumps(results, indent=2))
+    return True
+
+
+def _has_results(folder: Path) -> bool:
+    try:
+        checks.fields("results", reading.read_json(folder / folders.RESULTS), ["against"])
+    except InputError:
+        return False
     return True
 
 

@@ -75,7 +75,7 @@ def _build(own: Mapping[str, Any], options: Mapping[str, Any]) -> RunSettings:
     values = {key: value for key, value in own.items() if key != "algorithm"}
     for key in (key for key in values if key not in kind.types()):
         owners = " and ".join(name for name, other in BY_NAME.items() if key in other.types())
-        raise InputError(f"{key} is a setting of {owners}, not of {kind.algorithm}; leave it out")
+        raise InputError(f"{key} is a setting of {owners}, not of {kind.algorithm}")
     return kind(**values, rules=rules.resolve(options))
 
 
