@@ -19,7 +19,8 @@ python_use_unqualified_type_names = True
 autodoc_default_options = {
     "members": True,
     # What our own base classes give is shown, and what these give is not.
-    "inherited-members": "AECEnv,Env,VectorEnv,VecEnv,Wrapper,tuple,BaseException",
+    "inherited-members": "AECEnv,Env,VectorEnv,VecEnv,Wrapper,tuple,BaseException,BaseCallback,"
+    "Module,BaseModel,BasePolicy,MaskableActorCriticPolicy,BaseFeaturesExtractor",
     # The docstrings of their modules describe these.
     "exclude-members": "env,raw_env,batch_env,DRAW,TAKE,Agent,AgentLike,NAMES,BASELINES",
 }
