@@ -98,12 +98,12 @@ def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]], caution: st
         sheet.suptitle(caution, color="firebrick")
     wins.set_title(f"Luck-adjusted win rate against {YARDSTICK}", loc="left")
     regret.set_title("Winning chance given away per match", loc="left")
-    if regret.get_ylim()[1] > 0.02:  # Early blunders would flatten all that follows.
+    most = max([1e-4, *(row["regret_per_match"] for rows in runs.values() for row in rows)])
+    if is_steep := most > 0.02:  # Early blunders would flatten all that follows.
         regret.set_yscale("symlog", linthresh=0.01, linscale=2)
         regret.set_yticks([0, 0.0025, 0.005, 0.0075, 0.01, 0.03, 0.1, 0.3, 1])
         regret.set_ylabel("logarithmic above 1%")
-        regret.set_ylim(top=1.3 * regret.dataLim.y1)
-    regret.set_ylim(bottom=-min(2e-4, regret.get_ylim()[1] / 50))
+    regret.set_ylim(-min(2e-4, most / 50), most * (1.3 if is_steep else 1.05))
     for panel in (wins, regret):
         unit, name = (1e6, " (millions)") if panel.dataLim.x1 >= 1e6 else (1e3, " (thousands)")
         panel.set_xlabel(f"steps{name}")
