@@ -3,7 +3,7 @@
 import functools
 import warnings
 from importlib import resources
-from pathlib import Path
+from importlib.resources.abc import Traversable
 from typing import cast
 
 from garbage_env.agents import weights
@@ -24,13 +24,14 @@ def nearest(rules: Rules) -> str:
     return f"{'regal' if rules.wilds_finish == 'never' else 'classic'}-{rules.players}p"
 
 
-def file_of(name: str) -> Path:
-    return Path(str(resources.files("garbage_env.agents") / "shipped" / f"{name}.safetensors"))
+def file_of(name: str) -> Traversable:
+    return resources.files("garbage_env.agents") / "shipped" / f"{name}.safetensors"
 
 
 @functools.cache
 def _load(name: str) -> Network:
-    return cast(Network, weights.load(file_of(name)))
+    with resources.as_file(file_of(name)) as path:
+        return cast(Network, weights.load(path))
 
 
 class ShippedAgent(ByRules):

@@ -114,7 +114,8 @@ def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
     except InputError as error:
         raise InputError(
             f"cannot export this model: {error}. To measure it, try as_agent(model), or give the "
-            "arena a function that calls its predict"
+            'arena a function that calls its predict, with the attribute observation = "recent" '
+            "if it trained on those"
         ) from None
     finally:
         policy.set_training_mode(was_training)

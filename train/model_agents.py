@@ -18,6 +18,7 @@ from garbage_env.agents import Agent, StatefulAgent
 from garbage_env.agents.base import best_legal
 from garbage_env.agents.ids import Memories
 from garbage_env.errors import InputError, show
+from garbage_env.game.observations import SIZE
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.train import doubts, probes, wrappers
 from garbage_env.train.lenses import Lens
@@ -109,7 +110,7 @@ def _shapes(of: Any) -> Any:
 
 
 def _check_shapes(model: Any, lens: Lens) -> None:
-    seen, masks = (part[:1] for part in probes.sample())
+    seen, masks = np.zeros((1, SIZE), np.float32), np.ones((1, ACTIONS), np.int8)
     given = _shapes(lens(seen, masks, np.zeros(1, np.int64), np.ones(1, bool)))
     if given != (taken := _shapes(model.observation_space)):
         raise InputError(f"it takes observations of shape {taken}, and would be given {given}")
@@ -182,7 +183,8 @@ def as_agent(model: BaseAlgorithm, env: VecEnv | gymnasium.Env | None = None) ->
         raise InputError(
             f"cannot seat this model: {error}. as_agent needs an env with the wrappers that it "
             "trained behind, in this process; a model whose wrappers it cannot follow can be "
-            "measured as a function that calls its predict"
+            "measured as a function that calls its predict, with the attribute observation = "
+            '"recent" if it trained on those'
         ) from None
     doubts.warn_if_unchecked(unchecked, "the agent plays", stacklevel=2)
     remembers = lens.remembers or hasattr(model.policy, "lstm_hidden_state_shape")

@@ -29,7 +29,7 @@ def checkpoints(folder: Path) -> list[Path]:
 def file_of(spec: str, rules: Rules) -> Path:
     """The file that holds this agent. A run's last checkpoint has a critic too, if it matches."""
     if parsers.name(spec) == "ppo":
-        return shipped_weights.file_of(shipped_weights.nearest(rules))
+        return Path(str(shipped_weights.file_of(shipped_weights.nearest(rules))))
     path = reading.path(spec)
     if parsers.name(spec) in agents.NAMES or not path.exists():
         raise InputError(
