@@ -1,7 +1,7 @@
 """Does to an agent's observations what the well-known wrappers did to a model's."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import gymnasium
 import numpy as np
@@ -14,6 +14,14 @@ from garbage_env.envs.wrappers import MaskInObservation
 from garbage_env.kernel.layout import Array
 
 
+class _Step(Protocol):
+    """What one wrapper does. It holds no env, which could not travel."""
+
+    def __call__(self, seen: Any, masks: Array, ids: Array, starts: Array) -> Any: ...
+
+    def undone(self, seen: Any) -> Any: ...
+
+
 class _Frames:
     """The last few observations of each id, oldest first, joined along `axis` or kept apart."""
 
@@ -21,16 +29,17 @@ class _Frames:
         self._count, self._axis, self._padding = count, axis, padding  # None repeats the first.
         self._held: dict[str | None, Memories] = {}
 
-    def newest(self, frames: Any) -> Any:
-        if isinstance(frames, dict):
-            return {name: self.newest(part) for name, part in frames.items()}
-        return (
-            frames[:, -1] if self._axis is None else np.split(frames, self._count, self._axis)[-1]
-        )
-
-    def __call__(self, seen: Any, ids: Array, starts: Array, key: str | None = None) -> Any:
+    def undone(self, seen: Any) -> Any:
         if isinstance(seen, dict):
-            return {name: self(part, ids, starts, name) for name, part in seen.items()}
+            return {name: self.undone(part) for name, part in seen.items()}
+        return seen[:, -1] if self._axis is None else np.split(seen, self._count, self._axis)[-1]
+
+    def __call__(self, seen: Any, masks: Array, ids: Array, starts: Array) -> Any:
+        if isinstance(seen, dict):
+            return {key: self._stacked(part, ids, starts, key) for key, part in seen.items()}
+        return self._stacked(seen, ids, starts, None)
+
+    def _stacked(self, seen: Array, ids: Array, starts: Array, key: str | None) -> Array:
         held = self._held.setdefault(key, Memories((self._count, *seen.shape[1:])))
         frames = np.roll(held.recall(ids, starts), -1, axis=1)
         padding = self._padding[key] if isinstance(self._padding, dict) else self._padding
@@ -53,15 +62,47 @@ def _single_frames(wrapper: FrameStackObservation) -> _Frames:
     return _Frames(wrapper.stack_size, None, padding)
 
 
-# What each step keeps of its wrapper. None of it holds the env, which could not travel.
-_KEPT: dict[type, Callable[[Any], Any]] = {
+class _Scaled:
+    def __init__(self, wrapper: VecNormalize) -> None:
+        self.scaler = wrapper  # Its pickle leaves the env out.
+
+    def __call__(self, seen: Any, masks: Array, ids: Array, starts: Array) -> Any:
+        return self.scaler.normalize_obs(seen)
+
+    def undone(self, seen: Any) -> Any:
+        return self.scaler.unnormalize_obs(seen)
+
+
+class _Flattened:
+    def __init__(self, wrapper: FlattenObservation) -> None:
+        self._space: Any = wrapper.env.observation_space
+
+    def __call__(self, seen: Any, masks: Array, ids: Array, starts: Array) -> Any:
+        parts = [seen[key] for key in self._space.spaces] if isinstance(seen, dict) else [seen]
+        return np.concatenate([part.reshape(len(ids), -1) for part in parts], axis=1)
+
+    def undone(self, seen: Any) -> Any:
+        rows = [gymnasium.spaces.unflatten(self._space, row) for row in seen]
+        batch: Any = create_empty_array(self._space, len(rows))
+        return concatenate(self._space, rows, batch)
+
+
+class _WithMasks:
+    def __call__(self, seen: Any, masks: Array, ids: Array, starts: Array) -> Any:
+        return {"observations": seen, "action_mask": masks.astype(np.float32)}
+
+    def undone(self, seen: Any) -> Any:
+        return seen["observations"]
+
+
+_STEP_FOR: dict[type, Callable[[Any], _Step]] = {
     VecFrameStack: _vector_frames,
     FrameStackObservation: _single_frames,
-    VecNormalize: lambda wrapper: wrapper,  # Its pickle leaves the env out.
-    FlattenObservation: lambda wrapper: wrapper.env.observation_space,
-    MaskInObservation: lambda wrapper: "masks",
+    VecNormalize: _Scaled,
+    FlattenObservation: _Flattened,
+    MaskInObservation: lambda wrapper: _WithMasks(),
 }
-FOLLOWED = tuple(_KEPT)
+FOLLOWED = tuple(_STEP_FOR)
 
 
 class Lens:
@@ -71,7 +112,7 @@ class Lens:
         self._steps = [
             make(wrapper)
             for wrapper in reversed(wrappers)
-            for kind, make in _KEPT.items()
+            for kind, make in _STEP_FOR.items()
             if isinstance(wrapper, kind) and getattr(wrapper, "norm_obs", True)
         ]
 
@@ -81,21 +122,12 @@ class Lens:
 
     @property
     def scalers(self) -> list[VecNormalize]:
-        return [step for step in self._steps if isinstance(step, VecNormalize)]
+        return [step.scaler for step in self._steps if isinstance(step, _Scaled)]
 
     def undone(self, seen: Any) -> Array:
         """The env's own observations behind what a model was shown, as far as none was clipped."""
         for step in reversed(self._steps):
-            if isinstance(step, _Frames):
-                seen = step.newest(seen)
-            elif isinstance(step, VecNormalize):
-                seen = step.unnormalize_obs(seen)
-            elif isinstance(step, gymnasium.Space):
-                rows = [gymnasium.spaces.unflatten(step, row) for row in seen]
-                batch: Any = create_empty_array(step, len(rows))
-                seen = concatenate(step, rows, batch)
-            else:
-                seen = seen["observations"]
+            seen = step.undone(seen)
         return seen
 
     @property
@@ -104,13 +136,5 @@ class Lens:
 
     def __call__(self, seen: Any, masks: Array, ids: Array, starts: Array) -> Any:
         for step in self._steps:
-            if isinstance(step, _Frames):
-                seen = step(seen, ids, starts)
-            elif isinstance(step, VecNormalize):
-                seen = step.normalize_obs(seen)
-            elif isinstance(step, gymnasium.Space):
-                parts = [seen[key] for key in step.spaces] if hasattr(step, "spaces") else [seen]
-                seen = np.concatenate([part.reshape(len(ids), -1) for part in parts], axis=1)
-            else:
-                seen = {"observations": seen, "action_mask": masks.astype(np.float32)}
+            seen = step(seen, masks, ids, starts)
         return seen
