@@ -1,5 +1,6 @@
 """Trained policies, played through NumPy."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -47,7 +48,7 @@ class _Layers:
         self.name, self.architecture, self.activation = name, architecture, activation
         self.seats, self.tensors, self.observation = seats, dict(tensors), observation
 
-    @property
+    @functools.cached_property
     def hidden(self) -> list[int]:
         layers = sum(key.endswith(".bias") for key in self.tensors)
         return [len(self.tensors[f"layers.{index}.bias"]) for index in range(layers - 1)]

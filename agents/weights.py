@@ -58,7 +58,7 @@ def build(name: str, header: Mapping[str, Any], tensors: Mapping[str, Array]) ->
     )
     activation = checks.choice("activation", header.get("activation"), list(network.ACTIVATIONS))
     seats = checks.integer("seats", header.get("seats"), 2, MAX_PLAYERS)
-    hidden = checks.widths("hidden", header.get("hidden"), limits.LAYERS, limits.LAYER_WIDTH)
+    hidden = checks.widths("hidden", header.get("hidden"))
     memory = checks.integer("memory", header.get("memory", 0), 0, limits.MEMORY_WIDTH)
     found = {key: tensor.shape for key, tensor in tensors.items()}
     if found != network.shapes(architecture, seats, hidden, memory):

@@ -24,12 +24,6 @@ from garbage_env.train import (
 from garbage_env.train.finding import Run
 
 
-def _middle(values: Sequence[Any]) -> float:
-    from scipy import stats
-
-    return float(stats.trim_mean(values, 0.25))
-
-
 @dataclass
 class Group:
     """Runs that differ in their seeds alone."""
@@ -65,16 +59,19 @@ class Group:
             return np.transpose([np.interp(steps, *np.transpose(one)) for one in own])
 
         joined: dict[str, Any] = {"adjusted_low": np.min, "adjusted_high": np.max}
-        columns = {key: map(joined.get(key, _middle), by_seed(key)) for key in history.CHARTED}
+        columns = {
+            key: map(joined.get(key, reports.middle_half), by_seed(key)) for key in history.CHARTED
+        }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def to_dict(self, differing: Sequence[str]) -> dict[str, Any]:
         rates = [run.rate for run in self.counted if run.rate]
+        regrets = [run.regret for run in self.counted]
         return {
             "name": self.name,
             "settings": {key: self.settings[key] for key in differing if key in self.settings},
             "adjusted_win_rate": reports.over_seeds(rates)._asdict() if rates else None,
-            "regret_per_match": _middle([run.regret for run in self.counted]) if rates else None,
+            "regret_per_match": float(reports.middle_half(regrets)) if rates else None,
             "runs": [
                 {
                     "folder": str(run.folder),
@@ -128,8 +125,8 @@ class Comparison:
     def __init__(self, named: Sequence[reading.PathLike]) -> None:
         self._groups = groups = _groups(named)
         self._is_sweep = len(named) == 1 and sweeps.holds_sweep(reading.path(named[0]))
-        differing = _differing(groups)
-        self._summaries = [group.to_dict(differing) for group in groups]
+        self._differing = _differing(groups)
+        self._summaries = [group.to_dict(self._differing) for group in groups]
         tables_played = [group.runs[0].rules for group in groups]
         apart = (rules.differences(tables_played[0], other) for other in tables_played)
         self._rules_apart = list(
@@ -162,7 +159,7 @@ class Comparison:
         """The settings that differ, but for those that only follow from the algorithm."""
         return [
             key
-            for key in _differing(self._groups)
+            for key in self._differing
             if key != "start_checksum" and not all(_is_default(key, one) for one in self._groups)
         ]
 

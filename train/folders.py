@@ -36,8 +36,9 @@ def holds_run(folder: Path) -> bool:
 
 def check_unused(folder: Path, missing: str, option: str = "--out") -> None:
     """Refuse a folder that lacks the file `missing`, but has others of our names."""
-    for name in (name for name in (SWEEP, CALLBACK, *_OURS) if (folder / name).exists()):
-        raise InputError(f"{folder} holds {name} but no {missing}; choose another {option}")
+    for name in (SWEEP, CALLBACK, *_OURS):
+        if (folder / name).exists():
+            raise InputError(f"{folder} holds {name} but no {missing}; choose another {option}")
 
 
 def check_goes_on(folder: Path, saved: RunSettings, settings: RunSettings) -> None:
@@ -55,24 +56,26 @@ def check_goes_on(folder: Path, saved: RunSettings, settings: RunSettings) -> No
         )
 
 
-def _check_vacant(folder: Path, settings: RunSettings, resume: bool) -> None:
+def _check_vacant(folder: Path, settings: RunSettings, resume: bool) -> RunSettings | None:
+    """Returns the settings that are saved there, if any."""
     if not holds_run(folder):
         check_unused(folder, SETTINGS)
         # What is left of a run with several seeds.
-        for file in sorted(folder.glob(f"seed-*/{SETTINGS}")) if resume else ():
-            if settings.seeds == 1:
-                raise InputError(
-                    f"{folder} holds {file.parent.name} but no {SETTINGS}; choose another --out"
-                )
-        return
+        if resume and settings.seeds == 1 and (left := sorted(folder.glob(f"seed-*/{SETTINGS}"))):
+            raise InputError(
+                f"{folder} holds {left[0].parent.name} but no {SETTINGS}; choose another --out"
+            )
+        return None
     if not resume:
         raise InputError(f"{folder} holds a run; add --resume to go on, or choose another --out")
-    check_goes_on(folder, configs.load(folder / SETTINGS), settings)
+    saved = configs.load(folder / SETTINGS)
+    check_goes_on(folder, saved, settings)
     if (folder / RUN_WEIGHTS).exists() and not checkpoints(folder):
         raise InputError(
             f"{folder} holds weights but no checkpoint, and starting again would overwrite them; "
             "choose another --out"
         )
+    return saved
 
 
 @contextlib.contextmanager
@@ -95,10 +98,10 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def check(folder: Path, settings: RunSettings, resume: bool) -> None:
-    """Refuse now what `claim` would refuse, and change nothing."""
+def check(folder: Path, settings: RunSettings, resume: bool) -> RunSettings | None:
+    """Refuse now what `claim` would refuse, and change nothing. Returns its saved settings."""
     with locked(folder) if (folder / LOCK).exists() else contextlib.nullcontext():
-        _check_vacant(folder, settings, resume)
+        return _check_vacant(folder, settings, resume)
 
 
 @contextlib.contextmanager
@@ -107,12 +110,13 @@ def claim(folder: Path, settings: RunSettings, resume: bool) -> Iterator[None]:
     import tomli_w
 
     with locked(folder):
-        _check_vacant(folder, settings, resume)
-        saved = configs.load(folder / SETTINGS) if holds_run(folder) else settings
-        if saved.updates != settings.updates:  # Its results are no longer those of its end.
+        saved = _check_vacant(folder, settings, resume)
+        if (
+            saved and saved.updates != settings.updates
+        ):  # Its results are no longer those of its end.
             with files.writing(folder / RESULTS):
                 (folder / RESULTS).unlink(missing_ok=True)
-        if saved != settings or not holds_run(folder):
+        if saved != settings:
             files.write(folder / SETTINGS, tomli_w.dumps(settings.to_dict()))
         yield
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from garbage_env.agents import network_inputs
 from garbage_env.errors import InputError
 from garbage_env.game.observations import SIZE, masks_of
-from garbage_env.inputs import checks, limits
+from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, FIRST_SLOT, MAX_PLAYERS
 
 MASKED = -1e8
@@ -97,7 +97,7 @@ class Layers(nn.Module):
         )
         self.seats = checks.integer("seats", seats, 2, MAX_PLAYERS)
         for key, widths in (("hidden", hidden), ("critic_hidden", critic_hidden)):
-            checks.widths(key, widths, limits.LAYERS, limits.LAYER_WIDTH)
+            checks.widths(key, widths)
         inputs, planes, shown = map(len, network_inputs.names(architecture, seats, memory))
         if planes:
             self.slot = nn.Linear(planes, 1, bias=False)

@@ -15,6 +15,13 @@ from garbage_env.train import folders, history
 from garbage_env.train.run_settings import RunSettings
 
 
+def middle_half(sample: Any, axis: int = 0) -> Any:
+    """The interquartile mean alone."""
+    from scipy import stats
+
+    return stats.trim_mean(sample, 0.25, axis=axis)
+
+
 def interquartile_mean(scores: Sequence[float], noise: float = 0.0) -> Estimate:
     """The mean of the middle half. `noise` is the margin of a measurement that all seeds share.
 
@@ -23,12 +30,13 @@ def interquartile_mean(scores: Sequence[float], noise: float = 0.0) -> Estimate:
     """
     from scipy import stats
 
-    def middle(sample: Any, axis: int = 0) -> Any:
-        return stats.trim_mean(sample, 0.25, axis=axis)
-
-    mean, count, cut = float(middle(scores)), len(scores), len(scores) // 4
+    mean, count, cut = float(middle_half(scores)), len(scores), len(scores) // 4
     resampled = stats.bootstrap(
-        [scores], middle, method="percentile", batch=1000, random_state=np.random.default_rng(0)
+        [scores],
+        middle_half,
+        method="percentile",
+        batch=1000,
+        random_state=np.random.default_rng(0),
     )
     low, high = map(float, resampled.confidence_interval)
     ordered, kept = np.sort(scores), count - 2 * cut

@@ -60,14 +60,15 @@ class RunSettings:
     rules: Rules = field(default_factory=Rules)
 
     def __post_init__(self) -> None:
+        types = self.types()
         for key, bounds in _bounds(type(self)).items():
-            check: Any = checks.real if self.types()[key] is float else checks.integer
+            check: Any = checks.real if types[key] is float else checks.integer
             check(key, getattr(self, key), *bounds)
         checks.choice("episodes", self.episodes, EPISODES)
         checks.choice("observation", self.observation, observations.KINDS)
         checks.choice("architecture", self.architecture, ARCHITECTURES)
         for key in ("hidden", "critic_hidden"):
-            checks.widths(key, getattr(self, key), limits.LAYERS, limits.LAYER_WIDTH)
+            checks.widths(key, getattr(self, key))
         checks.integer("the number of opponents", len(self.opponents), 1, _MAX_OPPONENTS)
         checks.integer("num_envs * n_steps", self.rollout, 2, limits.ROLLOUT_STEPS)
         if self.every_seat and (self.self_play or self.opponents != RunSettings.opponents):

@@ -11,7 +11,6 @@ from garbage_env.inputs import reading
 from garbage_env.output import files
 from garbage_env.parallel import cluster, processes
 from garbage_env.train import folders, ppo, progress, remote, reports, starts
-from garbage_env.train import settings as configs
 from garbage_env.train.jobs import Job
 from garbage_env.train.run_settings import RunSettings
 
@@ -39,10 +38,11 @@ class Plan:
         settings, top = self._runs[folder], self._top
         opponents = tuple(seats.player(spec, settings.rules) for spec in settings.opponents)
         by_seed = folders.by_seed(folder, settings)
-        for run, its_settings in ({folder: settings} | by_seed).items():
-            folders.check(run, its_settings, self._resume)
-        saved = configs.load(folder / folders.SETTINGS) if folders.holds_run(folder) else settings
-        if saved.steps != settings.steps:
+        saved = folders.check(folder, settings, self._resume)
+        if settings.seeds > 1:
+            for run, its_settings in by_seed.items():
+                folders.check(run, its_settings, self._resume)
+        if saved and saved.steps != settings.steps:
             self._news[f"Now {settings.steps:,} steps in all, and not {saved.steps:,}."] = None
         if self._ray is not None or self._workers > 1:
             where = "the cluster" if self._ray is not None else "a worker process"

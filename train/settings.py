@@ -73,7 +73,7 @@ def _read(config: reading.PathLike) -> tuple[dict[str, Any], dict[str, Any]]:
 def _build(own: Mapping[str, Any], options: Mapping[str, Any]) -> RunSettings:
     kind = _kind(own)
     values = {key: value for key, value in own.items() if key != "algorithm"}
-    for key in (key for key in values if key not in kind.types()):
+    if key := next((key for key in values if key not in kind.types()), None):
         owners = " and ".join(name for name, other in BY_NAME.items() if key in other.types())
         raise InputError(f"{key} is a setting of {owners}, not of {kind.algorithm}")
     return kind(**values, rules=rules.resolve(options))

@@ -74,8 +74,9 @@ def read(folder: Path) -> dict[str, RunSettings]:
         checks.version("sweep", checks.fields("it", data, ["format"])["format"], FORMAT)
         listed = checks.fields("runs", checks.fields("it", data, ["runs"])["runs"], [])
         checks.integer("the number of runs", len(listed), 1, limits.SWEPT)
-        for name in (one for one in listed if _NOT_IN_NAMES.search(one) or not one.strip(".")):
-            raise InputError(f"{show(name)} is no name for a run's folder")
+        for name in listed:
+            if _NOT_IN_NAMES.search(name) or not name.strip("."):
+                raise InputError(f"{show(name)} is no name for a run's folder")
         return {name: configs.from_mapping(saved) for name, saved in listed.items()}
     except InputError as error:
         raise InputError(f"{file}: {error}") from None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from garbage_env.errors import IllegalActionError, InputError, show, unknown
+from garbage_env.inputs import limits
 
 _BOOLEANS = (bool, np.bool_)
 
@@ -49,8 +50,10 @@ def sequence(name: str, value: Any, longest: int) -> list[Any]:
     return list(value)
 
 
-def widths(name: str, value: Any, layers: int, widest: int) -> list[int]:
-    return [integer(f"a width in {name}", one, 1, widest) for one in sequence(name, value, layers)]
+def widths(name: str, value: Any) -> list[int]:
+    """Those of a network's hidden layers."""
+    listed = sequence(name, value, limits.LAYERS)
+    return [integer(f"a width in {name}", one, 1, limits.LAYER_WIDTH) for one in listed]
 
 
 def fields(name: str, value: Any, required: Sequence[str]) -> dict[str, Any]:

@@ -104,14 +104,18 @@ def text(key: str, typed: Any) -> str:
     return typed[1:-1] if quoted else typed
 
 
+def _unquoted_list(key: str, typed: str) -> str:
+    """Without the quotes around it all, unless those belong to its first and last items."""
+    inside = typed.strip()
+    return inside if set(inside[1:-1]) & set(_QUOTES) else text(key, inside).strip()
+
+
 def _items(key: str, typed: Any) -> list[Any]:
     if isinstance(typed, list | tuple):
         return list(typed)
     if not isinstance(typed, str):
         return [typed]
-    inside = typed.strip()
-    if not set(inside[1:-1]) & set(_QUOTES):
-        inside = text(key, inside).strip()
+    inside = _unquoted_list(key, typed)
     if inside[:1] + inside[-1:] in ("[]", "()"):
         inside = inside[1:-1].strip()
     return [item.strip() for item in inside.removesuffix(",").split(",")] if inside else []
@@ -130,9 +134,7 @@ def texts(key: str, typed: Any) -> tuple[str, ...]:
 
 def alternatives(key: str, typed: str) -> list[str]:
     """Values with commas between them, each still as typed. A list stands in its own brackets."""
-    inside = typed.strip()
-    if not set(inside[1:-1]) & set(_QUOTES):
-        inside = text(key, inside)
+    inside = _unquoted_list(key, typed)
     items = [item.strip() for item in re.split(r",(?![^\[(]*[\])])", inside.removesuffix(","))]
     if not all(items):
         raise InputError(f"{key} needs values with commas between them, not {show(typed)}")

@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from garbage_env.errors import InputError, StateError, show
+from garbage_env.game.game import Game
 from garbage_env.game.observations import SIZE
 from garbage_env.inputs import checks, limits, reading
 from garbage_env.kernel.layout import ACTIONS, DRAW, MAX_PLAYERS, Array
@@ -77,7 +78,7 @@ class Transitions(_Columns):
 class Replayed(NamedTuple):
     match: Match
     rows: Transitions
-    endings: Array  # Each seat's view of the finished match.
+    ending: Game  # The finished match.
 
 
 def _replayed(match: Match, number: int, pays_rounds: bool, skip_forced: bool) -> Replayed:
@@ -95,11 +96,8 @@ def _replayed(match: Match, number: int, pays_rounds: bool, skip_forced: bool) -
             rewards[rows] = np.diff([0, *earned[rows[1:], seat], total])
             dones[rows[-1]] = True
     columns = observations, masks, np.array(match.actions), rewards, dones, seats
-    return Replayed(
-        match,
-        Transitions(*(column[kept] for column in (*columns, np.full(size, number)))),
-        np.array([state.observe(seat)[0] for seat in range(match.rules.players)]),
-    )
+    own = Transitions(*(column[kept] for column in (*columns, np.full(size, number))))
+    return Replayed(match, own, game)
 
 
 def _resize(columns: Sequence[Array], rows: int) -> None:

@@ -31,7 +31,9 @@ def _episodes(played: Replayed) -> Iterator[tuple[Any, dict[str, Any]]]:
     for seat in np.unique(rows.seats).tolist():
         own = rows.seats == seat
         episode = EpisodeBuffer(
-            observations=np.concatenate([rows.observations[own], played.endings[seat, None]]),
+            observations=np.concatenate(
+                [rows.observations[own], played.ending.observe(seat)[None]]
+            ),
             actions=rows.actions[own],
             rewards=rows.rewards[own],
             terminations=rows.dones[own],
@@ -105,10 +107,11 @@ def to_minari(
     root, target = get_dataset_path(), reading.path(get_dataset_path(dataset_id))
     if target.exists():
         raise InputError(f"the dataset {dataset_id} exists, in {target}; choose another id")
-    for above in (one for one in Path(dataset_id).parents if (root / one / "data").exists()):
-        raise InputError(
-            f"{root / above} holds a dataset, which would hide this; choose another id"
-        )
+    for above in Path(dataset_id).parents:
+        if (root / above / "data").exists():
+            raise InputError(
+                f"{root / above} holds a dataset, which would hide this; choose another id"
+            )
     # Minari passes over a folder whose name starts with a dot.
     with files.writing(target), tempfile.TemporaryDirectory(prefix=".", dir=root) as scratch:
         (unfinished := Path(scratch, "dataset")).mkdir()
