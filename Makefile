@@ -7,7 +7,8 @@ TEST_TOOLS := pytest pytest-xdist hypothesis pexpect httpx
 WITHOUT_TORCH := tests/test_kernel_*.py tests/test_envs.py tests/test_agents.py tests/test_solver.py \
 	tests/test_records.py tests/test_server.py tests/test_input.py tests/test_memory.py \
 	tests/test_intervals.py tests/test_user_agents.py tests/test_compiling.py tests/test_interpreted.py \
-	tests/test_batch_env.py tests/test_recent.py tests/test_stateful.py tests/test_grade.py
+	tests/test_batch_env.py tests/test_recent.py tests/test_stateful.py tests/test_grade.py \
+	tests/test_exact.py tests/test_values.py
 
 # On Linux the plain torch is a CUDA build of several GB, so a CPU build is tried first.
 define venv_with_torch
@@ -17,7 +18,7 @@ define venv_with_torch
 		|| $(1)/bin/pip install -q $(TORCH)
 endef
 
-.PHONY: train test lint docs bounds coverage wheel examples rllib bench skill soak oldest newest
+.PHONY: train test lint docs bounds coverage wheel examples rllib bench skill values soak oldest newest
 
 train: .venv/has-train
 	.venv/bin/garbage train $(ARGS)
@@ -57,8 +58,17 @@ bench: .venv-bench/ready
 	.venv-bench/bin/python benchmarks/compare.py
 	.venv-bench/bin/python benchmarks/scaling.py
 
-skill soak: .venv/has-train
-	.venv/bin/python benchmarks/$@.py
+skill: .venv/has-train
+	.venv/bin/python benchmarks/skill.py
+	.venv/bin/python benchmarks/values.py
+
+soak: .venv/has-train
+	.venv/bin/python benchmarks/soak.py
+
+values: values-2 values-3 values-4
+
+values-%: .venv/has-dev
+	OMP_NUM_THREADS=1 .venv/bin/python -m garbage_env.train.value_fitting $* $(ARGS)
 
 oldest:
 	$(PYTHON) -m venv --clear .venv-oldest

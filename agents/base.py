@@ -56,6 +56,10 @@ class BuiltIn:
     def choose(self, observations: Array, masks: Array) -> Array:
         raise NotImplementedError
 
+    def caveat(self, rules: Rules) -> str | None:
+        """What its name would lead one to expect wrongly under these rules."""
+        return None
+
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
 

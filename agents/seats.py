@@ -1,7 +1,7 @@
 """An agent at a table: its name, who plays for it, and the checks on what it answers."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -129,6 +129,11 @@ def player(spec: AgentLike | Player, rules: Rules) -> Player:
         return Player(os.fspath(spec), agent)
     name = getattr(agent, "name", None) or getattr(agent, "__name__", type(agent).__name__)
     return Player(str(name), agent)
+
+
+def caveats(players: Iterable[Player], rules: Rules) -> tuple[str, ...]:
+    said = (one.agent.caveat(rules) for one in players if isinstance(one.agent, BuiltIn))
+    return tuple(dict.fromkeys(filter(None, said)))
 
 
 def controllers(players: Sequence[Player]) -> list[int]:

@@ -20,7 +20,8 @@ from garbage_env.rules import RulesLike, resolve
 AgentLike: TypeAlias = Agent | reading.PathLike
 
 BASELINES = tuple(CONTROLLERS)
-NAMES = (*BASELINES, "optimal", "lookahead", "ppo")
+_BY_VALUES = ("optimal", "lookahead", "expert")
+NAMES = (*BASELINES, *_BY_VALUES, "ppo")
 
 
 def _warn_if_also_a_file(name: str) -> None:
@@ -76,7 +77,7 @@ def _named(spec: object, rules: RulesLike, seed: int | None) -> Agent:
         _warn_if_also_a_file(os.fspath(spec))
     if name in CONTROLLERS:
         return Bot(name, seed)
-    if name in ("optimal", "lookahead"):
+    if name in _BY_VALUES:
         from garbage_env.agents.solved import SolverAgent
 
         return SolverAgent(name, in_force)

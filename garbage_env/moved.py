@@ -23,7 +23,9 @@ MODULES = {
     "kernel.streams": "kernel.support.rng",
     "kernel.table": "kernel.engine.seating",
     "records.streams": "records.jsonl",
-    "solver.tables": "solver.match_solver",
+    "solver.guides": "guides.by_rules",
+    "solver.match_solver": "guides.match_solver",
+    "solver.tables": "guides.match_solver",
     "tabular": "output.tables",
 } | {
     f"{old}{name}": f"{old}{folder}.{name}"
@@ -44,6 +46,7 @@ MODULES = {
 NAMES = {
     "agents.network": {"ARCHITECTURES input_sizes slot_inputs": "agents.network_inputs"},
     "arena.ratings": {"ELO_PER_LOG_ODDS": "arena.elo"},
+    "arena.results": {"Tally": "arena.tallies"},
     "envs.batch": {"seeds_from": "envs.seeds:spread"},
     "game": {"Game": "game.game"},
     "game.state": {"rules_in": "game.observations"},
@@ -56,6 +59,11 @@ NAMES = {
     "kernel.layout": {"TABLE": "kernel.layout:SEATING"},
     "kernel.support.simd": {"write_actions write_slots": "kernel.support.bits"},
     "kernel.values": {"Guide TIE action_value add_luck holding": "kernel.values.lookup"},
+    "kernel.values.grading": {
+        "action_values": "kernel.values.grading:weigh_observed",
+        "add_luck": "kernel.values.lookup",
+    },
+    "kernel.values.more_players": {"add_luck": "kernel.values.card_luck"},
     "play.lobby": {"REVIEWED_STEPS review": "play.uploads"},
     "play.terminal": {"Table": "play.terminal:Dialogue"},
     "render.text": {"table": "render.text:scene"},

@@ -90,8 +90,9 @@ def test_luck_averages_zero_on_decks_that_reshuffle(table, options):
 
 
 def test_pairing_narrows_the_interval():
+    # With two players, adjustment leaves too little luck for pairing to cancel.
     paired, apart = (
-        arena.play(["numbers_only", "greedy"], games=4800, paired=flag).agents[0]
+        arena.play(["numbers_only", "greedy", "greedy"], games=2400, paired=flag).agents[0]
         for flag in (None, False)
     )
     assert paired.win_rate.margin < 0.85 * apart.win_rate.margin

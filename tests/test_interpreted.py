@@ -24,7 +24,7 @@ print(*called)
 def test_the_interpreted_kernel_plays_the_stored_games_in_plain_sight():
     variables = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONWARNINGS": "error::RuntimeWarning"}
     called = python(CODE, cwd=ROOT / "tests", env=variables).split()
-    assert {"deal", "begin", "carry_on", "_end_turn"} <= set(called)
+    assert {"deal", "begin", "carry_on", "end_turn"} <= set(called)
 
 
 VARIED = """

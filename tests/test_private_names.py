@@ -8,7 +8,7 @@ import numba
 import pettingzoo
 import pytest
 from helpers import ROOT
-from numba.core import caching
+from numba.core import caching, registry
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN
 from stable_baselines3.common.vec_env import DummyVecEnv
@@ -20,6 +20,10 @@ def model():
 
 def dqn():
     return DQN("MlpPolicy", "CartPole-v1", buffer_size=9)
+
+
+def code_library():
+    return registry.cpu_target.target_context.codegen().create_library("ours")
 
 
 def aec_env():
@@ -52,6 +56,7 @@ def aec_env():
         ("train/policy.py", lambda: model().policy, "_build _get_constructor_parameters _predict"),
         ("garbage_env/kernel/support/jit.py", lambda: numba.njit(lambda: 0), "_cache"),
         ("garbage_env/kernel/support/jit.py", lambda: numba.core.cpu.CPUTargetOptions(), "_nrt"),
+        ("garbage_env/kernel/support/deferred.py", code_library, "_final_module _optimize_final_module _shared_module"),
         ("garbage_env/kernel/support/cache.py", lambda: caching.FunctionCache, "_impl_class"),
     ],
 )  # fmt: skip

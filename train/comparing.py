@@ -10,9 +10,9 @@ import numpy as np
 
 from garbage_env import rules
 from garbage_env.errors import InputError
+from garbage_env.guides.by_rules import is_exact
 from garbage_env.inputs import reading
 from garbage_env.output import charts, tables
-from garbage_env.solver.evaluator import is_exact
 from garbage_env.train import (
     algorithm_settings,
     comparison_tables,
@@ -178,6 +178,9 @@ class Comparison:
             )
         if not self._is_exact:
             notes.append("Regret is an estimate under these rules.")
+        runs = [run for group in self._groups for run in group.counted if not is_exact(run.rules)]
+        for doubt in dict.fromkeys(run.regret_doubt for run in runs if run.regret_doubt):
+            notes.append(f"Some regret here is not to be trusted: {doubt}.")
         text = self._is_sweep and comparison_tables.by_settings(self._summaries, self._swept())
         text = text or comparison_tables.by_number(self._summaries, labels)
         return "\n".join([text, "", *tables.paragraphs(notes)])

@@ -10,9 +10,10 @@ from typing import Any
 from garbage_env import rules
 from garbage_env.agents import weights
 from garbage_env.arena import Estimate
+from garbage_env.arena.regret_checks import FAILED
 from garbage_env.errors import InputError
 from garbage_env.inputs import checks, reading
-from garbage_env.train import folders, history, sweeps
+from garbage_env.train import folders, history, reports, sweeps
 from garbage_env.train import settings as configs
 from garbage_env.train.run_settings import RunSettings
 
@@ -27,6 +28,10 @@ _BESIDE_THE_POINT = (
     "eval_games",
     "final_games",
 )
+_DOUBTS = {
+    FAILED: "it failed its check against the win rate",
+    None: "an earlier release measured it without the unseen counts",
+}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -43,6 +48,7 @@ class Run:
     steps: int = 0
     rate: Estimate | None = None  # The best measurement there is, at `steps`.
     regret: float | None = None
+    regret_doubt: str | None = None  # Why its regret may mislead.
 
 
 def _with_rows(run: Run) -> Run:
@@ -86,11 +92,14 @@ def _trained(folder: Path, settings: RunSettings) -> Run:
         final, steps = results["against"][history.YARDSTICK], int(results["steps"])
         rate = Estimate(*(float(final["adjusted_win_rate"][key]) for key in Estimate._fields))
         regret = float(final["regret_per_match"]["mean"])
-    except (KeyError, TypeError, ValueError) as error:
+        doubt = _DOUBTS.get(reports.regret_verdict(final))
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{file} is not as training wrote it ({error!r})") from None
     # A seed that an extension has yet to reach still has the results of its earlier end.
     has_ended = steps >= settings.steps
-    return dataclasses.replace(run, steps=steps, rate=rate, regret=regret, has_ended=has_ended)
+    return dataclasses.replace(
+        run, steps=steps, rate=rate, regret=regret, regret_doubt=doubt, has_ended=has_ended
+    )
 
 
 def read_callback(folder: Path) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from garbage_env.arena import Estimate, intervals
+from garbage_env.arena.regret_checks import FAILED
 from garbage_env.inputs import reading
 from garbage_env.output import files, tables
 from garbage_env.train import folders, history
@@ -82,14 +83,23 @@ def _seeds_table(report: dict[str, Any]) -> str:
     return tables.table(["against", "interquartile mean (95%)", *columns], rows)
 
 
+def regret_verdict(against: dict[str, Any]) -> str | None:
+    """Of the check of regret against one baseline. Results of earlier releases have none."""
+    return against.get("regret_check", {}).get("verdict")
+
+
 def table(report: dict[str, Any]) -> str:
     against = report["against"].items()
     if "seeds" in report:
         return f"Luck-adjusted win rates over whole matches.\n\n{_seeds_table(report)}"
     keys = ("win_rate", "adjusted_win_rate", "regret_per_match")
     rows = [[name, *(Estimate(**one[key]).percent() for key in keys)] for name, one in against]
-    return (
+    lines = [
         f"After {report['steps']:,} steps; {report['games']:,} whole matches against each "
-        f"baseline, with 95% intervals.\n\n"
-        + tables.table(["against", "win rate", "luck-adjusted", "regret per match"], rows)
-    )
+        "baseline, with 95% intervals.\n",
+        tables.table(["against", "win rate", "luck-adjusted", "regret per match"], rows),
+    ]
+    if failed := [name for name, one in against if regret_verdict(one) == FAILED]:
+        said = f"Regret is not to be trusted against {', '.join(failed)}: it misses the lead."
+        lines += ["", *tables.paragraphs([said])]
+    return "\n".join(lines)

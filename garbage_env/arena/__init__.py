@@ -6,6 +6,7 @@ from garbage_env.arena.elo import Pairing
 from garbage_env.arena.grades import Grade, Grades
 from garbage_env.arena.intervals import Estimate
 from garbage_env.arena.ratings import Leaderboard, leaderboard
+from garbage_env.arena.regret_checks import RegretCheck
 from garbage_env.arena.results import AgentResult, Mistake, Result
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Leaderboard",
     "Mistake",
     "Pairing",
+    "RegretCheck",
     "Result",
     "grade",
     "leaderboard",

@@ -16,13 +16,13 @@ from garbage_env.agents.briefing import Question
 from garbage_env.game.game import as_game
 from garbage_env.game.observations import SIZE
 from garbage_env.game.state import State
+from garbage_env.guides.by_rules import guide_for
 from garbage_env.kernel.entries import matches
 from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, Array
 from garbage_env.kernel.values import grading
 from garbage_env.parallel import threads
 from garbage_env.records.matches import Match, transcribe
 from garbage_env.rules import Rules
-from garbage_env.solver.guides import guide_for
 
 _MATCHES_WORTH_A_THREAD = 512
 
@@ -52,6 +52,7 @@ class Block(NamedTuple):
     wins: Array
     luck: Array
     regret: Array
+    gifts: Array  # What the others' regret gave each agent.
     mistake_counts: Array
     mistake_costs: Array
     turns: int
@@ -81,14 +82,15 @@ def _play_out(
     chosen: list[list[int]] = [[] for _ in rows] if job.recorded else []
 
     def advance(part: Array) -> None:
-        guide = guide_for(job.rules) if job.graded else None
+        guide, choices = guide_for(job.rules) if job.graded else None, np.zeros(1, grading.CHOICE)
         while len(part):
             if stop.is_set():
                 raise CancelledError
             if guide is None:
                 part = part[matches.advance(games, piles, part, actions) :]
             else:
-                part = part[matches.advance_graded(guide, grades, games, piles, part, actions) :]
+                played = matches.advance_graded(guide, choices, grades, games, piles, part, actions)
+                part = part[played:]
 
     while True:
         threads.split(advance, rows, min(workers, len(rows) // _MATCHES_WORTH_A_THREAD), stop)
@@ -122,7 +124,7 @@ def play_block(
     state, seat_of = _deal(job, np.arange(start, start + count))
     games, grades = state.games, np.zeros(count if job.graded else 0, grading.GRADE)
     if job.graded and job.rules.opening_discard:
-        grading.add_first_luck(guide_for(job.rules), games, grades)
+        grading.add_first_luck(guide_for(job.rules), np.zeros(1, grading.CHOICE), games, grades)
     chosen = _play_out(job, state, grades, workers, stop or threading.Event())
     by_agent = np.arange(len(grades)), seat_of[:, : len(grades)]
     costs, counted = grades["regret"][by_agent], count
@@ -132,6 +134,7 @@ def play_block(
         wins=games["winner"] == seat_of,
         luck=grades["luck"][by_agent],
         regret=costs.sum(axis=2),
+        gifts=grades["gifts"][by_agent],
         mistake_counts=grades["mistakes"][by_agent][:, :counted].sum(axis=1),
         mistake_costs=costs[:, :counted].sum(axis=1),
         turns=int(games["turns"].sum()),

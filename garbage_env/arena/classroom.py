@@ -18,6 +18,7 @@ from garbage_env.arena.differences import clear_leads
 from garbage_env.arena.exam import BASELINE_FAILED, Entrant, Exam, warm_up_for
 from garbage_env.arena.grades import Grade, Grades
 from garbage_env.arena.intervals import Estimate
+from garbage_env.arena.regret_checks import RegretCheck
 from garbage_env.errors import InputError, show
 from garbage_env.game import state
 from garbage_env.inputs import checks, limits, parsers
@@ -75,7 +76,9 @@ def _unranked(name: str, outcome: Outcome) -> Grade:
         found = {"cause": outcome.ending, "error": found}
     if "rates" in found:
         raw, adjusted, regret = (Estimate(*rate) for rate in found["rates"])
-        return Grade(name, "ok", raw, adjusted, regret, notes=notes)
+        verdict, lead, by_regret, gap = found["regret_check"]
+        check = RegretCheck(verdict, lead, by_regret, Estimate(*gap))
+        return Grade(name, "ok", raw, adjusted, regret, notes=notes, regret_check=check)
     cause, error = found["cause"], _short(found["error"])
     if cause == BASELINE_FAILED or (outcome.ended_aside and cause in ("exited", "crashed")):
         cause, notes = BASELINE_FAILED, {}
@@ -178,4 +181,6 @@ def grade(
                 outcomes[at] = outcome._replace(warned=warned)
                 bar.update()
     grades = _ranked(names, [outcomes[at] for at in range(len(names))], rules.players)
-    return Grades(rules, baseline_name, games, exam.seed, grades)
+    judged = (outcomes[at].detail for at, one in enumerate(grades) if one.status == "ok")
+    caveats = tuple(dict.fromkeys(text for found in judged for text in found["caveats"]))
+    return Grades(rules, baseline_name, games, exam.seed, grades, caveats)

@@ -11,7 +11,8 @@ from garbage_env import records
 from garbage_env.agents import AgentLike, seats
 from garbage_env.arena import runners
 from garbage_env.arena.blocks import Job, recorded_matches
-from garbage_env.arena.results import Result, Tally
+from garbage_env.arena.results import Result
+from garbage_env.arena.tallies import Tally
 from garbage_env.errors import InputError
 from garbage_env.game import state
 from garbage_env.inputs import checks, limits, reading

@@ -14,7 +14,7 @@ from garbage_env.agents.briefing import Question
 from garbage_env.arena import contest, runners
 from garbage_env.arena.blocks import Job
 from garbage_env.arena.desks import Desk
-from garbage_env.arena.results import Tally
+from garbage_env.arena.tallies import Tally
 from garbage_env.errors import AgentError, GarbageError, show
 from garbage_env.inputs import reading
 from garbage_env.kernel.layout import Array
@@ -110,7 +110,12 @@ class Exam:
             tally.add(block)
         result = tally.agent(0)
         rates = result.win_rate, result.adjusted_win_rate, result.regret_per_match
-        return {"rates": rates, "samples": (sums / counts).tolist()}
+        return {
+            "rates": rates,
+            "regret_check": result.regret_check,
+            "caveats": seats.caveats(players, self.rules),
+            "samples": (sums / counts).tolist(),
+        }
 
 
 def warm_up_for(rules: Rules, built_in: Sequence[str]) -> None:

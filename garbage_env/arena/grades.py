@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from garbage_env.arena.intervals import Estimate
+from garbage_env.arena.regret_checks import RegretCheck
 from garbage_env.arena.results import handicap_note
 from garbage_env.errors import show
 from garbage_env.inputs import reading
@@ -37,6 +38,7 @@ class Grade:
         cause: The kind of failure, such as `"raised"` or `"out of memory"`.
         error: What happened, in words.
         notes: What else it did, by kind: `"prints"`, `"reads input"` or `"warns"`.
+        regret_check: Whether regret explains its win rate.
     """
 
     name: str
@@ -50,11 +52,14 @@ class Grade:
     cause: str | None = None
     error: str | None = None
     notes: dict[str, str] = field(default_factory=dict)
+    regret_check: RegretCheck | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """What it has, as JSON data."""
         data = {key: one for key, one in vars(self).items() if one is not None}
         rates = {key: one._asdict() for key, one in data.items() if isinstance(one, Estimate)}
+        if self.regret_check:
+            data["regret_check"] = self.regret_check.to_dict()
         return data | rates | ({"ahead_of": list(data["ahead_of"])} if self.rank else {})
 
 
@@ -68,6 +73,7 @@ class Grades:
         games: Matches that each agent played.
         seed: The seed of the deals.
         agents: Each agent's grade, in the order given.
+        caveats: What to know about these agents under these rules, in sentences.
     """
 
     rules: Rules
@@ -75,11 +81,16 @@ class Grades:
     games: int
     seed: int
     agents: tuple[Grade, ...]
+    caveats: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """All of it as JSON data, as `garbage grade --json` prints it."""
         agents = [one.to_dict() for one in self.agents]
-        return vars(self) | {"rules": self.rules.to_dict(), "agents": agents}
+        return vars(self) | {
+            "rules": self.rules.to_dict(),
+            "agents": agents,
+            "caveats": list(self.caveats),
+        }
 
     def _spans(self) -> list[str]:
         """Each agent's `ahead_of`, as text such as `4-9, 12`."""
@@ -103,7 +114,7 @@ class Grades:
             caption += " The last rotation of the seats is cut short, and is left out below."
         lines = [*tables.paragraphs([caption, *handicap_note(self.rules), *folder_note]), ""]
         lines += [tables.fitted(header, [_row(*entry) for entry in listed], 1), ""]
-        lines += tables.paragraphs([_LEGEND])
+        lines += tables.paragraphs([_LEGEND, *self.caveats])
         for one, name, _ in listed:
             if said := [text for text in (one.error, *one.notes.values()) if text]:
                 lines += ["", *tables.paragraphs([name]), *tables.paragraphs(said, indent=2)]
@@ -117,12 +128,13 @@ class Grades:
         """
         header = ["agent", "status", "rank", "adjusted_win_rate", "low", "high", "win_rate"]
         header += ["regret_per_match", "baseline", "ahead_of", "cause", "error", "notes"]
+        header += ["regret_check"]
         rows = [
             [one.name, one.status, one.rank, *(one.adjusted_win_rate or [None] * 3)]
             + [rate and rate.mean for rate in (one.win_rate, one.regret_per_match)]
             # Without the sign, a spreadsheet would take 4-9 for a date.
             + [one.baseline, spans and f"#{spans}", one.cause, one.error]
-            + ["; ".join(one.notes.values())]
+            + ["; ".join(one.notes.values()), one.regret_check and one.regret_check.verdict]
             for one, spans in zip(self.agents, self._spans(), strict=True)
         ]
         files.write_csv(file, header, rows)

@@ -36,6 +36,7 @@ class Leaderboard:
         anchor: The agent rated 0: `greedy`, or else the first.
         ratings: Elo points above the anchor, by name and best first. 3000 or -3000 is no bound.
         pairings: Each agent's win rate against each other one.
+        caveats: What to know about these agents under these rules, in sentences.
     """
 
     rules: Rules
@@ -43,6 +44,7 @@ class Leaderboard:
     anchor: str
     ratings: dict[str, Estimate]
     pairings: tuple[Pairing, ...]
+    caveats: tuple[str, ...] = ()
 
     def _rates(self) -> dict[tuple[str, str], Estimate]:
         return {(agent, opponent): rate for agent, opponent, rate in self.pairings}
@@ -60,6 +62,7 @@ class Leaderboard:
             "pairings": [
                 one._asdict() | {"win_rate": one.win_rate._asdict()} for one in self.pairings
             ],
+            "caveats": list(self.caveats),
         }
 
     def _rows(self, rating_cells: Any, rate_cell: Any) -> list[list[Any]]:
@@ -80,7 +83,7 @@ class Leaderboard:
                 "The last rotation is cut short, which tilts rates without luck adjustment; "
                 f"a multiple of {players} matches is even."
             )
-        return notes
+        return [*notes, *self.caveats]
 
     def __str__(self) -> str:
         rows = self._rows(lambda one: ["{} ({} to {})".format(*map(_points, one))], "{:.2%}".format)
@@ -183,4 +186,5 @@ def leaderboard(
             bar.update()
     anchor = "greedy" if "greedy" in players else next(iter(players))
     ratings = elo.fit(list(players), anchor, pairings, rules.players, games)
-    return Leaderboard(rules, games, anchor, ratings, (*pairings, *mirrored))
+    caveats = seats.caveats(players.values(), rules)
+    return Leaderboard(rules, games, anchor, ratings, (*pairings, *mirrored), caveats)

@@ -1,16 +1,14 @@
-"""What an arena found, and the running tally that leads to it."""
+"""What an arena found."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from garbage_env.arena import intervals
-from garbage_env.arena.blocks import Block, Job
-from garbage_env.arena.intervals import Estimate, Moments
+from garbage_env.arena import regret_checks
+from garbage_env.arena.intervals import Estimate
+from garbage_env.arena.regret_checks import RegretCheck
+from garbage_env.guides.by_rules import is_exact
 from garbage_env.output import tables
 from garbage_env.rules import Rules
-from garbage_env.solver.evaluator import MISTAKES, is_exact
 
 
 def handicap_note(rules: Rules) -> list[str]:
@@ -39,14 +37,16 @@ class Mistake(NamedTuple):
 
 @dataclass(frozen=True)
 class AgentResult:
-    """How one agent did. Without luck adjustment, the last three are None or empty.
+    """How one agent did. Without luck adjustment, the last four are None or empty.
 
     Attributes:
         name: Its spec, or its `name` or `__name__`.
         win_rate: The share of the matches that it won.
         adjusted_win_rate: The same, with the luck of the cards taken out.
         regret_per_match: The winning chance that its choices gave away.
-        mistakes: That regret by kind of mistake, costliest first.
+        mistakes: That regret by kind of mistake, costliest first. A choice whose cost is within
+            the values' own error is of the kind `"none: too close to call"`.
+        regret_check: Whether regret explains its win rate.
     """
 
     name: str
@@ -54,6 +54,7 @@ class AgentResult:
     adjusted_win_rate: Estimate | None = None
     regret_per_match: Estimate | None = None
     mistakes: tuple[Mistake, ...] = ()
+    regret_check: RegretCheck | None = None
 
     @property
     def best_estimate(self) -> Estimate:
@@ -67,6 +68,8 @@ class AgentResult:
             data["adjusted_win_rate"] = self.adjusted_win_rate._asdict()
             data["regret_per_match"] = self.regret_per_match._asdict()
             data["mistakes"] = [mistake._asdict() for mistake in self.mistakes]
+        if self.regret_check:
+            data["regret_check"] = self.regret_check.to_dict()
         return data
 
 
@@ -85,6 +88,7 @@ class Result:
         steps_per_match: Actions in an average match, forced ones too.
         agents: Each agent's result, in the order given.
         fixed_seats: Whether the agents kept their seats.
+        caveats: What to know about these agents under these rules, in sentences.
     """
 
     rules: Rules
@@ -97,6 +101,7 @@ class Result:
     steps_per_match: float
     agents: tuple[AgentResult, ...]
     fixed_seats: bool = False
+    caveats: tuple[str, ...] = ()
 
     @property
     def handicap_rotates(self) -> bool:
@@ -108,14 +113,22 @@ class Result:
         """True for two players at an endless deck. Elsewhere regret is an estimate."""
         return is_exact(self.rules)
 
+    @property
+    def regret_is_trusted(self) -> bool | None:
+        """False if an agent's `regret_check` failed, True if all passed, and else None."""
+        verdicts = [one.regret_check.verdict for one in self.agents if one.regret_check]
+        return regret_checks.is_trusted(verdicts) if verdicts else None
+
     def to_dict(self) -> dict[str, Any]:
         """All of it as JSON data, as `garbage arena --json` prints it."""
         data = vars(self) | {
             "rules": self.rules.to_dict(),
             "handicap_rotates": self.handicap_rotates,
+            "caveats": list(self.caveats),
         }
         if self.agents[0].regret_per_match:
             data["regret_is_exact"] = self.regret_is_exact
+            data["regret_is_trusted"] = self.regret_is_trusted
         return data | {"agents": [agent.to_dict() for agent in self.agents]}
 
     def _seating_notes(self) -> list[str]:
@@ -131,6 +144,16 @@ class Result:
             )
         return notes
 
+    def _regret_notes(self) -> list[str]:
+        for agent in self.agents:
+            if agent.regret_check and agent.regret_check.verdict == regret_checks.FAILED:
+                return [regret_checks.failure(agent.regret_check, f"{agent.name}'s")]
+        if self.regret_is_exact or not self.agents[0].regret_check:
+            return []
+        if self.regret_is_trusted:
+            return ["Regret passed its check: it gives each lead to within a fifth or 0.1 points."]
+        return ["These matches are too few to check regret against the win rates."]
+
     def __str__(self) -> str:
         why = {"precision": ", stopped at the precision asked", "decided": ", stopped once decided"}
         lines = [
@@ -145,7 +168,10 @@ class Result:
             + [rate.percent() for rate in (agent.adjusted_win_rate, agent.regret_per_match) if rate]
             for agent in self.agents
         ]
-        regret = f"regret per match ({'exact' if self.regret_is_exact else 'estimate'})"
+        standing = "exact" if self.regret_is_exact else "estimate"
+        regret = (
+            f"regret per match ({'unreliable' if self.regret_is_trusted is False else standing})"
+        )
         lines.append(
             tables.table(["agent", "win rate", "luck-adjusted", regret][: len(rows[0])], rows)
         )
@@ -157,61 +183,6 @@ class Result:
         if mistakes:
             header = ["agent", "mistake", "times a match", "cost each", "cost a match"]
             lines += ["", tables.table(header, mistakes)]
+        if notes := [*self._regret_notes(), *self.caveats]:
+            lines += ["", *tables.paragraphs(notes)]
         return "\n".join(lines)
-
-
-class Tally:
-    def __init__(self, job: Job, any_time: bool) -> None:
-        """`any_time`: give intervals that hold however often they are looked at."""
-        self.job, self.any_time = job, any_time
-        self.wins, self.adjusted, self.regret = (
-            [Moments(job.group) for _ in job.players] for _ in range(3)
-        )
-        self.counts, self.costs = np.zeros((2, len(job.players), len(MISTAKES)))
-        self.games = self.turns = self.rounds = self.steps = 0
-
-    def add(self, block: Block) -> None:
-        self.games += block.wins.shape[1]
-        self.turns += block.turns
-        self.rounds += block.rounds
-        self.steps += block.steps
-        self.counts += block.mistake_counts
-        self.costs += block.mistake_costs
-        for agent, wins in enumerate(block.wins):
-            self.wins[agent].add(wins)
-            if self.job.graded:
-                self.adjusted[agent].add(wins - block.luck[agent])
-                self.regret[agent].add(block.regret[agent])
-
-    def agent(self, index: int) -> AgentResult:
-        name, wins = self.job.players[index].name, self.wins[index]
-        tail = intervals.tail_at_any_time(wins.groups) if self.any_time else intervals.ALPHA / 2
-        raw = wins.share(tail, self.job.paired)
-        if not self.job.graded:
-            return AgentResult(name, raw)
-        mistakes = [
-            Mistake(kind, count / wins.counted, cost / wins.counted, cost / count)
-            for kind, count, cost in zip(
-                MISTAKES, self.counts[index].tolist(), self.costs[index].tolist(), strict=True
-            )
-            if count
-        ]
-        mistakes.sort(key=lambda mistake: -mistake.cost_per_match)
-        # Regrets add up over a match, so they can pass 1. A bound may do so once a match has.
-        regret = self.regret[index].estimate(tail, most=max(self.regret[index].largest, 1.0))
-        return AgentResult(name, raw, self.adjusted[index].estimate(tail), regret, tuple(mistakes))
-
-    def result(self, stopped: str) -> Result:
-        job, games = self.job, self.games
-        return Result(
-            rules=job.rules,
-            seed=job.seed,
-            games=games,
-            paired=job.paired,
-            stopped=stopped,
-            turns_per_match=self.turns / games,
-            rounds_per_match=self.rounds / games,
-            steps_per_match=self.steps / games,
-            agents=tuple(map(self.agent, range(len(job.players)))),
-            fixed_seats=not job.rotates,
-        )

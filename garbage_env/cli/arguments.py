@@ -11,7 +11,7 @@ from garbage_env.errors import InputError, show, unknown
 from garbage_env.inputs import parsers
 
 AGENT_HELP = (
-    "random, draw_only, greedy, numbers_only, counter, optimal, lookahead, ppo, "
+    "random, draw_only, greedy, numbers_only, counter, optimal, lookahead, expert, ppo, "
     "a run folder, checkpoint or weights file, module:name or file.py:name"
 )
 

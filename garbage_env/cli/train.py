@@ -90,7 +90,7 @@ def _workers(parsed: argparse.Namespace, default: int) -> int:
 
 def _train(parsed: argparse.Namespace, folder: Path) -> tuple[Any, list[object]]:
     from garbage_env.arena.results import handicap_note
-    from garbage_env.solver.evaluator import is_exact
+    from garbage_env.guides.by_rules import is_exact
     from garbage_env.train import extra, folders, reports, runs
 
     goes_on = parsed.resume and folders.holds_run(folder)

@@ -1,18 +1,20 @@
 """Follows a match step by step, with each player's chance and the cost of each choice."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from garbage_env.game import events
 from garbage_env.game.events import Event, Move
 from garbage_env.game.game import Game, state_of
+from garbage_env.guides.by_rules import is_exact
 from garbage_env.kernel.values import grading
 from garbage_env.records.matches import Replay
-from garbage_env.solver.evaluator import MISTAKES, Evaluator, is_exact
+from garbage_env.solver.evaluator import MISTAKES, Evaluator, choice_in
 
 _NOTICEABLE = 5e-6  # A smaller cost would show as zero.
+_ROUNDING = 1e-12
 
 
 class Step(NamedTuple):
@@ -20,6 +22,22 @@ class Step(NamedTuple):
     events: list[Event]
     mistake: str | None  # In words, with its cost.
     chances: list[float]  # After the step.
+
+
+class Cost(NamedTuple):
+    """What an action gives away."""
+
+    cost: float
+    is_mistake: bool  # Whether that is above the error of the values.
+
+
+def is_certain(chance: float) -> bool:
+    return min(chance, 1 - chance) < _ROUNDING
+
+
+def percent(chance: float) -> str:
+    """Only what is certain shows as 0% or 100%."""
+    return f"{round(chance) if is_certain(chance) else min(max(chance, 0.001), 0.999):.1%}"
 
 
 def points(chance: float) -> str:
@@ -35,22 +53,31 @@ class Coach:
         # What the choices of each seat (rows) did to the chance of each seat (columns).
         self._effects = np.zeros((game.rules.players,) * 2)
 
+    def _judged(self, choice: Any, action: int) -> Cost:
+        best, errors, own = choice["best"], choice["errors"], choice["chances"][:, choice["mover"]]
+        if (cost := float(own[best] - own[action])) < _NOTICEABLE:
+            return Cost(0.0, False)
+        return Cost(cost, bool(grading.is_beyond_doubt(cost, errors[action], errors[best])))
+
+    def judge(self) -> dict[int, Cost]:
+        """Each legal action's cost."""
+        choice = choice_in(self._game, self._game.rules)
+        return {action: self._judged(choice, action) for action in self._game.legal_actions()}
+
     def costs(self) -> dict[int, float]:
-        """What each legal action gives away."""
-        values = self._evaluator.action_values(self._game)
-        losses = {action: max(values.values()) - value for action, value in values.items()}
-        return {action: loss if loss >= _NOTICEABLE else 0.0 for action, loss in losses.items()}
+        return {action: judged.cost for action, judged in self.judge().items()}
 
     def follow(self, action: int, moves: Iterable[Move]) -> Step:
         """Watch a legal action being played. `moves` must not have begun."""
         game, mistake = self._game, None
         seat = game.to_move
         if len(game.legal_actions()) > 1:
-            effect = self._evaluator.chances_by_action(game)[action] - self.chances
-            self._effects[seat] += effect
-            if -effect[seat] >= _NOTICEABLE:
+            choice = choice_in(game, game.rules)
+            self._effects[seat] += choice["chances"][action, : game.rules.players] - self.chances
+            cost, is_mistake = self._judged(choice, action)
+            if is_mistake:
                 kind = MISTAKES[grading.mistake_kind(state_of(game).field("top"), action)]
-                mistake = f"Mistake: {kind} (costs {self.hedge}{points(-effect[seat])})."
+                mistake = f"Mistake: {kind} (costs {self.hedge}{points(cost)})."
         told = [events.event(game, move) for move in moves]
         self.chances = self._evaluator.win_chances(game)
         return Step(seat, told, mistake, self.chances)

@@ -37,17 +37,17 @@ class _OpenMatch:
     def __init__(self, session: Session) -> None:
         self.session, self.lock = session, threading.Lock()
         self.version, self.touched = 0, time.monotonic()
-        self.log: collections.deque[str] = collections.deque(maxlen=_LOG_LINES)
+        self.log: collections.deque[str] = collections.deque(session.caveats, maxlen=_LOG_LINES)
 
     def state(self) -> dict[str, Any]:
         session, coach = self.session, self.session.coach
-        costs = coach.costs() if session.waits_for_human else {}
+        costs = coach.judge() if session.waits_for_human else {}
         return {
             "version": self.version,
             "names": session.names,
             "you": session.human,
             "view": payloads.view(events.view(session.game), session.names),
-            "actions": [{"action": action, "cost": cost} for action, cost in costs.items()],
+            "actions": [{"action": action, **cost._asdict()} for action, cost in costs.items()],
             "chances": coach.chances,
             "exact": coach.exact,
             "splits": payloads.splits(coach, session.names) if session.game.is_over else None,
@@ -84,7 +84,7 @@ class Lobby:
         options = checks.fields("rules", request.get("rules", {}), [])
         rules = resolve({**self._presets[preset], **options, "players": len(names)})
         if "optimal" in names and rules.players > 2:
-            raise InputError("optimal plays only at a table of two; pick lookahead")
+            raise InputError("optimal plays only at a table of two; pick expert")
         return rules, [self._agents.get(name) for name in names]
 
     def start(self, request: Any) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from garbage_env.agents.seats import Player
+from garbage_env.agents.seats import Player, caveats
 from garbage_env.game.game import Game, state_of
 from garbage_env.play.coach import Coach, Step, distinct
 from garbage_env.records import Recorder
@@ -23,6 +23,7 @@ class Session:
             self.game, [player.name if player else "human" for player in players]
         )
         self.coach = Coach(self.game)
+        self.caveats = caveats(filter(None, players), rules)
 
     @property
     def waits_for_human(self) -> bool:

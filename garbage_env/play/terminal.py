@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from garbage_env.errors import printable, show
 from garbage_env.game import cards, events
 from garbage_env.kernel.layout import DRAW, FIRST_SLOT, SLOTS, TAKE
-from garbage_env.play.coach import Step, points
+from garbage_env.play.coach import Step, is_certain, percent, points
 from garbage_env.play.session import Session
 from garbage_env.render import text
 
@@ -51,9 +51,14 @@ class Dialogue:
 
     def _hint(self) -> None:
         coach, seat = self._session.coach, self._session.game.to_move
-        say(f"Your chance of winning the match is {coach.hedge}{coach.chances[seat]:.1%}.")
-        for action, cost in coach.costs().items():
-            say(f"  {cards.action_name(action)}: {f'costs {points(cost)}' if cost else 'best'}")
+        chance = coach.chances[seat]
+        hedge = "" if is_certain(chance) else coach.hedge
+        say(f"Your chance of winning the match is {hedge}{percent(chance)}.")
+        for action, (cost, is_mistake) in coach.judge().items():
+            advice = (
+                f"costs {points(cost)}" if is_mistake else "too close to call" if cost else "best"
+            )
+            say(f"  {cards.action_name(action)}: {advice}")
 
     def _choose(self) -> int | None:
         """The human's action, or None to leave."""
@@ -86,7 +91,7 @@ class Dialogue:
     def play(self) -> bool:
         """Play until the match ends (True) or the human leaves."""
         session = self._session
-        say(HELP)
+        say("\n".join([HELP, *session.caveats]))
         while not session.game.is_over:
             if not session.waits_for_human:
                 self._tell(session.play_agent())

@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 
 from garbage_env.errors import InputError
+from garbage_env.game import batches
 from garbage_env.game.game import Game, state_of
-from garbage_env.kernel.layout import ACTIONS, MAX_PLAYERS, OVER, Array
+from garbage_env.guides.by_rules import as_solved, guide_for, is_exact
+from garbage_env.kernel.layout import ACTIONS, GAME, OVER, Array
+from garbage_env.kernel.support.bits import MASKS
 from garbage_env.kernel.values import grading
 from garbage_env.rules import Rules, RulesLike, differences, resolve
-from garbage_env.solver.guides import as_solved, guide_for
+
+_ROWS_A_CALL = 16_384
 
 # By the kernel's kind of mistake.
 MISTAKES = (
@@ -20,17 +24,27 @@ MISTAKES = (
     "leaves a discarded wild",
     "takes a discarded wild",
     "puts a wild on a worse slot",
+    "none: too close to call",
 )
 
 
-def is_exact(rules: Rules) -> bool:
-    return rules.players == 2 and rules.endless_deck
+def _weighed(rules: Rules, observations: Array) -> Array:
+    choices = np.zeros(len(observations), grading.CHOICE)
+    grading.weigh_observed(guide_for(rules), np.zeros(1, GAME), observations, choices)
+    return choices
+
+
+def choice_in(game: Game, rules: Rules) -> Any:
+    """The mover's actions, weighed by the guide of `rules`, as a `grading.CHOICE`."""
+    [choice] = _weighed(rules, state_of(game).observe(0)[0][None])
+    return choice
 
 
 class Evaluator:
     """Chances of winning the match with best play from a position on, from public facts alone.
 
-    They are exact for two players at an endless deck, and estimates otherwise.
+    They are exact for two players at an endless deck. Otherwise they are estimates, by networks
+    that count the unseen cards.
 
     Args:
         rules: A `Rules`, a preset's name or a mapping of options. None gives the defaults.
@@ -46,14 +60,30 @@ class Evaluator:
         Args:
             game: A game under these rules. It is not changed.
         """
-        state = state_of(game)
+        state_of(game)
         if game.rules != self.rules and (
             differing := differences(as_solved(game.rules), as_solved(self.rules))
         ):
             raise InputError(f"the game has other rules ({'; '.join(differing)})")
-        values = np.zeros((ACTIONS, MAX_PLAYERS))
-        grading.action_values(guide_for(self.rules), state.copy().games, values)
-        return {action: values[action, : self.rules.players] for action in game.legal_actions()}
+        # The solved game's values can be asked of a real deck too. They ignore its counts.
+        chances = choice_in(game, self.rules if is_exact(self.rules) else game.rules)["chances"]
+        return {action: chances[action, : self.rules.players] for action in game.legal_actions()}
+
+    def q_values(self, observations: Any) -> Array:
+        """The mover's chance after each action, as `float64[N, 12]`, with NaN where it is illegal.
+
+        Args:
+            observations: Full observations under these rules, `[N, 152]`. Any other leading axes,
+                or none, are kept. The mover need not be the observer. Where a match is over, no
+                action is legal.
+        """
+        batch, shape = batches.checked(observations, self.rules)
+        values = np.empty((len(batch), ACTIONS))
+        for start in range(0, len(batch), _ROWS_A_CALL):
+            choices = _weighed(self.rules, batch[start : start + _ROWS_A_CALL])
+            movers = choices["chances"][np.arange(len(choices)), :, choices["mover"]]
+            values[start : start + len(choices)] = np.where(MASKS[choices["legal"]], movers, np.nan)
+        return values.reshape(*shape, ACTIONS)
 
     def action_values(self, game: Game) -> dict[int, float]:
         """For each legal action, the mover's chance once it is played.

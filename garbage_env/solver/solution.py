@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env.errors import InputError
+from garbage_env.guides.by_rules import as_solved, require_two_players
+from garbage_env.guides.match_solver import needs_numbers, solve_matches
 from garbage_env.kernel.layout import Array
 from garbage_env.kernel.values import positions
 from garbage_env.kernel.values.lookup import TIE
 from garbage_env.kernel.values.positions import POSITIONS, Position
-from garbage_env.rules import Rules, RulesLike, resolve
+from garbage_env.rules import RulesLike, resolve
 from garbage_env.solver.evaluator import Evaluator
-from garbage_env.solver.guides import as_solved
-from garbage_env.solver.match_solver import needs_numbers, solve_matches
 
 
 class Solution(Evaluator):
@@ -111,14 +110,6 @@ def _advice(subject: str, gains: Array) -> str:
         f"{subject}: take it in {takes:.1%} of positions (gaining up to {_points(gains.max())}) "
         f"and draw in {draws:.1%} (gaining up to {_points(-gains.min())})."
     )
-
-
-def require_two_players(rules: Rules, who: str) -> None:
-    if rules.players != 2:
-        raise InputError(
-            f"{who} needs two players, not {rules.players}; "
-            "the lookahead agent plays at larger tables"
-        )
 
 
 def solve(rules: RulesLike = None, **options: Any) -> Solution:

@@ -143,7 +143,7 @@ def _pay(game: Record, winner: int) -> None:
 
 
 @inner
-def _end_turn(game: Record) -> None:
+def end_turn(game: Record) -> None:
     seat, rules = game.to_move, game.rules
     following = next_seat(rules.players, seat)
     if game.accepts[seat] == 0:
@@ -206,7 +206,7 @@ def carry_on(game: Record, pile: Array) -> None:
     elif not is_playable(game, game.hand):
         deck.discard(game, pile, game.hand)
         game.hand = NO_CARD
-        _end_turn(game)
+        end_turn(game)
     elif game.hand == WILD:
         game.phase = PLACING_WILD
     else:

@@ -24,3 +24,12 @@ def legal_masks(scratch: Array, observations: Array, out: Array) -> None:
     for row in range(len(out)):
         observation.read(observations[row], game)
         observation.write_mask(max(turns.legal_actions(game), 1 << DRAW), out[row])
+
+
+@entry
+def rewrite(scratch: Array, observations: Array, out: Array) -> None:
+    """Each observation as the kernel understands it. `scratch` is one game."""
+    game = scratch[0]
+    for row in range(len(out)):
+        observation.read(observations[row], game)
+        observation.write(game, 0, out[row])

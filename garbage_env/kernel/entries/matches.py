@@ -11,11 +11,13 @@ _STEPS_A_CALL = 200_000
 
 
 @inner
-def _play_graded(guide: Guide, game: Record, pile: Array, action: int, grade: Record) -> None:
+def _play_graded(
+    guide: Guide, game: Record, pile: Array, action: int, choice: Record, grade: Record
+) -> None:
     if action == NO_ACTION:
         action = seating.own_action(game)
     while action != NO_ACTION:
-        grading.play(guide, game, pile, action, grade)
+        grading.play(guide, game, pile, action, choice, grade)
         action = seating.own_action(game)
 
 
@@ -34,13 +36,19 @@ def advance(games: Array, piles: Array, rows: Array, actions: Array) -> int:
 
 @entry
 def advance_graded(
-    guide: Guide, grades: Array, games: Array, piles: Array, rows: Array, actions: Array
+    guide: Guide,
+    choices: Array,
+    grades: Array,
+    games: Array,
+    piles: Array,
+    rows: Array,
+    actions: Array,
 ) -> int:
-    """`advance`, adding each match's luck and regret to `grades`."""
+    """`advance`, adding each match's luck and regret to `grades`. `choices` is scratch space."""
     steps = 0
     for index, row in enumerate(rows):
         steps -= games[row].steps
-        _play_graded(guide, games[row], piles[row], actions[row], grades[row])
+        _play_graded(guide, games[row], piles[row], actions[row], choices[0], grades[row])
         steps += games[row].steps
         if steps > _STEPS_A_CALL:
             return index + 1

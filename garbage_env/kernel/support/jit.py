@@ -13,6 +13,7 @@ from numba.extending import overload, register_jitable
 
 from garbage_env.kernel.support import interpreted
 from garbage_env.kernel.support.cache import ForgivingCache
+from garbage_env.kernel.support.deferred import DeferringCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,12 +35,22 @@ def _source_hash() -> str:
 _SOURCE_HASH = _source_hash()
 
 
-_INNER_OPTIONS = {"no_cfunc_wrapper": True, "forceinline": True, **_OPTIONS}
+_INNER_OPTIONS = {
+    "no_cfunc_wrapper": True,
+    "forceinline": True,
+    "pipeline_class": DeferringCompiler,
+    **_OPTIONS,
+}
 
 
 def inner(function: Function) -> Function:
     """Mark a function that compiled code calls. It is compiled into its callers."""
     return register_jitable(**_INNER_OPTIONS)(function)
+
+
+def shared(function: Function) -> Function:
+    """Like `inner`, for a large function with many callers, which share one copy of its code."""
+    return register_jitable(**_INNER_OPTIONS | {"forceinline": False})(function)
 
 
 def inner_sums(function: Function) -> Function:

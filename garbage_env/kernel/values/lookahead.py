@@ -7,7 +7,6 @@ from garbage_env.kernel.layout import (
     DRAW,
     FIRST_SLOT,
     NO_CARD,
-    STOCK_POOL,
     TAKE,
     WILD,
     Array,
@@ -16,8 +15,8 @@ from garbage_env.kernel.layout import (
 )
 from garbage_env.kernel.support import bits
 from garbage_env.kernel.support.jit import entry, inner
-from garbage_env.kernel.values import lookup
-from garbage_env.kernel.values.lookup import Guide
+from garbage_env.kernel.values import lookup, unseen
+from garbage_env.kernel.values.lookup import EndlessGuide
 
 # What is scarce now stays scarce after the next card, so the counts' effect on that card is
 # weighed this many times. Of 1, 2, 3, 5 and 8, this won the most over six rule sets.
@@ -25,27 +24,12 @@ _LASTS = 3
 
 
 @inner
-def _in_next_draw(game: Record, card: int) -> int:
-    """Copies of a card that the next draw is made from, after the reshuffle if one is due."""
-    if not deck.stock_is_empty(game):
-        return wide(game.pools[STOCK_POOL, card])
-    count = game.rules.deck[card] - game.pools[deck.face_down_pool(game), card] - (card == game.top)
-    for seat in range(game.rules.players):
-        if card == WILD:
-            count -= bits.count(wide(game.wilds[seat]))
-        elif card < game.sizes[seat]:
-            count -= ~(game.face_down[seat] | game.wilds[seat]) >> card & 1
-    return count
-
-
-@inner
-def _next_card_value(guide: Guide, game: Record, drawing: bool) -> float:
+def _next_card_value(guide: EndlessGuide, game: Record, drawing: bool) -> float:
     """The chance node: each card that can come next, weighed by its real count."""
     total, cards = 0.0, 0
     for card in range(CARD_KINDS):
-        count = (
-            _in_next_draw(game, card) if drawing else game.pools[deck.face_down_pool(game), card]
-        )
+        turned = game.pools[deck.face_down_pool(game), card]
+        count = unseen.in_next_draw(game, card) if drawing else turned
         total += count * lookup.holding(guide, game, card, game.to_move)
         cards += count
     plain = lookup.holding(guide, game, NO_CARD, game.to_move)
@@ -53,7 +37,7 @@ def _next_card_value(guide: Guide, game: Record, drawing: bool) -> float:
 
 
 @inner
-def _counted_value(guide: Guide, game: Record, action: int) -> float:
+def _counted_value(guide: EndlessGuide, game: Record, action: int) -> float:
     """Play an action up to its first unseen card, with the best slot for a wild on the way."""
     mover = game.to_move
     if action == TAKE and game.face_down[mover] == 0:  # It turns no card.
@@ -78,7 +62,12 @@ def _counted_value(guide: Guide, game: Record, action: int) -> float:
 
 @entry
 def best_actions(
-    guide: Guide, scratch: Array, counts_cards: bool, observations: Array, masks: Array, out: Array
+    guide: EndlessGuide,
+    scratch: Array,
+    counts_cards: bool,
+    observations: Array,
+    masks: Array,
+    out: Array,
 ) -> None:
     game = scratch[0]
     for row in range(len(out)):

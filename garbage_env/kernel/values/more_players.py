@@ -1,4 +1,4 @@
-"""Approximate winning chances for three and four players.
+"""Rough winning chances for three and four players, which `lookahead` plays by.
 
 A round is taken as a race. Each player has a curve: the chance of still playing after each turn,
 given their own cards and those of the neighbour who discards to them. The curves are treated as
@@ -11,7 +11,6 @@ import numpy as np
 
 from garbage_env.kernel.engine import turns
 from garbage_env.kernel.layout import (
-    CARD_KINDS,
     MAX_PLAYERS,
     NO_CARD,
     NOBODY,
@@ -29,7 +28,6 @@ from garbage_env.kernel.values import positions
 
 MOVES_FIRST, MOVES_SECOND = range(2)
 ABSENT = 0  # The curve of a player who never finishes.
-_ALL_CARDS = (1 << CARD_KINDS) - 1
 
 WORK = np.dtype(
     [
@@ -48,14 +46,6 @@ class RaceGuide(NamedTuple):
     curves: Array
     stakes: Array  # Match chances, by sizes, starter, the round's winner and seat.
     work: Array  # One WORK record, so a guide serves one thread.
-
-
-@inner
-def _sizes_index(game: Record) -> int:
-    index = 0
-    for seat in range(game.rules.players - 1, -1, -1):
-        index = index * SLOTS + game.sizes[seat] - 1
-    return index
 
 
 @inner
@@ -146,7 +136,7 @@ def _add_holding(guide: RaceGuide, game: Record, card: int, weight: float) -> No
 
 @inner
 def _match_chance(guide: RaceGuide, game: Record, seat: int) -> float:
-    stakes, chance = guide.stakes[_sizes_index(game), game.starter], 0.0
+    stakes, chance = guide.stakes[positions.sizes_index(game), game.starter], 0.0
     for winner in range(game.rules.players):
         chance += guide.work[0].round_wins[winner] * stakes[winner, seat]
     return chance
@@ -157,43 +147,6 @@ def holding(guide: RaceGuide, game: Record, card: int, seat: int) -> float:
     _load(game, guide.work[0])
     _add_holding(guide, game, card, 1.0)
     return _match_chance(guide, game, seat)
-
-
-@inner
-def _cards_like(game: Record, card: int) -> int:
-    """The cards that are worth the same as this one to every seat."""
-    if card == WILD:
-        return WILD_BIT
-    players, mover, accepts = game.rules.players, game.to_move, game.accepts
-    following = turns.next_seat(players, mover)
-    player = mover if (accepts[mover] >> card) & 1 else following
-    if not (accepts[player] >> card) & 1:
-        return ~(accepts[mover] | accepts[following] | WILD_BIT)
-    alike = accepts[player] & NUMBER_BITS
-    for neighbour in (accepts[(player or players) - 1], accepts[turns.next_seat(players, player)]):
-        alike &= neighbour if (neighbour >> card) & 1 else ~neighbour
-    return alike
-
-
-@inner
-def add_luck(guide: RaceGuide, game: Record, pool: int, luck: Array) -> None:
-    _load(game, guide.work[0])
-    cards = int(not game.rules.endless_deck)  # The card in hand has left the pool.
-    for card in range(CARD_KINDS):
-        cards += game.pools[pool, card]
-    got = _cards_like(game, game.hand)
-    remaining = _ALL_CARDS
-    while remaining:
-        card = bits.lowest(remaining)
-        alike = _cards_like(game, card) & remaining
-        remaining &= ~alike
-        weight = cards - (not game.rules.endless_deck) if alike & got else 0
-        for other in range(CARD_KINDS):
-            weight -= game.pools[pool, other] * ((alike >> other) & 1)
-        if weight:
-            _add_holding(guide, game, card, weight / cards)
-    for seat in range(game.rules.players):
-        luck[seat] += _match_chance(guide, game, seat)
 
 
 @entry

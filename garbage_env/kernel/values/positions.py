@@ -66,6 +66,15 @@ def from_sets(mine: int, others: int, face_down: int, their_face_down: int) -> P
 
 
 @inner
+def sizes_index(game: Record) -> int:
+    """The tableaus' sizes as one number, with a digit for each seat."""
+    index = 0
+    for seat in range(game.rules.players - 1, -1, -1):
+        index = index * SLOTS + game.sizes[seat] - 1
+    return index
+
+
+@inner
 def swapped(at: Position) -> Position:
     return Position(at.theirs, at.shared, at.own, at.their_face_down, at.face_down)
 

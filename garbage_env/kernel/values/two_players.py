@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garbage_env.kernel.layout import CARD_KINDS, NO_CARD, Array, Record, wide
+from garbage_env.kernel.layout import NO_CARD, Array, Record, wide
 from garbage_env.kernel.support import bits
 from garbage_env.kernel.support.jit import inner
 from garbage_env.kernel.values import positions
@@ -53,15 +53,9 @@ def holding(guide: DuelGuide, game: Record, card: int, seat: int) -> float:
 
 
 @inner
-def add_luck(guide: DuelGuide, game: Record, pool: int, luck: Array) -> None:
+def add_luck(guide: DuelGuide, game: Record, drawing: bool, luck: Array) -> None:
     this_round = _round(guide, game)
-    row = this_round.first_row + _row(game)
-    values = guide.chances[row]
-    got = values[_column(game, game.hand)]
-    gain, cards = 0.0, int(not game.rules.endless_deck)  # The card in hand has left the pool.
-    for card in range(CARD_KINDS):
-        gain += game.pools[pool, card] * (got - values[_column(game, card)])
-        cards += game.pools[pool, card]
-    gain *= this_round.scale / cards
+    values = guide.chances[this_round.first_row + _row(game)]
+    gain = this_round.scale * (values[_column(game, game.hand)] - values[positions.UNSEEN])
     luck[game.to_move] += gain
     luck[1 - game.to_move] -= gain

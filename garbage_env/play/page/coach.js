@@ -4,7 +4,9 @@ import { byId, element } from "./dom.js";
 import { DRAW, FIRST_SLOT, TAKE } from "./scene.js";
 
 const LOG_LINES = 60;
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
+// Only what is certain shows as 0% or 100%.
+const shown = (share) => (Math.min(share, 1 - share) < 1e-12 ? Math.round(share) : Math.min(Math.max(share, 0.001), 0.999));
+const percent = (share) => `${(100 * shown(share)).toFixed(1)}%`;
 
 function signedPoints(share) {
   const rounded = Math.round(1e4 * share) / 100;
@@ -24,9 +26,9 @@ export function showChances(names, chances, exact) {
 
 export function showCosts(actions) {
   const nameOf = (action) => ({ [DRAW]: "Draw", [TAKE]: "Take" })[action] ?? `Slot ${action - FIRST_SLOT + 1}`;
-  const rows = actions.map(({ action, cost }) =>
-    element("li", cost ? "" : "best", `${nameOf(action)}: ${cost ? `costs ${(100 * cost).toPrecision(2)} points` : "best"}`),
-  );
+  const advice = ({ cost, is_mistake }) =>
+    is_mistake ? `costs ${(100 * cost).toPrecision(2)} points` : cost ? "too close to call" : "best";
+  const rows = actions.map((one) => element("li", one.cost ? "" : "best", `${nameOf(one.action)}: ${advice(one)}`));
   const allAlike = actions.length > 2 && actions.every(({ cost }) => !cost);
   byId("costs").replaceChildren(...(allAlike ? [element("li", "best", "Every slot is just as good.")] : rows));
 }

@@ -30,12 +30,37 @@ def needs_numbers(rules: Rules, size: int) -> bool:
     return turns.needs_real_numbers(WILDS_FINISH.index(rules.wilds_finish), size)
 
 
+def after_round(
+    rules: Rules, sizes: Sizes, starter: int, *finishers: int
+) -> tuple[Sizes, int] | int:
+    """The next round's sizes and starter once these seats have finished in turn, or the winner."""
+    for seat in finishers:
+        if turns.ends_match(rules.single_round, sizes[seat]):
+            return seat
+    option = NEXT_STARTER.index(rules.next_starter)
+    shrunk = sizes[0] - (0 in finishers), sizes[1] - (1 in finishers)
+    return shrunk, turns.next_starter(option, 2, starter, finishers[0])
+
+
+def solve_sides(rules: Rules, size: int, *terms: tuple) -> Array:
+    """Both sides' chances in a round, given the rest of each `Side`."""
+    ordered = positions_up_to(size)
+    chances = np.zeros((2, len(ordered), positions.COLUMNS))
+    sides = (Side(side, *rest) for side, rest in zip(chances, terms, strict=True))
+    solve_round(State.new(rules).games, ordered, *sides)
+    return chances
+
+
+def plain_terms(needs: tuple[bool, ...]) -> list[tuple]:
+    """The terms of a round in which only finishing first counts."""
+    return [(need, False, 1.0, 0.0, 0.0) for need in needs]
+
+
 class _MatchSolver:
     """Seat 0 is called "one" and seat 1 "other"; chances are those of "one"."""
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self.games = State.new(rules).games
         self.rounds = np.zeros((SLOTS + 1, SLOTS + 1, 2), ROUND)
         self.chances: list[Array] = []
         self.rows = 0
@@ -59,12 +84,8 @@ class _MatchSolver:
 
     def _after(self, sizes: Sizes, starter: int, *finishers: int) -> float:
         """The chance once these seats have finished the round, in this order."""
-        for seat in finishers:
-            if turns.ends_match(self.rules.single_round, sizes[seat]):
-                return float(seat == 0)
-        option = NEXT_STARTER.index(self.rules.next_starter)
-        shrunk = sizes[0] - (0 in finishers), sizes[1] - (1 in finishers)
-        return self.before_round[shrunk, turns.next_starter(option, 2, starter, finishers[0])]
+        following = after_round(self.rules, sizes, starter, *finishers)
+        return float(following == 0) if isinstance(following, int) else self.before_round[following]
 
     def _solve_round(self, sizes: Sizes, starter: int) -> list[tuple[int, float, float]]:
         """Each seat's ROUND record."""
@@ -77,8 +98,7 @@ class _MatchSolver:
         if not any(last_turns) and wins >= loses:
             # Only winning the round counts, so one solution serves whatever is at stake.
             if needs not in self.plain_rounds:
-                sides = [(need, False, 1.0, 0.0, 0.0) for need in needs]
-                self.plain_rounds[needs] = self._add_round(SLOTS, *sides)
+                self.plain_rounds[needs] = self._add_round(SLOTS, *plain_terms(needs))
             one, other = self.plain_rounds[needs]
             return [(one, loses, wins - loses), (other, 1 - wins, wins - loses)]
         one, other = self._add_round(
@@ -90,14 +110,12 @@ class _MatchSolver:
 
     def _add_round(self, size: int, *terms: tuple) -> tuple[int, int]:
         """Solve a round, given the rest of each `Side`. Returns each side's first row."""
-        ordered = positions_up_to(size)
-        chances = np.zeros((2, len(ordered), positions.COLUMNS))
-        solve_round(self.games, ordered, Side(chances[0], *terms[0]), Side(chances[1], *terms[1]))
-        first = self.rows
+        chances = solve_sides(self.rules, size, *terms)
+        first, rows = self.rows, chances.shape[1]
         kept = chances[:1] if terms[0] == terms[1] else chances
         self.chances.extend(kept)
-        self.rows += len(kept) * len(ordered)
-        return first, self.rows - len(ordered)
+        self.rows += len(kept) * rows
+        return first, self.rows - rows
 
     def _chances_in(self, row: int) -> Array:
         for part in self.chances:

@@ -1,0 +1,1 @@
+"""Builds the guides: the winning chances of a rule set, solved or else fitted."""

@@ -1,0 +1,103 @@
+"""Runs a small dense network on one input, in a fraction of a microsecond.
+
+The weights are one flat array. A layer is cut into blocks of `BLOCK` outputs, and a block is a row
+of biases and then a row for each input. The order of the sums is fixed, whatever the processor.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from garbage_env.kernel.layout import Array
+from garbage_env.kernel.support import vectors
+from garbage_env.kernel.support.jit import INTERPRETED, inner
+
+BLOCK = 32  # Every layer has a multiple of this many outputs,
+STRIDE = 4  # and of this many inputs, which are summed apart so that no sum waits for the last.
+FIRST_HIDDEN = 128  # Where the layers' outputs start in the signals, after the inputs.
+SIGNALS = 640
+
+
+def _plain_block(
+    weights: Any, at: int, signals: Any, source: int, inputs: int, target: int, bends: bool
+) -> None:
+    rows = weights.data[at : at + (inputs + 1) * BLOCK].reshape(-1, BLOCK)
+    sums = rows[0] + signals.data[source : source + inputs] @ rows[1:]
+    signals[target : target + BLOCK] = sums * np.clip(sums / 6 + 0.5, 0, 1) if bends else sums
+
+
+def _hardswish(builder: Any, sums: Any) -> Any:
+    zero, sixth, half, one = (ir.Constant(sums.type, [x] * BLOCK) for x in (0, 1 / 6, 0.5, 1))
+    gate = builder.fadd(builder.fmul(sums, sixth), half)
+    gate = builder.select(builder.fcmp_ordered(">", gate, zero), gate, zero)
+    return builder.fmul(sums, builder.select(builder.fcmp_ordered("<", gate, one), gate, one))
+
+
+def _sums_at_once(context: Any) -> int:
+    """How many of a block's `STRIDE` sums fit the processor's registers."""
+    *_, abilities = context.codegen().magic_tuple()
+    return STRIDE if "+avx512f" in abilities else STRIDE // 2
+
+
+@intrinsic
+def _vector_block(
+    _: Any, weights: Any, at: Any, signals: Any, source: Any, inputs: Any, target: Any, bends: Any
+) -> Any:
+    """`_plain_block`, for contiguous arrays. It checks no bounds."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        block = ir.VectorType(ir.FloatType(), BLOCK)
+        multiply_add = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(block, [block] * 3), f"llvm.fmuladd.v{BLOCK}f32"
+        )
+
+        def pointer(array: int, offset: int) -> Any:
+            data = context.make_array(signature.args[array])(context, builder, values[array]).data
+            return builder.gep(data, [values[offset]])
+
+        def whole(number: int) -> Any:
+            return context.get_constant(types.intp, number)
+
+        def load_row(rows: Any, row: Any) -> Any:
+            start = builder.gep(rows, [builder.mul(row, whole(BLOCK))])
+            return builder.load(builder.bitcast(start, block.as_pointer()), align=4)
+
+        rows, given = pointer(0, 1), pointer(2, 3)
+        starts = [load_row(rows, whole(0)), *[block(None)] * (STRIDE - 1)]
+        parts = [cgutils.alloca_once_value(builder, start) for start in starts]
+        at_once = _sums_at_once(context)
+        for group in range(0, STRIDE, at_once):
+            with cgutils.for_range_slice(builder, whole(0), values[4], whole(STRIDE)) as (first, _):
+                for place, part in enumerate(parts[group : group + at_once], group):
+                    signal = builder.load(builder.gep(given, [builder.add(first, whole(place))]))
+                    signal = vectors.spread(builder, signal, BLOCK)
+                    row = load_row(rows, builder.add(first, whole(place + 1)))
+                    total = builder.call(multiply_add, [signal, row, builder.load(part)])
+                    builder.store(total, part)
+        a, b, c, d = map(builder.load, parts)
+        sums = builder.fadd(builder.fadd(a, b), builder.fadd(c, d))
+        out = builder.bitcast(pointer(2, 5), block.as_pointer())
+        builder.store(builder.select(values[6], _hardswish(builder, sums), sums), out, align=4)
+
+    whole = types.intp
+    return types.void(weights, whole, signals, whole, whole, whole, types.boolean), emit
+
+
+_block = _plain_block if INTERPRETED else _vector_block
+
+
+@inner
+def run(weights: Array, widths: Array, signals: Array) -> int:
+    """Feed the first `widths[0]` signals through the layers. Returns where the outputs start."""
+    at, source, target = 0, 0, FIRST_HIDDEN
+    for layer in range(1, len(widths)):
+        inputs, is_hidden = widths[layer - 1], layer < len(widths) - 1
+        for block in range(0, widths[layer], BLOCK):
+            _block(weights, at, signals, source, inputs, target + block, is_hidden)
+            at += (inputs + 1) * BLOCK
+        source, target = target, target + widths[layer]
+    return source

@@ -1,0 +1,183 @@
+"""Plays an action, on copies of a game, up to the prospect that it leads to.
+
+On the way each player chooses what is best for them. A function returns its verdict's row.
+"""
+
+from garbage_env.kernel.engine import deck, turns
+from garbage_env.kernel.layout import (
+    CARD_KINDS,
+    DRAW,
+    DRAWING,
+    FIRST_SLOT,
+    NO_CARD,
+    NOBODY,
+    SLOTS,
+    STOCK_POOL,
+    TAKE,
+    WILD,
+    Array,
+    Record,
+    wide,
+)
+from garbage_env.kernel.support import bits
+from garbage_env.kernel.support.copying import copy_record
+from garbage_env.kernel.support.jit import entry, inner, shared
+from garbage_env.kernel.values import unseen
+from garbage_env.kernel.values.prospects import FittedGuide, judge
+
+# The guide's scratch games, by what is tried on them.
+_PROSPECT, _NUMBER, _DISCARD, GAMES = range(4)
+VERDICTS = 2 * SLOTS  # More than one action can need.
+
+
+@inner
+def _copy(guide: FittedGuide, game: Record, purpose: int) -> Record:
+    copy_record(game, guide.games[purpose])
+    return guide.games[purpose]
+
+
+@inner
+def _better(guide: FittedGuide, seat: int, row: int, other: int) -> int:
+    verdicts = guide.verdicts
+    return other if verdicts[other].chances[seat] > verdicts[row].chances[seat] else row
+
+
+@shared
+def _drawing(guide: FittedGuide, game: Record) -> int:
+    if deck.stock_is_empty(game):
+        reshuffled = _copy(guide, game, _PROSPECT)
+        unseen.count_reshuffle(game, reshuffled)
+        game = reshuffled
+    return judge(guide, game, True)
+
+
+@shared
+def _with_wild(guide: FittedGuide, game: Record, slots: int) -> int:
+    """The mover puts a wild on the best of these face-down slots."""
+    best = NOBODY
+    while slots:
+        after = _copy(guide, game, _PROSPECT)
+        turns.fill_slot(after, bits.lowest(slots), WILD)
+        row = judge(guide, after, False)
+        best = row if best == NOBODY else _better(guide, game.to_move, best, row)
+        slots &= 0 if game.rules.wilds_bounce else slots - 1  # Then one slot stands for all.
+    return best
+
+
+@shared
+def _playing(guide: FittedGuide, game: Record, card: int) -> int:
+    """The mover holds a playable card."""
+    mover = game.to_move
+    if card == WILD:
+        return _with_wild(guide, game, wide(game.face_down[mover]))
+    after = _copy(guide, game, _NUMBER)
+    turns.fill_slot(after, card, card)
+    if game.face_down[mover] >> card & 1:
+        return judge(guide, after, False)
+    if after.face_down[mover]:
+        return _with_wild(guide, after, wide(after.face_down[mover]))
+    after.top = WILD  # The wild that bounced has no slot left.
+    turns.end_turn(after)
+    if after.phase != DRAWING:
+        return judge(guide, after, False)
+    row, slots = _drawing(guide, after), wide(after.face_down[after.to_move])
+    return _better(guide, after.to_move, row, _with_wild(guide, after, slots)) if slots else row
+
+
+@inner
+def after_action(guide: FittedGuide, game: Record, action: int) -> int:
+    guide.work[0].verdicts = 0
+    if action == DRAW:
+        return _drawing(guide, game)
+    if action == TAKE:
+        return _playing(guide, game, game.top)
+    return _with_wild(guide, game, 1 << action - FIRST_SLOT)
+
+
+@inner
+def action_chances(guide: FittedGuide, game: Record, action: int, out: Array) -> float:
+    verdict = guide.verdicts[after_action(guide, game, action)]
+    for seat in range(game.rules.players):
+        out[seat] = verdict.chances[seat]
+    return verdict.errors[game.to_move]
+
+
+@inner
+def is_plain_take(guide: FittedGuide, game: Record, action: int) -> bool:
+    """Whether this takes a number, where at least one draw in three would bring nothing.
+
+    Until a reshuffle, the card that a take turns is as good as a drawn one, so the number is free.
+    """
+    if action != TAKE or game.top == WILD or game.reshuffles or deck.stock_is_empty(game):
+        return False
+    playable = unseen_cards = 0
+    for card in range(CARD_KINDS):
+        unseen_cards += game.pools[STOCK_POOL, card]
+        playable += game.pools[STOCK_POOL, card] * turns.is_playable(game, card)
+    return 3 * playable <= 2 * unseen_cards
+
+
+@shared
+def _starting_turn(guide: FittedGuide, game: Record) -> int:
+    guide.work[0].verdicts = 0
+    if game.phase != DRAWING:
+        return judge(guide, game, False)
+    row = _drawing(guide, game)
+    if turns.legal_actions(game) >> TAKE & 1:
+        return _better(guide, game.to_move, row, _playing(guide, game, game.top))
+    return row
+
+
+@inner
+def holding(guide: FittedGuide, game: Record, card: int) -> int:
+    """The mover has just seen this card, which the counts no longer include."""
+    guide.work[0].verdicts = 0
+    if turns.is_playable(game, card):
+        return _playing(guide, game, card)
+    after = _copy(guide, game, _DISCARD)
+    after.top = card
+    turns.end_turn(after)
+    return _starting_turn(guide, after)
+
+
+@inner
+def _lay_table(game: Record, index: int) -> None:
+    """The public side of a deal, before any opening discard."""
+    game.stock_at, game.top, game.finisher, game.phase = 0, NO_CARD, NOBODY, DRAWING
+    game.starter = game.to_move = 0
+    for card in range(CARD_KINDS):
+        game.pools[STOCK_POOL, card] = game.rules.deck[card]
+    for seat in range(game.rules.players):
+        game.sizes[seat] = index // SLOTS**seat % SLOTS + 1
+        game.face_down[seat] = (1 << game.sizes[seat]) - 1
+        game.stock_at += game.sizes[seat]
+        turns.update_accepts(game, seat)
+
+
+@inner
+def _add_to_rotations(
+    game: Record, index: int, chances: Array, weight: float, table: Array
+) -> None:
+    """Add seat 0's round to `table`, and the same round with each other seat starting."""
+    players = game.rules.players
+    for starter in range(players):
+        for place in range(players):
+            table[index, starter, (starter + place) % players] += weight * chances[place]
+        last = SLOTS ** (players - 1)
+        index = index % last * SLOTS + index // last
+
+
+@entry
+def fill_before_round(guide: FittedGuide, games: Array, ordered: Array) -> None:
+    """Fill the guide's chances before each round. `ordered` has the sizes, by their sum."""
+    game, rules = games[0], games[0].rules
+    for index in ordered:
+        _lay_table(game, index)
+        for card in range(CARD_KINDS if rules.opening_discard else 1):
+            weight = rules.deck[card] / rules.cards if rules.opening_discard else 1.0
+            if weight:
+                game.top = card if rules.opening_discard else NO_CARD
+                unseen.put_back(game, card, True, -rules.opening_discard)
+                verdict = guide.verdicts[_starting_turn(guide, game)]
+                unseen.put_back(game, card, True, wide(rules.opening_discard))
+                _add_to_rotations(game, index, verdict.chances, weight, guide.before_round)
