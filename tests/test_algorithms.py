@@ -121,6 +121,12 @@ def test_weights_pick_what_the_model_picks(algorithm):
     assert np.array_equal(learner.policy()(seen, masks), expected) and len(set(expected)) > 4
 
 
+def chances_by_action(policy, seen, state, forgets):
+    state = state or [np.zeros((1, len(seen), policy.lstm_hidden_state_shape[-1]))] * 2
+    seen, forgets, *state = (torch.tensor(one).float() for one in (seen, forgets, *state))
+    return policy.get_distribution(seen, state, forgets)[0].distribution.probs.detach().numpy()
+
+
 @pytest.mark.parametrize("architecture", ["slots", "mlp"])
 @pytest.mark.parametrize("episodes", ["matches", "rounds"])
 def test_recurrent_weights_pick_and_forget_as_the_model_does(architecture, episodes):
@@ -133,8 +139,11 @@ def test_recurrent_weights_pick_and_forget_as_the_model_does(architecture, episo
     for _ in range(60):
         now = env._batch.state.games["round"].copy()
         forgets, rounds = starts_match | ((now != rounds) & (episodes == "rounds")), now
+        chances = chances_by_action(learner.model.policy, seen, state, forgets)
         expected, state = learner.model.predict(seen, state, forgets, deterministic=True)
-        agreed += list(agent.act(seen, env.action_masks(), np.arange(40), starts_match) == expected)
+        picked = agent.act(seen, env.action_masks(), np.arange(40), starts_match)
+        # Slots that look alike tie, and each library's rounding then picks one.
+        agreed += list(chances[np.arange(40), picked] > chances.max(axis=1) - 1e-6)
         blank += list(learner.model.predict(seen, deterministic=True)[0] == expected)
         seen, _, starts_match, _ = env.step(expected)
     assert all(agreed) and not all(blank)
