@@ -35,7 +35,9 @@ FIRST = [
     "browser",
     "ray",
     "manual",
+    "values",
     "solver",
+    "exact",
     "intervals",
     "train",
 ]

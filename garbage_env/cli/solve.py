@@ -1,9 +1,13 @@
 import argparse
 
 from garbage_env.cli import arguments
+from garbage_env.errors import printable
 
 
 def add_arguments(parser: arguments.Parser) -> None:
+    parser.add_argument(
+        "--agent", metavar="AGENT", help=f"add its exact exploitability: {arguments.AGENT_HELP}"
+    )
     arguments.add_json(parser)
     arguments.add_rules(parser)
 
@@ -14,14 +18,21 @@ def run(parsed: argparse.Namespace) -> None:
     solution = solver.solve(arguments.rule_options(parsed))
     policy = solution.policy()
     first, second = solution.seat_wins
-    arguments.report(
-        parsed,
-        {"seat_wins": [first, second], "policy": policy, "rules": solution.rules.to_dict()},
-        [
-            "Two players, an endless deck, best play on both sides.",
-            f"Seat 0 starts and wins {first:.7%}; seat 1 wins {second:.7%}.",
+    data = {"seat_wins": [first, second], "policy": policy, "rules": solution.rules.to_dict()}
+    lines = [
+        "Two players, an endless deck, best play on both sides.",
+        f"Seat 0 starts and wins {first:.7%}; seat 1 wins {second:.7%}.",
+        "",
+        "Best play (points are percentage points of the chance to win the match):",
+        *(f"- {sentence}" for sentence in policy),
+    ]
+    if parsed.agent is not None:
+        with arguments.stdout_kept_clean():
+            lead = solver.exploitability(parsed.agent, solution.rules, progress=True)
+        data |= {"agent": parsed.agent, "exploitability": lead}
+        lines += [
             "",
-            "Best play (points are percentage points of the chance to win the match):",
-            *(f"- {sentence}" for sentence in policy),
-        ],
-    )
+            f"The best reply to {printable(parsed.agent)} wins {0.5 + lead:.7%}, over both seats: "
+            f"its exploitability is {100 * lead:.7f} points.",
+        ]
+    arguments.report(parsed, data, lines)

@@ -1,0 +1,165 @@
+"""The layouts of a round between two players at an endless deck, for judging any agent exactly.
+
+A layout is both tableaus, as one key of four sets of slots. An agent may tell any two apart. For
+the built-in bots, one layout stands for all in which they play alike.
+"""
+
+import numpy as np
+
+from garbage_env.kernel.engine import observation, turns
+from garbage_env.kernel.layout import (
+    CARD_KINDS,
+    DRAWING,
+    NO_CARD,
+    NOBODY,
+    NUMBER_BITS,
+    PLACING_WILD,
+    SLOTS,
+    STOCK_POOL,
+    TAKE,
+    WILD,
+    Array,
+    Record,
+    wide,
+)
+from garbage_env.kernel.support import bits
+from garbage_env.kernel.support.jit import entry, inner
+from garbage_env.kernel.values import features
+
+# Which layouts are merged. NONE: none. BY_ORDER: those that differ only in the numbers that nobody
+# needs, where wilds stay put. BY_COUNTS: those of one position (positions.py), where wilds bounce.
+NONE, BY_ORDER, BY_COUNTS = range(3)
+NO_MOVE = -1
+
+LAYOUT = np.dtype(
+    [
+        ("key", np.int64),
+        # The rest is by seat. The layout once a number is placed, and once a wild is on each slot.
+        ("after_number", np.int64, (2, SLOTS)),
+        ("after_wild", np.int64, (2, SLOTS)),
+        ("accepts", np.int16, 2),
+        ("face_down", np.int16, 2),
+        ("has_finished", np.int8, 2),
+        ("goes_on", np.int8, 2),  # Whether the other has a turn after this seat's discard.
+        ("stands_for", np.int8, CARD_KINDS),  # For each card, the first that is just like it.
+        ("left", np.int8),  # How much is left to play. Every move lowers it.
+    ],
+    align=True,
+)
+QUESTION = np.dtype([("key", np.int64), ("top", np.int64), ("places_wild", np.bool_)], align=True)
+
+
+@inner
+def _lay_out(game: Record, key: int) -> None:
+    for seat in range(2):
+        game.face_down[seat] = key >> 2 * seat * SLOTS & NUMBER_BITS
+        game.wilds[seat] = key >> (2 * seat + 1) * SLOTS & NUMBER_BITS
+        turns.update_accepts(game, seat)
+
+
+@inner
+def _peers(game: Record, merging: int, number: int) -> tuple[int, int]:
+    """Where the numbers like this one start in the merged layout, and those below it among them."""
+    smaller = int(game.sizes[1] < game.sizes[0])  # Its numbers come first, and so fit its tableau.
+    few, many = game.accepts[smaller] & NUMBER_BITS, game.accepts[1 - smaller] & NUMBER_BITS
+    below = (1 << number) - 1
+    if merging == BY_ORDER:
+        return bits.count((few | many) & below), 0
+    if (few & many) >> number & 1:
+        return 0, bits.count(few & many & below)
+    if few >> number & 1:
+        return bits.count(few & many), bits.count(few & ~many & below)
+    return bits.count(few), bits.count(many & ~few & below)
+
+
+@inner
+def _merged_card(game: Record, merging: int, card: int) -> int:
+    is_needed = 0 <= card < SLOTS and (game.accepts[0] | game.accepts[1]) >> card & 1
+    return _peers(game, merging, card)[0] if is_needed and merging != NONE else card
+
+
+@inner
+def _key_of(game: Record, merging: int) -> int:
+    key = 0
+    for seat in range(2):
+        face_down, wilds = wide(game.face_down[seat]), wide(game.wilds[seat])
+        if merging != NONE:
+            numbers, needed = game.accepts[seat] & NUMBER_BITS, 0
+            while numbers:
+                first, place = _peers(game, merging, bits.lowest(numbers))
+                needed |= 1 << first + place
+                numbers &= numbers - 1
+            wilds = needed
+            for _ in range(bits.count(face_down)):
+                wilds &= wilds - 1
+            face_down = needed & ~wilds
+        key |= (face_down | wilds << SLOTS) << 2 * seat * SLOTS
+    return key
+
+
+@inner
+def _key_after(game: Record, merging: int, slot: int, card: int) -> int:
+    seat = game.to_move
+    kept = game.face_down[seat], game.wilds[seat], game.accepts[seat]
+    turns.fill_slot(game, slot, card)
+    key = _key_of(game, merging)
+    game.face_down[seat], game.wilds[seat], game.accepts[seat] = kept
+    return key
+
+
+@inner
+def _fill_moves(game: Record, merging: int, seat: int, layout: Record) -> None:
+    game.to_move, other = seat, 1 - seat
+    may_move = game.accepts[other] != 0 or features.gives_last_turns(game, other)
+    layout.goes_on[seat] = game.accepts[other] != 0 and (
+        game.accepts[seat] != 0 or features.gives_last_turns(game, seat)
+    )
+    for slot in range(SLOTS):
+        layout.after_number[seat, slot] = layout.after_wild[seat, slot] = NO_MOVE
+        if may_move and turns.is_playable(game, slot):
+            layout.after_number[seat, slot] = _key_after(game, merging, slot, slot)
+        if may_move and game.face_down[seat] >> slot & 1 and game.rules.deck[WILD]:
+            layout.after_wild[seat, slot] = _key_after(game, merging, slot, WILD)
+    layout.has_finished[seat] = game.accepts[seat] == 0
+    layout.accepts[seat] = game.accepts[seat] * may_move
+    layout.face_down[seat] = game.face_down[seat] * may_move
+
+
+@entry
+def explore(games: Array, merging: int, layouts: Array) -> None:
+    """Fill in layouts from their keys; the moves lead to keys. The game gives the sizes."""
+    game = games[0]
+    for layout in layouts:
+        _lay_out(game, layout.key)
+        layout.left = 0
+        for seat in range(2):
+            _fill_moves(game, merging, seat, layout)
+            layout.left += 2 * bits.count(wide(game.face_down[seat]))
+            layout.left += bits.count(wide(game.wilds[seat]))
+        for card in range(CARD_KINDS):
+            layout.stands_for[card] = _merged_card(game, merging, card)
+
+
+@entry
+def show(games: Array, questions: Array, observations: Array, masks: Array) -> None:
+    """What the game's mover sees in each question. The game gives the sizes and the starter."""
+    game = games[0]
+    for card in range(CARD_KINDS):
+        game.pools[STOCK_POOL, card] = game.rules.deck[card]
+    for row, question in enumerate(questions):
+        _lay_out(game, question.key)
+        game.top, game.phase = question.top, PLACING_WILD if question.places_wild else DRAWING
+        game.finisher = NOBODY if game.accepts[1 - game.to_move] else 1 - game.to_move
+        observation.write(game, game.to_move, observations[row])
+        observation.write_mask(turns.legal_actions(game), masks[row])
+
+
+@entry
+def recognise(scratch: Array, merging: int, observations: Array, questions: Array) -> None:
+    """The reverse of `show`, with the layouts merged, and no discard that cannot be taken."""
+    game = scratch[0]
+    for row, question in enumerate(questions):
+        observation.read(observations[row], game)
+        top = game.top if turns.legal_actions(game) >> TAKE & 1 else NO_CARD
+        question.key, question.top = _key_of(game, merging), _merged_card(game, merging, top)
+        question.places_wild = game.phase == PLACING_WILD

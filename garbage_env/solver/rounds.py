@@ -1,0 +1,92 @@
+"""Lists the layouts of a round between two agents at an endless deck."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from garbage_env.errors import InputError
+from garbage_env.game.state import State
+from garbage_env.guides.match_solver import Sizes, after_round
+from garbage_env.kernel.layout import SLOTS, Array
+from garbage_env.kernel.values import layouts
+from garbage_env.kernel.values.layouts import LAYOUT, NO_MOVE
+from garbage_env.rules import Rules, RulesLike, resolve
+
+USE_THE_ARENA = "measure it in the arena (garbage arena, or garbage_env.arena.play)"
+_MOVES = ("after_number", "after_wild")
+
+
+class Deal(NamedTuple):
+    """A round, with the agent that is judged on seat 0."""
+
+    sizes: Sizes
+    starter: int
+
+
+def solvable(rules: RulesLike, options: dict[str, Any]) -> Rules:
+    """The rules, if they are solved. Options alone are taken to be for an endless deck."""
+    resolved = resolve(rules, **({"endless_deck": True} if rules is None else {}) | options)
+    if resolved.players != 2:
+        raise InputError(f"exact answers need two players, not {resolved.players}; {USE_THE_ARENA}")
+    if not resolved.endless_deck:
+        raise InputError(
+            f"exact answers need an endless deck; add endless_deck=True, or {USE_THE_ARENA}"
+        )
+    return resolved
+
+
+def first_deals(rules: Rules) -> list[Deal]:
+    """The agent on the seat that starts and on the other, as the arena rotates it."""
+    first, second = rules.sizes
+    return [Deal((first, second), 0), Deal((second, first), 1)]
+
+
+def endings(rules: Rules, deal: Deal) -> list[list[Deal | int]]:
+    """The next round or the match's winner, by who is first and by whether the other follows."""
+
+    def after(*finishers: int) -> Deal | int:
+        following = after_round(rules, *deal, *finishers[: 1 + rules.last_turn])
+        return following if isinstance(following, int) else Deal(*following)
+
+    return [[after(first), after(first, 1 - first)] for first in (0, 1)]
+
+
+def every_deal(rules: Rules) -> list[Deal]:
+    """The rounds that a match can come to. Each leads only to earlier ones."""
+    found, waiting = set(), first_deals(rules)
+    while waiting:
+        if (deal := waiting.pop()) not in found:
+            found.add(deal)
+            waiting += [one for row in endings(rules, deal) for one in row if isinstance(one, Deal)]
+    return sorted(found)
+
+
+def state_at(rules: Rules, deal: Deal, mover: int = 0) -> State:
+    state = State.new(rules)
+    state.games["sizes"][:, :2], state.games["starter"], state.games["to_move"] = *deal, mover
+    return state
+
+
+def list_layouts(rules: Rules, sizes: Sizes, merging: int) -> Array:
+    """All that a round can come to. Each move leads to an earlier row, and the deal is the last."""
+    games, found = state_at(rules, Deal(sizes, 0)).games, []
+    known = keys = np.array([(1 << sizes[0]) - 1 | (1 << sizes[1]) - 1 << 2 * SLOTS])
+    while len(keys):
+        found.append(new := np.zeros(len(keys), LAYOUT))
+        new["key"] = keys
+        layouts.explore(games, merging, new)
+        reached = np.concatenate([new[move][new[move] != NO_MOVE] for move in _MOVES])
+        keys = np.setdiff1d(reached, known)
+        known = np.concatenate([known, keys])
+    listed = np.concatenate(found, dtype=LAYOUT)
+    listed = listed[listed["left"].argsort(kind="stable")]
+    for move in _MOVES:
+        listed[move] = rows_of(listed["key"], listed[move])
+    return listed
+
+
+def rows_of(listed: Array, keys: Array) -> Array:
+    """Where each key is in a list of them, or `NO_MOVE`."""
+    order = listed.argsort()
+    rows = order[np.searchsorted(listed[order], keys).clip(max=len(listed) - 1)]
+    return np.where(listed[rows] == keys, rows, NO_MOVE)
