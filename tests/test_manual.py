@@ -92,7 +92,7 @@ def keys_in(data):
     [
         ("agents.md", "arena greedy random --games 20"),
         ("agents.md", "leaderboard greedy random --games 20"),
-        ("skill.md", "solve"),
+        ("solver.md", "solve --agent greedy --rule size=2"),
     ],
 )
 def test_every_json_key_is_documented(garbage, page, command):
@@ -110,6 +110,7 @@ def test_every_json_key_is_documented(garbage, page, command):
     [
         ("my_bot", 0, 50),
         ("search", 60, 40),  # Against greedy.
+        ("value_iteration", 3, 54),
         ("card_counter", 0, 51),
         ("recipe", 30_000, 49),  # Against greedy.
         ("imitation", 100, 50.3),  # Against greedy.
