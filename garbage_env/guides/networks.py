@@ -78,6 +78,9 @@ def network_for(rules: Rules, tensors: Tensors, name: str) -> Network:
     for sets, blend in zip(layers, signals.reshape(len(layers), -1), strict=True):
         layer = sets[0] + np.einsum("s,sio->io", blend, sets[1:])
         blocks += np.split(layer, layer.shape[1] // dense.BLOCK, axis=1)
-    weights = aligned(sum(block.size for block in blocks))
-    np.concatenate([block.ravel() for block in blocks], out=weights)
+    rows = np.concatenate(blocks, dtype=np.float32)
+    if name == "luck":  # Rounding is far below its own error, and cannot bias the luck.
+        rows = dense.packed(rows)
+    weights = aligned(rows.size).view(rows.dtype).reshape(rows.shape)
+    weights[:] = rows
     return Network(weights, np.array([layers[0].shape[1] - 1, *(sets.shape[2] for sets in layers)]))

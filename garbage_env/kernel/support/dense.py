@@ -1,7 +1,8 @@
 """Runs a small dense network on one input, in a fraction of a microsecond.
 
-The weights are one flat array. A layer is cut into blocks of `BLOCK` outputs, and a block is a row
+The weights are one array. A layer is cut into blocks of `BLOCK` outputs, and a block is a row
 of biases and then a row for each input. The order of the sums is fixed, whatever the processor.
+Weights are `float32`, or `packed`, which is coarser and lets a network fit the nearest cache.
 """
 
 from typing import Any
@@ -20,12 +21,25 @@ BLOCK = 32  # Every layer has a multiple of this many outputs,
 STRIDE = 4  # and of this many inputs, which are summed apart so that no sum waits for the last.
 FIRST_HIDDEN = 128  # Where the layers' outputs start in the signals, after the inputs.
 SIGNALS = 640
+_PACKED_ROW = ir.VectorType(ir.IntType(32), BLOCK // 2)
+
+
+def packed(rows: Array) -> Array:
+    """`float32` rows in half the room, to two or three digits.
+
+    A word is a weight of the row's second half, whose last 16 bits are the first 16 of another's.
+    """
+    first, second = np.split(rows.view(np.uint32), 2, axis=1)
+    low = (first + 0x8000) >> 16
+    return (second + 0x8000 - low) >> 16 << 16 | low
 
 
 def _plain_block(
     weights: Any, at: int, signals: Any, source: int, inputs: int, target: int, bends: bool
 ) -> None:
-    rows = weights.data[at : at + (inputs + 1) * BLOCK].reshape(-1, BLOCK)
+    rows = weights.data[at : at + inputs + 1]
+    if rows.dtype != np.float32:
+        rows = np.hstack([rows << 16, rows]).view(np.float32)
     sums = rows[0] + signals.data[source : source + inputs] @ rows[1:]
     signals[target : target + BLOCK] = sums * np.clip(sums / 6 + 0.5, 0, 1) if bends else sums
 
@@ -35,6 +49,11 @@ def _hardswish(builder: Any, sums: Any) -> Any:
     gate = builder.fadd(builder.fmul(sums, sixth), half)
     gate = builder.select(builder.fcmp_ordered(">", gate, zero), gate, zero)
     return builder.fmul(sums, builder.select(builder.fcmp_ordered("<", gate, one), gate, one))
+
+
+def _unpacked(builder: Any, words: Any) -> Any:
+    shifted = builder.shl(words, ir.Constant(_PACKED_ROW, [16] * _PACKED_ROW.count))
+    return vectors.shuffle(builder, shifted, words, range(BLOCK))
 
 
 def _sums_at_once(context: Any) -> int:
@@ -55,19 +74,20 @@ def _vector_block(
             builder.module, ir.FunctionType(block, [block] * 3), f"llvm.fmuladd.v{BLOCK}f32"
         )
 
-        def pointer(array: int, offset: int) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, values[array]).data
-            return builder.gep(data, [values[offset]])
+        def start_of(array: int) -> Any:
+            return context.make_array(signature.args[array])(context, builder, values[array]).data
 
         def whole(number: int) -> Any:
             return context.get_constant(types.intp, number)
 
-        def load_row(rows: Any, row: Any) -> Any:
-            start = builder.gep(rows, [builder.mul(row, whole(BLOCK))])
-            return builder.load(builder.bitcast(start, block.as_pointer()), align=4)
+        def load_row(row: Any) -> Any:
+            kind = block if weights.dtype == types.float32 else _PACKED_ROW
+            rows = builder.bitcast(start_of(0), kind.as_pointer())
+            loaded = builder.load(builder.gep(rows, [builder.add(values[1], row)]), align=4)
+            return loaded if kind is block else builder.bitcast(_unpacked(builder, loaded), block)
 
-        rows, given = pointer(0, 1), pointer(2, 3)
-        starts = [load_row(rows, whole(0)), *[block(None)] * (STRIDE - 1)]
+        given, out = builder.gep(start_of(2), [values[3]]), builder.gep(start_of(2), [values[5]])
+        starts = [load_row(whole(0)), *[block(None)] * (STRIDE - 1)]
         parts = [cgutils.alloca_once_value(builder, start) for start in starts]
         at_once = _sums_at_once(context)
         for group in range(0, STRIDE, at_once):
@@ -75,12 +95,12 @@ def _vector_block(
                 for place, part in enumerate(parts[group : group + at_once], group):
                     signal = builder.load(builder.gep(given, [builder.add(first, whole(place))]))
                     signal = vectors.spread(builder, signal, BLOCK)
-                    row = load_row(rows, builder.add(first, whole(place + 1)))
+                    row = load_row(builder.add(first, whole(place + 1)))
                     total = builder.call(multiply_add, [signal, row, builder.load(part)])
                     builder.store(total, part)
         a, b, c, d = map(builder.load, parts)
         sums = builder.fadd(builder.fadd(a, b), builder.fadd(c, d))
-        out = builder.bitcast(pointer(2, 5), block.as_pointer())
+        out = builder.bitcast(out, block.as_pointer())
         builder.store(builder.select(values[6], _hardswish(builder, sums), sums), out, align=4)
 
     whole = types.intp
@@ -98,6 +118,6 @@ def run(weights: Array, widths: Array, signals: Array) -> int:
         inputs, is_hidden = widths[layer - 1], layer < len(widths) - 1
         for block in range(0, widths[layer], BLOCK):
             _block(weights, at, signals, source, inputs, target + block, is_hidden)
-            at += (inputs + 1) * BLOCK
+            at += inputs + 1
         source, target = target, target + widths[layer]
     return source

@@ -63,7 +63,7 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, _FLOATS)
 
 
-def _shuffle(builder: Any, one: Any, other: Any, lanes: Sequence[int]) -> Any:
+def shuffle(builder: Any, one: Any, other: Any, lanes: Sequence[int]) -> Any:
     picks = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
     return builder.shuffle_vector(one, other, picks)
 
@@ -71,7 +71,7 @@ def _shuffle(builder: Any, one: Any, other: Any, lanes: Sequence[int]) -> Any:
 def spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
     """LLVM's vector that has one float in every lane."""
     zeros = ir.VectorType(ir.FloatType(), lanes)(None)
-    return _shuffle(
+    return shuffle(
         builder, builder.insert_element(zeros, value, ir.IntType(32)(0)), zeros, [0] * lanes
     )
 
@@ -135,7 +135,7 @@ def _at_least(builder: Any, vector: Any, floor: Any) -> Any:
 def _of_counts(builder: Any, counts: Any) -> Any:
     row = ir.VectorType(ir.IntType(16), CARD_KINDS)
     loaded = builder.load(builder.bitcast(counts, row.as_pointer()), align=1)
-    return builder.sitofp(_shuffle(builder, loaded, row(None), range(LANES)), _FLOATS)
+    return builder.sitofp(shuffle(builder, loaded, row(None), range(LANES)), _FLOATS)
 
 
 @_compiled(of_set, _VECTOR, types.int16)
@@ -168,7 +168,7 @@ def _totals(builder: Any, vectors: Any) -> Any:
         stay = [lane + LANES * bool(lane & distance) for lane in range(LANES)]
         cross = [lane ^ distance for lane in stay]
         parts = [
-            builder.fadd(_shuffle(builder, *pair, stay), _shuffle(builder, *pair, cross))
+            builder.fadd(shuffle(builder, *pair, stay), shuffle(builder, *pair, cross))
             for pair in zip(parts[:distance], parts[distance:] or parts, strict=True)
         ]
     return parts[0]
