@@ -2,6 +2,8 @@
 
 import os
 
+import numpy as np
+import pytest
 from helpers import ROOT, python
 
 CODE = """
@@ -42,3 +44,31 @@ print(digest.hexdigest())
 def test_it_varies_matches_and_shows_recent_cards_as_the_compiled_one_does(capsys):
     exec(VARIED, {})
     assert python(VARIED, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}) == capsys.readouterr().out
+
+
+NETWORK = """
+import numba, numpy as np
+from garbage_env.kernel.support import dense, interpreted, jit, vectors
+
+def judge(weights, widths, counts, signals):
+    cards, some = vectors.of_counts(counts), vectors.of_set(0b1000_0110_1001)
+    parts = (cards, cards * some, cards == 2, some / vectors.at_least(cards - 1, 0.5))
+    vectors.store(signals, 0, vectors.totals(parts) * 0.1 + vectors.load(signals, 0))
+    return dense.run(weights, widths, signals)
+
+rng = np.random.default_rng(0)
+rows, counts = rng.normal(0, 0.4, (2 * 5 + 65, 32)).astype(np.float32), rng.integers(4, size=12)
+judge = interpreted.entry(judge) if jit.INTERPRETED else numba.njit(judge)
+for weights in (rows, dense.packed(rows)):
+    signals = np.ones(dense.SIGNALS, np.float32)
+    at = judge(weights, np.array([4, 64, 32]), counts.astype(np.int16), signals)
+    print(*signals[at : at + 32])
+"""
+
+
+def test_its_vectors_and_networks_compute_what_the_compiled_ones_do(capsys):
+    exec(NETWORK, {})
+    plain = python(NETWORK, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+    compiled = np.loadtxt(capsys.readouterr().out.splitlines())
+    assert np.loadtxt(plain.splitlines()) == pytest.approx(compiled, abs=1e-4)
+    assert 0 < np.abs(compiled[0] - compiled[1]).max() < np.abs(compiled[0]).max() / 50
