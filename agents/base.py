@@ -73,7 +73,12 @@ class ByRules(BuiltIn):
         left = np.ones(len(masks), bool)
         while left.any():
             first = left.argmax()
-            rules = layout.rules_in(options[first].tobytes())
+            try:
+                rules = layout.rules_in(options[first].tobytes())
+            except InputError as error:
+                raise InputError(
+                    f"{self.name} was given an observation of no game (row {first}): in it, {error}"
+                ) from None
             same = (options == options[first]).all(axis=1)
             if same.all():
                 return self.choose_under(rules, observations, masks)

@@ -1,15 +1,20 @@
 """How true the fitted values are, and where skill is large, for docs/solver.md and skill.md."""
 
+import copy
 import itertools
 import sys
+import threading
 from collections.abc import Iterator
 
 import numpy as np
 import report
 
 import garbage_env
-from garbage_env import Rules, agents, arena, solver, views
-from garbage_env.arena import Estimate
+from garbage_env import Game, Rules, agents, arena, solver, views
+from garbage_env.agents import seats
+from garbage_env.arena import Estimate, blocks
+from garbage_env.game.game import state_of
+from garbage_env.kernel.entries import single
 from garbage_env.train import value_fitting, value_lessons
 
 STAYS_PUT = {"wilds_finish": "always", "wilds_bounce": False}
@@ -122,6 +127,51 @@ def calibration() -> str:
     return report.markdown(["players", "rules", *(f"{10 * n}s" for n in range(10))], rows)
 
 
+def _played_out(game: Game, action: int, matches: int = 2000) -> float:
+    """The mover's win rate after this action, with the hidden cards dealt anew and experts on."""
+    rules, state = game.rules, state_of(game).part(np.zeros(matches, int))
+    for seed in range(matches):
+        one = state.row(seed)
+        one.resample(seed)
+        single.step(one.games, one.piles, action, False)
+    experts = (seats.player("expert", rules),) * rules.players
+    state.games["seating"]["controllers"][:, : rules.players] = seats.controllers(experts)
+    job = blocks.Job(rules, experts, 0, rotates=False, paired=False, graded=False, recorded=False)
+    blocks._play_out(job, state, np.empty(0), 1, threading.Event())
+    return np.mean(state.games["winner"] == game.to_move)
+
+
+def _draws_and_takes(rules: Rules) -> Iterator[tuple[Game, int]]:
+    for seed in range(400):
+        game = Game(rules, seed)
+        for _ in range(400):  # Players who never take may never end.
+            if not (legal := game.legal_actions()):
+                break
+            if garbage_env.TAKE in legal:
+                yield from ((copy.deepcopy(game), action) for action in legal)
+            game.step(legal[-(seed % 2)])
+
+
+def single_positions() -> str:
+    named = [Rules.preset(name, players=n) for name in ("regal", "classic") for n in (2, 4)]
+    named += [Rules(players=3, copies=4, garbage=0, wilds=0), no_bouncing(5, 1, 3, players=4)]
+    rows = []
+    for rules in named:
+        evaluator = solver.Evaluator(rules, single_round=True)
+        games, actions = zip(*_draws_and_takes(evaluator.rules), strict=True)
+        seen, chosen = [game.observe(0) for game in games], (np.arange(len(games)), actions)
+        values, errors = evaluator.q_values(seen)[chosen], evaluator.q_errors(seen)[chosen]
+        rough = np.random.default_rng(0).permutation(np.flatnonzero(errors > 0.02))
+        gaps = np.array([_played_out(games[at], actions[at]) - values[at] for at in rough[:30]])
+        cells = [f"{100 * np.median(errors):.1f}", f"{len(rough) / len(errors):.1%}"]
+        for sizes in (errors[rough[:30]], gaps):
+            cells.append(f"{100 * np.sqrt(np.mean(sizes**2)):.1f}" if len(rough) else "")
+        cells.append(f"{100 * np.abs(gaps).max():.0f}" if len(rough) else "")
+        rows.append([rules.players, label(rules), *cells])
+    header = ["players", "rules", "median stated error", "over 2 points"]
+    return report.markdown([*header, "of those: stated (RMS)", "found (RMS)", "worst"], rows)
+
+
 def _habits(rules: Rules) -> list[str]:
     """What `expert` does in its own matches, weighted by what is at stake in each choice."""
     batch, evaluator = garbage_env.batch_env(2000, rules, skip_forced=True), solver.Evaluator(rules)
@@ -179,6 +229,7 @@ SECTIONS = {
     "two_players": ("solver.md", two_players),
     "more_players": ("solver.md", more_players),
     "calibration": ("solver.md", calibration),
+    "single_positions": ("solver.md", single_positions),
     "large_skill": ("skill.md", large_skill),
 }
 

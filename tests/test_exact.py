@@ -132,6 +132,10 @@ def seeded_anew(observations, masks):
     return coin(observations, masks, np.random.default_rng(0))
 
 
+def by_batch(observations, masks):
+    return masks.argmax(axis=1) if len(masks) > 20 else last_legal(masks)
+
+
 class Remembers(agents.StatefulAgent):
     def act(self, observations, masks, ids, starts):
         return masks.argmax(axis=1)
@@ -142,6 +146,7 @@ class Remembers(agents.StatefulAgent):
     [
         (coin, endless(size=3), "'coin' answered one position with"),
         (seeded_anew, endless(size=3), "'seeded_anew' answered one position with"),
+        (by_batch, endless(size=3), "'by_batch' answered one position with"),
         (takes_high, endless(size=6), "'takes_high' is no built-in bot.*up to size 5, not 6"),
         (Remembers(), endless(size=2), "'Remembers' plays by what it has seen"),
         ("greedy", Rules(size=2), "need an endless deck"),
@@ -170,6 +175,12 @@ def test_other_refusals():
         mdp.state_of(make_vec(2, size=2).reset(seed=0)[0])
     with pytest.raises(InputError, match="an action for each state"):
         mdp.agent([0, 1])
+    with pytest.raises(InputError, match="of float64"):
+        mdp.agent(np.zeros(len(mdp.start)))
+    with pytest.raises(InputError, match="opponent='random'"):
+        solver.mdp("random")
+    with pytest.raises(InputError, match=r"agent of an MDP.*other rules"):
+        arena.play([mdp.agent(np.zeros(len(mdp.start), int)), "greedy"], games=2, luck=False)
     with pytest.raises(InputError, match="actions are 0 to 2"):
         mdp.agent(np.full(len(mdp.start), 3))
 
@@ -179,3 +190,7 @@ def test_the_command(garbage, refused):
     assert found["exploitability"] == pytest.approx(0.062802703, abs=1e-8)
     assert "exploitability is 0.7063450 points" in garbage("solve", "--agent", "greedy")[1]
     assert "up to size 5" in refused("solve", "--agent", f"{ROOT}/examples/my_bot.py:picky")
+    real = ("solve", "--rule", "endless_deck=false")
+    assert "endless_deck is taken as true" in garbage(*real)[2]
+    status, _, said = garbage(*real, "--agent", "greedy")
+    assert status and "need an endless deck" in said

@@ -1,5 +1,6 @@
 """The fitted values: `Evaluator`, `expert`, the coach, and the check of regret."""
 
+import itertools
 import json
 import re
 
@@ -110,6 +111,7 @@ def test_q_values_refuse_what_is_no_observation_of_these_rules():
     seen = positions(Rules(), steps=3)[0][-4:]
     for given_instead, message in [
         (seen[:, :100], r"152 numbers each.*not shape \(4, 100\)"),
+        (seen.astype(complex), r"not shape \(4, 152\) of complex"),
         ({"observation": seen}, "152 numbers each"),
         (changed(seen, "sizes", np.nan), "observation 1: its values must be from 0 to 1"),
         (changed(seen, "discard", 1), "observation 1: .* its discard does not fit"),
@@ -199,8 +201,55 @@ def test_a_choice_that_symmetry_ties_is_no_mistake():
     """Where each player lacks one number, and not the same one, an extra card helps both alike."""
     picky, greedy = arena.play(["numbers_only", "greedy"], games=1000).agents
     times = {mistake.kind: mistake.times_per_match for mistake in picky.mistakes}
-    assert times.get("leaves a discarded wild", 0) < 0.01 < times["none: too close to call"]
+    assert (
+        times.get("leaves a discarded wild", 0) < 0.01 < times["unclear: within the values' error"]
+    )
     assert greedy.mistakes[0].kind == "takes a discarded wild"
+
+
+def test_giving_up_a_certain_win_is_a_mistake():
+    """The network's own estimate of its error is the whole stake in such positions."""
+    rules, judged = Rules.preset("classic", single_round=True), []
+    for seed in range(190, 230):
+        game = Game(rules, seed)
+        while not game.is_over:
+            if TAKE in game.legal_actions():
+                judged.append(coaching.Coach(game).judge()[garbage_env.DRAW])
+            game.step(game.legal_actions()[0])
+    assert {is_mistake for cost, is_mistake in judged if cost > 0.25} == {True}
+
+
+def test_the_errors_say_where_the_values_are_rough():
+    def errors(**options):
+        seen, masks = positions(Rules(single_round=True, **options))
+        found = solver.Evaluator(single_round=True, **options).q_errors(seen)
+        assert (np.isnan(found) == (masks == 0)).all()
+        return found[masks == 1]
+
+    assert not errors(endless_deck=True).any()
+    assert (
+        0 < errors().mean() < 0.002
+        and errors(players=3, copies=4, garbage=0, wilds=0).mean() > 0.01
+    )
+
+
+def test_copies_of_one_agent_cannot_pass_the_check():
+    result = arena.play(["greedy"] * 2, games=4000, size=3)
+    assert result.regret_is_trusted is None and "Among copies" in str(result)
+
+
+def test_replay_marks_the_draw_and_not_its_reshuffle(garbage, tmp_path):
+    file = tmp_path / "matches.jsonl"
+    table, rules = ["draw_only"] * 2, {"copies": 3, "garbage": 0, "wilds": 0}
+    arena.play(table, rules, games=2, luck=False, record=file)
+    lines = garbage("replay", file)[1].splitlines()
+    after = [then for line, then in itertools.pairwise(lines) if line.endswith("a new stock.")]
+    assert any("Mistake" in line for line in after) and "stock. Mistake" not in "".join(lines)
+
+
+def test_expert_names_an_observation_of_no_game():
+    with pytest.raises(InputError, match=r"expert was given an observation of no game \(row 0"):
+        agents.make("expert")(np.zeros(152), np.ones(12))
 
 
 def test_a_cost_within_the_error_is_no_mistake():
@@ -214,11 +263,11 @@ def test_a_cost_within_the_error_is_no_mistake():
     close = [cost for cost, is_mistake in judged if cost and not is_mistake]
     assert called and close and max(close) < 0.002
     one = arena.play(["greedy", "counter"], rules, games=200).agents[0]
-    assert "none: too close to call" in [mistake.kind for mistake in one.mistakes]
+    assert "unclear: within the values' error" in [mistake.kind for mistake in one.mistakes]
     assert sum(kind.cost_per_match for kind in one.mistakes) == pytest.approx(
         one.regret_per_match.mean
     )
-    assert not re.search("too close", str(arena.play(["random"] * 2, games=200, endless_deck=True)))
+    assert not re.search("unclear", str(arena.play(["random"] * 2, games=200, endless_deck=True)))
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])

@@ -19,7 +19,7 @@ class RegretCheck(NamedTuple):
     """Whether regret explains an agent's lead, to within a fifth of it or 0.1 points.
 
     Attributes:
-        verdict: `"passed"`, `"failed"`, or `"undecided"` if the matches are too few to tell.
+        verdict: `"passed"`, `"failed"`, or `"undecided"` if the matches cannot tell.
         lead: Its adjusted win rate, less an even share, or on a fixed seat less that seat's chance.
         lead_by_regret: What the others' regret gave it, less its own regret.
         gap: The first less the second, which should be zero.
@@ -48,12 +48,19 @@ def failure(check: RegretCheck, whose: str) -> str:
     )
 
 
+def is_among_copies(names: Iterable[str], rotates: bool) -> bool:
+    """Copies that rotate have no lead by either measure, however wrong the values are."""
+    return rotates and len(set(names)) == 1
+
+
 class Checker:
     """Keeps the sums for one agent's check."""
 
     def __init__(self, job: Job, agent: int) -> None:
         self._agent, self._is_exact = agent, is_exact(job.rules)
         self._start = 1 / job.rules.players if job.rotates else opening_chances(job.rules)[agent]
+        names = (player.name for player in job.players)
+        self._can_pass = self._is_exact or not is_among_copies(names, job.rotates)
         self._leads, self._gaps_as_shares = Moments(job.group), Moments(job.group)
 
     def add(self, block: Block) -> None:
@@ -67,13 +74,11 @@ class Checker:
             self._leads.mean,
             Estimate(*(2 * x - 1 for x in self._gaps_as_shares.estimate(tail))),
         )
-        if (
-            self._is_exact and self._leads.groups
-        ):  # Then it holds in each match, not just on average.
+        if self._is_exact and self._leads.groups:  # It holds in each match, not just on average.
             gap = Estimate(gap.mean, gap.mean, gap.mean)
         tolerance, verdict = max(_SHARE_OF_LEAD * abs(lead), _LEAST_TOLERANCE), UNDECIDED
         if gap.low > tolerance or gap.high < -tolerance:
             verdict = FAILED
-        elif -tolerance <= gap.low and gap.high <= tolerance:
+        elif self._can_pass and -tolerance <= gap.low and gap.high <= tolerance:
             verdict = PASSED
         return RegretCheck(verdict, lead, lead - gap.mean, gap)

@@ -45,7 +45,7 @@ class AgentResult:
         adjusted_win_rate: The same, with the luck of the cards taken out.
         regret_per_match: The winning chance that its choices gave away.
         mistakes: That regret by kind of mistake, costliest first. A choice whose cost is within
-            the values' own error is of the kind `"none: too close to call"`.
+            the values' own error is of the kind `"unclear: within the values' error"`.
         regret_check: Whether regret explains its win rate.
     """
 
@@ -152,6 +152,8 @@ class Result:
             return []
         if self.regret_is_trusted:
             return ["Regret passed its check: it gives each lead to within a fifth or 0.1 points."]
+        if regret_checks.is_among_copies((one.name for one in self.agents), not self.fixed_seats):
+            return ["Among copies of one agent, regret cannot be checked against the win rates."]
         return ["These matches are too few to check regret against the win rates."]
 
     def __str__(self) -> str:

@@ -15,7 +15,9 @@ def add_arguments(parser: arguments.Parser) -> None:
 def run(parsed: argparse.Namespace) -> None:
     from garbage_env import solver
 
-    solution = solver.solve(arguments.rule_options(parsed))
+    options = arguments.rule_options(parsed)
+    deck = {key: options[key] for key in options.keys() & {"endless_deck"}}
+    solution = solver.solve(options, **deck)
     policy = solution.policy()
     first, second = solution.seat_wins
     data = {"seat_wins": [first, second], "policy": policy, "rules": solution.rules.to_dict()}
@@ -28,7 +30,7 @@ def run(parsed: argparse.Namespace) -> None:
     ]
     if parsed.agent is not None:
         with arguments.stdout_kept_clean():
-            lead = solver.exploitability(parsed.agent, solution.rules, progress=True)
+            lead = solver.exploitability(parsed.agent, solution.rules, progress=True, **deck)
         data |= {"agent": parsed.agent, "exploitability": lead}
         lines += [
             "",

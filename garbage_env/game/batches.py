@@ -52,7 +52,9 @@ def checked(observations: Any, rules: Rules) -> tuple[Array, tuple[int, ...]]:
     """The observations as a batch for the kernel, and the shape that they came in."""
     given = checks.array(observations)
     if given is None or given.dtype.kind not in "iuf" or given.shape[-1:] != (SIZE,):
-        found = show(observations) if given is None or not given.ndim else f"shape {given.shape}"
+        found = show(observations)
+        if given is not None and given.ndim:
+            found = f"shape {given.shape} of {given.dtype}"
         raise InputError(
             f"give observations of {SIZE} numbers each, such as a batch's or an AEC env's "
             f'["observation"], not {found}'

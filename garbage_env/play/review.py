@@ -22,9 +22,10 @@ def _events(
 ) -> Iterator[tuple[Event, str]]:
     """Each event, with the mistake that set it off, if any."""
     for step in coaching.review(replay, coach):
-        for index, event in enumerate(step.events):
+        chosen = next(event for event in step.events if event.kind != "reshuffle")
+        for event in step.events:
             if only_round in (None, event.view.round):
-                yield event, (index == 0 and step.mistake) or ""
+                yield event, (event is chosen and step.mistake) or ""
     if only_round is not None and only_round > (last := events.view(replay.game).round):
         raise InputError(f"there is no round {only_round}; this match has {last}")
 

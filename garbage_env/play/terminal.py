@@ -55,10 +55,8 @@ class Dialogue:
         hedge = "" if is_certain(chance) else coach.hedge
         say(f"Your chance of winning the match is {hedge}{percent(chance)}.")
         for action, (cost, is_mistake) in coach.judge().items():
-            advice = (
-                f"costs {points(cost)}" if is_mistake else "too close to call" if cost else "best"
-            )
-            say(f"  {cards.action_name(action)}: {advice}")
+            advice = f"{'costs' if is_mistake else 'unclear, may cost'} {points(cost)}"
+            say(f"  {cards.action_name(action)}: {advice if cost else 'best'}")
 
     def _choose(self) -> int | None:
         """The human's action, or None to leave."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ MISTAKES = (
     "leaves a discarded wild",
     "takes a discarded wild",
     "puts a wild on a worse slot",
-    "none: too close to call",
+    "unclear: within the values' error",
 )
 
 
@@ -77,12 +78,28 @@ class Evaluator:
                 or none, are kept. The mover need not be the observer. Where a match is over, no
                 action is legal.
         """
+        return self._by_action(
+            observations, lambda some: some["chances"][np.arange(len(some)), :, some["mover"]]
+        )
+
+    def q_errors(self, observations: Any) -> Array:
+        """The standard error of each of the `q_values`, by the network's own estimate.
+
+        It is 0 where a value is exact.
+
+        Args:
+            observations: As for `q_values`.
+        """
+        return self._by_action(observations, lambda some: some["errors"])
+
+    def _by_action(self, observations: Any, read: Callable[[Array], Array]) -> Array:
         batch, shape = batches.checked(observations, self.rules)
         values = np.empty((len(batch), ACTIONS))
         for start in range(0, len(batch), _ROWS_A_CALL):
             choices = _weighed(self.rules, batch[start : start + _ROWS_A_CALL])
-            movers = choices["chances"][np.arange(len(choices)), :, choices["mover"]]
-            values[start : start + len(choices)] = np.where(MASKS[choices["legal"]], movers, np.nan)
+            values[start : start + len(choices)] = np.where(
+                MASKS[choices["legal"]], read(choices), np.nan
+            )
         return values.reshape(*shape, ACTIONS)
 
     def action_values(self, game: Game) -> dict[int, float]:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env.agents import Agent, AgentLike
+from garbage_env.agents import BASELINES, Agent, AgentLike
 from garbage_env.agents.base import BuiltIn
-from garbage_env.errors import InputError
+from garbage_env.errors import InputError, show
 from garbage_env.game import batches
 from garbage_env.game.observations import views
 from garbage_env.inputs import checks
@@ -116,7 +116,10 @@ class MDP:
         """
         actions, (count, width) = checks.array(policy), self.legal.shape
         if actions is None or actions.dtype.kind not in "iu" or actions.shape != (count,):
-            raise InputError(f"policy must be {count:,} whole numbers: an action for each state")
+            found = show(policy) if actions is None else f"shape {actions.shape} of {actions.dtype}"
+            raise InputError(
+                f"policy must be {count:,} integers, an action for each state, not {found}"
+            )
         if actions.min() < 0 or actions.max() >= width:
             raise InputError(f"this MDP's actions are 0 to {width - 1}, and the policy has others")
         is_legal = self.legal[np.arange(count), actions]
@@ -133,7 +136,10 @@ class _TableAgent(BuiltIn):
         self._process, self._policy = process, policy
 
     def choose(self, observations: Array, masks: Array) -> Array:
-        actions = self._policy[self._process.state_of(observations)]
+        try:
+            actions = self._policy[self._process.state_of(observations)]
+        except InputError as error:
+            raise InputError(f"the agent of an MDP plays only that game; {error}") from None
         ranks = masks[:, FIRST_SLOT:].cumsum(axis=1)
         slots = (ranks > actions[:, None] - FIRST_SLOT).argmax(axis=1)
         return np.where(actions < FIRST_SLOT, actions, FIRST_SLOT + slots)
@@ -153,4 +159,6 @@ def mdp(rules: RulesLike = None, opponent: AgentLike = "greedy", **options: Any)
             too large.
         AgentError: The opponent raised, or gave something other than legal actions.
     """
+    if isinstance(rules, str) and rules in BASELINES:
+        raise InputError(f"the rules come first; name the agent as opponent={rules!r}")
     return MDP(rounds.solvable(rules, options), opponent)

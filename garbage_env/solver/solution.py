@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -119,4 +120,9 @@ def solve(rules: RulesLike = None, **options: Any) -> Solution:
         rules: A `Rules`, a preset's name or a mapping of options. None gives the defaults.
         **options: Rule options that override `rules`.
     """
-    return Solution(resolve(rules, **options))
+    resolved = resolve(rules, **options)
+    if "endless_deck" in options and not resolved.endless_deck:
+        warnings.warn(
+            "only the endless deck is solved, so endless_deck is taken as true", stacklevel=2
+        )
+    return Solution(resolved)

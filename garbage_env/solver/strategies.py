@@ -23,6 +23,7 @@ from garbage_env.solver.rounds import USE_THE_ARENA, Deal
 
 LARGEST_SIZE = 5  # For an agent that must be asked about each layout: 59,000 in a round of five.
 _BATCH = 4096
+_CUTS = (2, 32)  # Where a batch is cut when it is asked again.
 
 
 class Strategy(NamedTuple):
@@ -65,8 +66,11 @@ def columns_for(player: seats.Player | None) -> int:
 def _answers(player: seats.Player, state: State, seen: Array, masks: Array) -> Array:
     rows = np.zeros(len(seen), np.int64)
     actions = player.ask(Question(state, rows, seen, masks))
-    if not player.is_built_in:  # In another order, so that a seeded generator shows too.
-        again = player.ask(Question(state, rows, seen[::-1], masks[::-1]))[::-1]
+    if not player.is_built_in:
+        # In another order and other batches, so that a seeded generator or a batch norm shows too.
+        parts = [part for part in np.split(np.arange(len(seen))[::-1], _CUTS) if len(part)]
+        asked = [player.ask(Question(state, rows[at], seen[at], masks[at])) for at in parts]
+        again = np.concatenate(asked)[::-1]
         if (differs := actions != again).any():
             row = differs.argmax()
             raise InputError(

@@ -1,7 +1,7 @@
 """Leaves the optimising of an inner function, and its machine code, to the entry that calls it.
 
 Numba does both for every function, together with all that it calls. So the work on a helper is
-repeated at each level above it, and a first run would wait ten times as long.
+repeated at each level above it, while a first run waits.
 """
 
 from typing import Any

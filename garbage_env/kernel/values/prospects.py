@@ -34,6 +34,8 @@ from garbage_env.kernel.values.positions import sizes_index
 ERROR = MAX_PLAYERS * MAX_PLAYERS
 # That output learns from one card ahead, and so misses a bias that the next positions share.
 _LEAST_ERROR = 1e-3
+# In rare positions it runs away, up to the whole stake. Play-outs there show this much at most.
+_MOST_ERROR = 0.08
 OPEN = -1.0  # In place of a chance that the rules have not settled.
 
 VERDICT = np.dtype(
@@ -196,7 +198,7 @@ def judge(guide: FittedGuide, game: Record, drawing: bool) -> int:
     if _settle(game, drawing, work.known):
         features.describe(guide.duels, game, drawing, guide.signals)
         outputs = dense.run(guide.value.weights, guide.value.widths, guide.signals)
-        error = max(math.exp(min(guide.signals[outputs + ERROR], 0.0)), _LEAST_ERROR)
+        error = min(max(math.exp(guide.signals[outputs + ERROR]), _LEAST_ERROR), _MOST_ERROR)
     _fill_odds(game, work, guide.signals, outputs, verdict.odds)
     _fill_chances(guide, game, error, verdict)
     work.verdicts += 1

@@ -27,7 +27,7 @@ export function showChances(names, chances, exact) {
 export function showCosts(actions) {
   const nameOf = (action) => ({ [DRAW]: "Draw", [TAKE]: "Take" })[action] ?? `Slot ${action - FIRST_SLOT + 1}`;
   const advice = ({ cost, is_mistake }) =>
-    is_mistake ? `costs ${(100 * cost).toPrecision(2)} points` : cost ? "too close to call" : "best";
+    cost ? `${is_mistake ? "costs" : "unclear, may cost"} ${(100 * cost).toPrecision(2)} points` : "best";
   const rows = actions.map((one) => element("li", one.cost ? "" : "best", `${nameOf(one.action)}: ${advice(one)}`));
   const allAlike = actions.length > 2 && actions.every(({ cost }) => !cost);
   byId("costs").replaceChildren(...(allAlike ? [element("li", "best", "Every slot is just as good.")] : rows));
