@@ -123,7 +123,7 @@ def coverage() -> str:
 def ratings() -> str:
     seeds, rated = 300, ["numbers_only", "random", "draw_only"]
     play = functools.partial(arena.leaderboard, ["greedy", *rated], workers=2)
-    truth, rows = play(games=600_000, seed=10**6).ratings, []
+    truth, rows = play(games=120_000, seed=10**6).ratings, []
     for games in (20, 201, 2000):
         boards = [play(games=games, seed=seed).ratings for seed in range(seeds)]
         shares = (_covered([board[name] for board in boards], truth[name].mean) for name in rated)
