@@ -142,6 +142,16 @@ def test_regret_gives_the_lead(table, rules, lead):
     assert ("ignores the counts" in " ".join(str(result).split())) == ("optimal" in table)
 
 
+def test_regret_counts_the_numbers_that_are_better_left():
+    """At three players the open slot keeps a number from the next player."""
+    result = arena.play(["expert", "numbers_only", "numbers_only"], games=6000)
+    check, costliest = result.agents[0].regret_check, result.agents[1].mistakes[0]
+    assert check.lead > 0.0015 and abs(check.gap.mean) < 0.0008
+    assert costliest.kind == "takes a number where a draw is better"
+    regrets = [one.regret_per_match.mean for one in result.agents]
+    assert regrets == pytest.approx([0, 0.003, 0.003], abs=0.0006)
+
+
 def test_regret_that_ignores_the_counts_fails_its_check(monkeypatch):
     guide = by_rules.guide_for(Rules(**SPARSE))
     silent = guide.value._replace(weights=0 * guide.value.weights)  # That leaves the solved duel.

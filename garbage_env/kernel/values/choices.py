@@ -11,6 +11,7 @@ from garbage_env.kernel.layout import (
     FIRST_SLOT,
     NO_CARD,
     NOBODY,
+    NUMBER_BITS,
     SLOTS,
     STOCK_POOL,
     TAKE,
@@ -19,7 +20,7 @@ from garbage_env.kernel.layout import (
     Record,
     wide,
 )
-from garbage_env.kernel.support import bits
+from garbage_env.kernel.support import bits, rng
 from garbage_env.kernel.support.copying import copy_record
 from garbage_env.kernel.support.jit import entry, inner, shared
 from garbage_env.kernel.values import unseen
@@ -28,6 +29,7 @@ from garbage_env.kernel.values.prospects import FittedGuide, judge
 # The guide's scratch games, by what is tried on them.
 _PROSPECT, _NUMBER, _DISCARD, GAMES = range(4)
 VERDICTS = 2 * SLOTS  # More than one action can need.
+_ONE_TAKE_IN = 16
 
 
 @inner
@@ -103,8 +105,16 @@ def action_chances(guide: FittedGuide, game: Record, action: int, out: Array) ->
 
 
 @inner
-def is_plain_take(guide: FittedGuide, game: Record, action: int) -> bool:
-    """Whether this takes a number, where at least one draw in three would bring nothing.
+def _could_starve_next(game: Record) -> bool:
+    """Whether a mover who is far behind could keep this number from a player who is nearly done."""
+    mine = game.accepts[game.to_move] & NUMBER_BITS
+    theirs = game.accepts[turns.next_seat(game.rules.players, game.to_move)] & NUMBER_BITS
+    return theirs >> game.top & 1 == 1 and bits.count(theirs) <= min(3, bits.count(mine) - 2)
+
+
+@inner
+def _is_plain_take(game: Record, action: int) -> bool:
+    """Whether this takes a number, where that is seldom wrong and then costs little.
 
     Until a reshuffle, the card that a take turns is as good as a drawn one, so the number is free.
     """
@@ -114,7 +124,16 @@ def is_plain_take(guide: FittedGuide, game: Record, action: int) -> bool:
     for card in range(CARD_KINDS):
         unseen_cards += game.pools[STOCK_POOL, card]
         playable += game.pools[STOCK_POOL, card] * turns.is_playable(game, card)
-    return 3 * playable <= 2 * unseen_cards
+    return 3 * playable <= 2 * unseen_cards and not _could_starve_next(game)
+
+
+@inner
+def times_counted(guide: FittedGuide, game: Record, action: int) -> int:
+    """Most choices are plain takes, so a random sample stands for them all, without bias."""
+    if not _is_plain_take(game, action):
+        return 1
+    key = rng.branch(game.match_key, rng.SAMPLE_BRANCH)
+    return _ONE_TAKE_IN * (rng.below(key, wide(game.steps), _ONE_TAKE_IN) == 0)
 
 
 @shared

@@ -86,7 +86,8 @@ def add_regret(guide: Guide, game: Record, action: int, choice: Record, grade: R
     legal, mover = turns.legal_actions(game), game.to_move
     if legal == 1 << action or slots_are_alike(game, legal):
         return
-    if lookup.needs_no_weighing(guide, game, action):
+    times = lookup.times_counted(guide, game, action)
+    if times == 0:
         return
     weigh(guide, game, legal, choice)
     best, chosen = choice.chances[choice.best], choice.chances[action]
@@ -94,10 +95,10 @@ def add_regret(guide: Guide, game: Record, action: int, choice: Record, grade: R
     if cost > TIE:
         is_mistake = is_beyond_doubt(cost, choice.errors[action], choice.errors[choice.best])
         kind = mistake_kind(game.top, action) if is_mistake else CLOSE_CALL
-        grade.regret[mover, kind] += cost
-        grade.mistakes[mover, kind] += 1
+        grade.regret[mover, kind] += times * cost
+        grade.mistakes[mover, kind] += times
         for seat in range(game.rules.players):
-            grade.gifts[seat] += (chosen[seat] - best[seat]) * (seat != mover)
+            grade.gifts[seat] += times * (chosen[seat] - best[seat]) * (seat != mover)
 
 
 @inner

@@ -57,10 +57,10 @@ add_luck = by_first_argument({DuelGuide: _solved_luck, FittedGuide: card_luck.ad
 
 
 @inner
-def _never(guide: DuelGuide, game: Record, action: int) -> bool:
-    return False
+def _once(guide: DuelGuide, game: Record, action: int) -> int:
+    return 1
 
 
-# needs_no_weighing(guide, game, action): the action is so plainly the best that the arena spares
-# itself the networks. Solved values are cheap, and are always looked up.
-needs_no_weighing = by_first_argument({DuelGuide: _never, FittedGuide: choices.is_plain_take})
+# times_counted(guide, game, action): how many times the arena counts this choice's regret. For 0
+# it spares itself the networks. Solved values are cheap, and are always looked up.
+times_counted = by_first_argument({DuelGuide: _once, FittedGuide: choices.times_counted})
