@@ -1,13 +1,21 @@
 """Our use of Numba: a cache that may fail, and other people's code in the same process."""
 
 import errno
+import gc
 import importlib.util
+import io
 import sys
+from typing import NamedTuple
 
 import numba
+import numpy as np
 import pytest
 from numba.core import caching
 from numba.experimental import jitclass
+
+from garbage_env import notices
+from garbage_env.kernel.support import jit
+from garbage_env.kernel.support.passes import EntryCompiler
 
 SOURCE = (
     "from garbage_env.kernel.jit import entry\n@entry\ndef answer(x):\n    return x + 0x5EED1234"
@@ -84,4 +92,65 @@ def test_ctrl_c_in_a_callback_of_the_compiler_is_not_lost(fresh_run, monkeypatch
     monkeypatch.setattr(numba.core.compiler, "compile_extra", compile_extra)
     with pytest.raises(KeyboardInterrupt):
         fresh_run()
-    assert sys.unraisablehook is hook
+    assert sys.unraisablehook is hook and gc.isenabled()
+
+
+def test_compiling_leaves_a_stopped_collector_stopped(fresh_run):
+    gc.disable()
+    try:
+        assert not fresh_run() and not gc.isenabled()
+    finally:
+        gc.enable()
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+Notebook = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})
+
+
+@pytest.mark.parametrize(("stream", "lines"), [(Terminal, 1), (Notebook, 1), (io.StringIO, 0)])
+def test_only_someone_who_watches_is_told_of_compiling(fresh_run, monkeypatch, stream, lines):
+    notices.once.cache_clear()
+    monkeypatch.setattr(sys, "stderr", stream())
+    fresh_run(), fresh_run()
+    assert sys.stderr.getvalue().count("compiling the game") == lines
+
+
+class Pair(NamedTuple):
+    grid: np.ndarray
+    records: np.ndarray
+
+
+class Nest(NamedTuple):
+    scale: float
+    pair: Pair
+
+
+@jit.shared
+def shuffle_about(nest, at):
+    grid, record = nest.pair.grid, nest.pair.records[at]
+    record.cells[at, -1] = grid[at, 1] * nest.scale
+    record.marks[at] = record.cells[1][at] > at**2
+    grid[-1, at] = record.cells[np.uint64(1), 0] // 2 + record.marks[0] - len(record.cells[0])
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_our_short_instructions_do_what_python_does(order):
+    def run(nest):
+        for at in range(-2, 2):
+            shuffle_about(nest, at)
+
+    def made():
+        kind = np.dtype([("marks", np.int8, 3), ("cells", np.int16, (2, 3))], align=True)
+        records = np.zeros(3, kind).view(np.recarray)
+        records.cells = np.arange(18).reshape(3, 2, 3) - 4
+        return Nest(3.0, Pair(np.arange(12.0).reshape(4, 3).copy(order), records))
+
+    compiled, plain = made(), made()
+    numba.njit(pipeline_class=EntryCompiler)(run)(compiled)
+    run(plain)
+    for ours, theirs, before in zip(compiled.pair, plain.pair, made().pair, strict=True):
+        assert ours.tobytes() == theirs.tobytes() != before.tobytes()

@@ -8,7 +8,7 @@ import numba
 import pettingzoo
 import pytest
 from helpers import ROOT
-from numba.core import caching, registry
+from numba.core import caching, lowering, registry, typed_passes
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN
 from stable_baselines3.common.vec_env import DummyVecEnv
@@ -56,7 +56,10 @@ def aec_env():
         ("train/policy.py", lambda: model().policy, "_build _get_constructor_parameters _predict"),
         ("garbage_env/kernel/support/jit.py", lambda: numba.njit(lambda: 0), "_cache"),
         ("garbage_env/kernel/support/jit.py", lambda: numba.core.cpu.CPUTargetOptions(), "_nrt"),
-        ("garbage_env/kernel/support/deferred.py", code_library, "_final_module _optimize_final_module _shared_module"),
+        ("garbage_env/kernel/support/linking.py", code_library, "_codegen _final_module _get_module_for_linking _optimize_final_module"),
+        ("garbage_env/kernel/support/linking.py", lambda: code_library().codegen, "_tm"),
+        ("garbage_env/kernel/support/lowering.py", lambda: lowering.Lower, "_cast_var"),
+        ("garbage_env/kernel/support/passes.py", lambda: typed_passes.NativeLowering, "_name"),
         ("garbage_env/kernel/support/cache.py", lambda: caching.FunctionCache, "_impl_class"),
     ],
 )  # fmt: skip

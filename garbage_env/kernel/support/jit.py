@@ -2,18 +2,18 @@
 
 import contextlib
 import hashlib
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
-from numba.extending import overload, register_jitable
+from numba.extending import register_jitable
 
-from garbage_env.kernel.support import interpreted
+from garbage_env.kernel.support import calls, interpreted
 from garbage_env.kernel.support.cache import ForgivingCache
-from garbage_env.kernel.support.deferred import DeferringCompiler
+from garbage_env.kernel.support.passes import EntryCompiler
+from garbage_env.kernel.support.watching import CompileWatch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,26 +35,20 @@ def _source_hash() -> str:
 _SOURCE_HASH = _source_hash()
 
 
-_INNER_OPTIONS = {
-    "no_cfunc_wrapper": True,
-    "forceinline": True,
-    "pipeline_class": DeferringCompiler,
-    **_OPTIONS,
-}
-
-
 def inner(function: Function) -> Function:
     """Mark a function that compiled code calls. It is compiled into its callers."""
-    return register_jitable(**_INNER_OPTIONS)(function)
+    calls.allow(function, _OPTIONS | {"forceinline": True})
+    return function
 
 
 def shared(function: Function) -> Function:
     """Like `inner`, for a large function with many callers, which share one copy of its code."""
-    return register_jitable(**_INNER_OPTIONS | {"forceinline": False})(function)
+    calls.allow(function, _OPTIONS)
+    return function
 
 
 def inner_sums(function: Function) -> Function:
-    """Like `inner`, but its sums may be reordered into vector instructions."""
+    """Like `inner`, but its loops and sums may be reordered into vector instructions."""
     return register_jitable(fastmath=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
@@ -67,11 +61,7 @@ def by_first_argument(versions: dict[type, Callable[..., Any]]) -> Callable[...,
     def picked(*arguments: Any) -> Any:
         return versions[type(arguments[0])](*arguments)
 
-    @overload(picked, jit_options=_INNER_OPTIONS)
-    def _pick(*arguments):  # type: ignore[no-untyped-def]
-        version = versions[arguments[0].instance_class]
-        return lambda *arguments: version(*arguments)
-
+    calls.allow_as(picked, lambda kinds: versions[kinds[0].instance_class])
     return picked
 
 
@@ -82,7 +72,9 @@ def entry(function: Function) -> Function:
     # Numba's cache watches only the file that defines a function. With the hash in the name, a
     # change to any callee or constant in the kernel misses the cache too.
     function.__qualname__ += f"_{_SOURCE_HASH}"
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled = numba.njit(
+        nogil=True, no_cfunc_wrapper=True, pipeline_class=EntryCompiler, **_OPTIONS
+    )(function)
     with contextlib.suppress(RuntimeError, OSError):  # No folder is writable.
         compiled._cache = ForgivingCache(function)  # `cache=True` sets Numba's own class here.
     return compiled
@@ -103,43 +95,4 @@ class Shortcut:
         return self.call(*arguments)
 
 
-class _CompileWatch(event.Listener):
-    """Explains the pause of a first run to someone who is watching, and keeps their Ctrl-C.
-
-    LLVM calls back into Python, and an interrupt that arrives there is printed and dropped.
-    """
-
-    def __init__(self) -> None:
-        self._told = self._interrupted = False
-        self._hooks: list[Callable[[Any], object]] = []  # What each nested compilation replaced.
-
-    @staticmethod
-    def _is_ours(heard: Any) -> bool:
-        # Listeners hear of all Numba code in the process, and some has no function or module.
-        function = getattr((heard.data or {}).get("dispatcher"), "py_func", None)
-        return str(getattr(function, "__module__", "")).startswith("garbage_env.kernel.")
-
-    def _keep_interrupt(self, dropped: Any) -> None:
-        if dropped.exc_type is KeyboardInterrupt:
-            self._interrupted = True
-        else:
-            self._hooks[0](dropped)
-
-    def on_start(self, started: Any) -> None:
-        if not self._is_ours(started):
-            return
-        self._hooks.append(sys.unraisablehook)
-        sys.unraisablehook = self._keep_interrupt
-        if not self._told and sys.stderr is not None and sys.stderr.isatty():
-            self._told = True
-            print("garbage-env: compiling the game for its first use...", file=sys.stderr)
-
-    def on_end(self, ended: Any) -> None:
-        if self._is_ours(ended):
-            sys.unraisablehook = self._hooks.pop()
-            if self._interrupted:
-                self._interrupted = False
-                raise KeyboardInterrupt
-
-
-event.register("numba:compile", _CompileWatch())
+event.register("numba:compile", CompileWatch())

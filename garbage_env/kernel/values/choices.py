@@ -24,7 +24,7 @@ from garbage_env.kernel.support import bits, rng
 from garbage_env.kernel.support.copying import copy_record
 from garbage_env.kernel.support.jit import entry, inner, shared
 from garbage_env.kernel.values import unseen
-from garbage_env.kernel.values.prospects import FittedGuide, judge
+from garbage_env.kernel.values.prospects import DIGITS, FittedGuide, judge
 
 # The guide's scratch games, by what is tried on them.
 _PROSPECT, _NUMBER, _DISCARD, GAMES = range(4)
@@ -167,7 +167,7 @@ def _lay_table(game: Record, index: int) -> None:
     for card in range(CARD_KINDS):
         game.pools[STOCK_POOL, card] = game.rules.deck[card]
     for seat in range(game.rules.players):
-        game.sizes[seat] = index // SLOTS**seat % SLOTS + 1
+        game.sizes[seat] = index // DIGITS[seat] % SLOTS + 1
         game.face_down[seat] = (1 << game.sizes[seat]) - 1
         game.stock_at += game.sizes[seat]
         turns.update_accepts(game, seat)
@@ -182,7 +182,7 @@ def _add_to_rotations(
     for starter in range(players):
         for place in range(players):
             table[index, starter, (starter + place) % players] += weight * chances[place]
-        last = SLOTS ** (players - 1)
+        last = DIGITS[players - 1]
         index = index % last * SLOTS + index // last
 
 

@@ -82,7 +82,7 @@ class FittedGuide(NamedTuple):
     signals: Array
 
 
-_DIGITS = SLOTS ** np.arange(MAX_PLAYERS)
+DIGITS = SLOTS ** np.arange(MAX_PLAYERS)  # What each seat counts for in the index of the sizes.
 
 
 @inner
@@ -160,7 +160,7 @@ def find_stakes(before_round: Array, game: Record, first: int, followers: int, o
     for steps in range(rules.players):
         seat = seat_after(game, first, steps)
         if winner == NOBODY and (followers << 1 | 1) >> steps & 1:
-            index -= _DIGITS[seat]
+            index -= DIGITS[seat]
             winner = seat if turns.ends_match(rules.single_round, game.sizes[seat]) else NOBODY
     starter = turns.next_starter(rules.next_starter, rules.players, game.starter, first)
     for seat in range(rules.players):
