@@ -15,6 +15,7 @@ from garbage_env.kernel.layout import ACTIONS, FIRST_SLOT, MAX_PLAYERS, Array
 
 ACTIVATIONS: dict[str, Any] = {"tanh": np.tanh, "relu": lambda values: np.maximum(values, 0)}
 EPISODES = ("rounds", "matches")
+_ROWS_AT_ONCE = 512  # These fit the cache. With more, BLAS also starts threads that only spin.
 _GATES = 4  # Of an LSTM, in torch's order: input, forget, cell, output.
 
 
@@ -64,9 +65,8 @@ class _Layers:
             values = values @ weight.T + bias
         if planes is None:
             return values
-        return np.concatenate(
-            [values, (planes * self.tensors["slot.weight"].T).sum(axis=1)], axis=1
-        )
+        slots = network_inputs.slot_scores(self.tensors["slot.weight"], planes)
+        return np.concatenate([values.T, slots]).T
 
 
 class Network(_Layers, BuiltIn):
@@ -76,7 +76,11 @@ class Network(_Layers, BuiltIn):
         return self._scores(*network_inputs.inputs(observations, self.architecture, self.seats))
 
     def choose(self, observations: Array, masks: Array) -> Array:
-        return best_legal(self.scores(observations), masks)
+        actions = np.empty(len(masks), np.int64)
+        for start in range(0, len(masks), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            actions[rows] = best_legal(self.scores(observations[rows]), masks[rows])
+        return actions
 
 
 def _sigmoid(values: Array) -> Array:

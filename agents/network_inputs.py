@@ -4,6 +4,7 @@ There are two architectures. "mlp" takes the whole observation. "slots" treats a
 it sees only sums over slots, and scores each slot for a wild with one shared set of weights.
 """
 
+import functools
 import itertools
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from garbage_env.game import observations as layout
-from garbage_env.kernel.layout import PLACING_WILD, SLOTS
+from garbage_env.kernel.layout import PLACING_WILD, SLOTS, Array
 
 ARCHITECTURES = ("slots", "mlp")
 _SUM_SCALE = 0.25  # Brings a count of slots near the range of the other inputs.
@@ -22,30 +23,46 @@ def _field(observations: Any, name: str, length: int, start: int = 0) -> Any:
     return observations[:, start : start + length]
 
 
+@functools.cache
+def _columns(seats: int) -> tuple[Array, Array]:
+    """Where an observation has the planes, and the flags that end the summary."""
+    every = np.arange(layout.SIZE)[None]
+    planes = [
+        _field(every, "face_down", seats * SLOTS),
+        _field(every, "wilds", seats * SLOTS),
+        _field(every, "discard", SLOTS),
+        _field(every, "stock_pool", SLOTS),
+    ]
+    flags = [
+        _field(every, "discard", 2, start=SLOTS),
+        _field(every, "phase", 1, start=PLACING_WILD),
+        _field(every, "finisher", seats),
+    ]
+    return np.hstack(planes)[0], np.hstack(flags)[0]
+
+
 def slot_inputs(observations: Any, seats: int, library: ModuleType = np) -> tuple[Any, Any]:
     """The "slots" inputs: a summary [N, S], and planes [N, P, 10] with a value per slot.
 
     The summary has the sum over slots of each product of two planes. That is a general way to
     pool, and says nothing of how the game is played. `library` is NumPy or torch.
     """
-    planes = library.concatenate(
-        [
-            _field(observations, "face_down", seats * SLOTS),
-            _field(observations, "wilds", seats * SLOTS),
-            _field(observations, "discard", SLOTS),
-            _field(observations, "stock_pool", SLOTS),
-        ],
-        axis=1,
-    ).reshape(len(observations), -1, SLOTS)
-    marks = planes[:, :-1]
-    products = (marks @ marks.swapaxes(1, 2)).reshape(len(observations), -1)
-    summary = [
-        products * _SUM_SCALE,
-        _field(observations, "discard", 2, start=SLOTS),
-        _field(observations, "phase", 1, start=PLACING_WILD),
-        _field(observations, "finisher", seats),
-    ]
-    return library.concatenate(summary, axis=1), planes
+    # With the batch as the last axis in memory, each operation runs along it as one vector.
+    planes, flags = (observations.T[columns] for columns in _columns(seats))
+    marks = planes[:-SLOTS].reshape(2 * seats + 1, SLOTS, len(observations))
+    if library is np:
+        products = np.einsum("psn,qsn->pqn", marks, marks)
+    else:  # Torch's einsum is five times slower than this.
+        products = (marks[:, None] * marks).sum(2)
+    products = products.reshape(len(marks) ** 2, len(observations))
+    summary = library.concatenate([products * _SUM_SCALE, flags])
+    return summary.T, planes.T.reshape(len(observations), len(marks) + 1, SLOTS)
+
+
+def slot_scores(weights: Any, planes: Any) -> Any:
+    """[10, N]: each slot's planes, summed with `weights` [1, P]."""
+    count, depth, _ = planes.shape
+    return (weights @ planes.reshape(count, -1).T.reshape(depth, -1)).reshape(SLOTS, count)
 
 
 def inputs(

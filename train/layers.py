@@ -1,5 +1,6 @@
 """The network that every algorithm learns: `agents.network` in torch, with a critic."""
 
+import inspect
 import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -42,12 +43,8 @@ def stack(widths: Sequence[int], last_gain: float) -> nn.ModuleList:
 
 def through(layers: nn.ModuleList, values: Tensor) -> Tensor:
     for index, layer in enumerate(layers):
-        values = layer(values.relu() if index else values)
+        values = layer(values.relu_() if index else values)
     return values
-
-
-def slot_scores(slot: nn.Linear, planes: Tensor) -> Tensor:
-    return (planes * slot.weight.T).sum(dim=1)
 
 
 def legal(observations: Tensor, masks: Any = None) -> Tensor:
@@ -58,26 +55,42 @@ def legal(observations: Tensor, masks: Any = None) -> Tensor:
 
 
 class Choice(NamedTuple):
-    """Each action's log-probability. Torch's distributions would make learning 1.4 times slower."""
+    """The chances of the actions. Torch's distributions would make learning 1.4 times slower."""
 
-    log_chances: Tensor
+    scores: Tensor  # [12, N]. Torch's softmax is several times quicker down so short an axis.
+    logs: Tensor  # Likewise, the log-probabilities.
 
     @classmethod
     def among(cls, scores: Tensor, allowed: Tensor) -> "Choice":
-        # Over 12 columns, torch's softmax is several times quicker down the transpose.
-        return cls(scores.masked_fill(~allowed, MASKED).T.log_softmax(dim=0).T)
+        scores = scores.T + (~allowed).T.contiguous() * MASKED
+        return cls(scores, scores.log_softmax(dim=0))
+
+    @property
+    def log_chances(self) -> Tensor:
+        return self.logs.T
 
     def pick(self, deterministic: bool) -> Tensor:
-        scores = self.log_chances
-        if not deterministic:  # The Gumbel-max trick.
-            scores = scores - (-torch.rand_like(scores).clamp(min=1e-20).log()).log()
-        return scores.argmax(dim=1)
+        if deterministic:
+            return self.log_chances.argmax(dim=1)
+        so_far = self.scores.softmax(dim=0).cumsum(dim=0)
+        # The draw is above 0 and at most the total, so it never lands on an action with no chance.
+        return (so_far < (1 - torch.rand_like(so_far[-1])) * so_far[-1]).sum(dim=0)
 
     def of(self, actions: Tensor) -> Tensor:
-        return self.log_chances.gather(1, actions[:, None])[:, 0]
+        return self.logs.gather(0, actions[None])[0]
 
     def entropy(self) -> Tensor:
-        return -(self.log_chances.exp() * self.log_chances).sum(dim=1)
+        return -(self.scores.softmax(dim=0) * self.logs).sum(dim=0)
+
+
+class _Adam(torch.optim.Adam):
+    """Without the wrappers for torch's compiler, whose import takes as long as torch's own."""
+
+    add_param_group = inspect.unwrap(torch.optim.Adam.add_param_group)
+    load_state_dict = inspect.unwrap(torch.optim.Adam.load_state_dict)
+    state_dict = inspect.unwrap(torch.optim.Adam.state_dict)
+    step = torch.no_grad()(inspect.unwrap(torch.optim.Adam.step))
+    zero_grad = inspect.unwrap(torch.optim.Adam.zero_grad)
 
 
 class Layers(nn.Module):
@@ -115,13 +128,13 @@ class Layers(nn.Module):
         scores = through(self.layers, summary)
         if planes is None:
             return scores
-        return torch.cat([scores, slot_scores(self.slot, planes)], dim=1)
+        return torch.cat([scores.T, network_inputs.slot_scores(self.slot.weight, planes)]).T
 
     def value(self, summary: Tensor) -> Tensor:
         return through(self.critic, summary)
 
     def optimiser(self, learning_rate: float) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), learning_rate, eps=1e-5, fused=True)
+        return _Adam(self.parameters(), learning_rate, eps=1e-5, fused=True)
 
     def hold_all_but_critic(self, held: bool) -> None:
         for name, tensor in self.named_parameters():

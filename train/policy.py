@@ -185,5 +185,5 @@ class SlotExtractor(BaseFeaturesExtractor):
         """
         layers.check_unscaled(observations)
         summary, planes = network_inputs.slot_inputs(observations, self._seats, torch)
-        scores = layers.slot_scores(self._slot, planes)
+        scores = network_inputs.slot_scores(self._slot.weight, planes).T
         return torch.cat([self._layer(summary).relu(), scores], dim=1)
