@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import gymnasium
 
-from garbage_env import arena
+from garbage_env import arena, notices
 from garbage_env.envs.every_seat import GarbageBatchEnv
 from garbage_env.rules import Rules
 
@@ -86,6 +86,7 @@ def matches(luck: bool, games: int = 4800, workers: int = 1, rules: Rules = REGA
     return lambda: arena.play(agents, rules, games=games, luck=luck, workers=workers).games
 
 
+@notices.if_slow("timing")
 def measure(
     workloads: Mapping[str, Workload],
     rounds: int,

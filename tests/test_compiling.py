@@ -5,6 +5,7 @@ import gc
 import importlib.util
 import io
 import sys
+import threading
 from typing import NamedTuple
 
 import numba
@@ -117,6 +118,21 @@ def test_only_someone_who_watches_is_told_of_compiling(fresh_run, monkeypatch, s
     monkeypatch.setattr(sys, "stderr", stream())
     fresh_run(), fresh_run()
     assert sys.stderr.getvalue().count("compiling the game") == lines
+
+
+def test_a_wait_is_told_only_while_it_lasts(monkeypatch):
+    told, before = threading.Event(), set(threading.enumerate())
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    monkeypatch.setattr(sys.stderr, "flush", told.set)
+    monkeypatch.setattr(notices, "PATIENCE", 3600)
+    with pytest.raises(KeyError), notices.if_slow("failing"):
+        (timer,) = set(threading.enumerate()) - before
+        raise KeyError
+    timer.join(60)
+    monkeypatch.setattr(notices, "PATIENCE", 0)
+    with notices.if_slow("counting"):
+        told.wait(60)
+    assert sys.stderr.getvalue() == "garbage-env: counting...\n" and not timer.is_alive()
 
 
 class Pair(NamedTuple):

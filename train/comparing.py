@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env import rules
+from garbage_env import notices, rules
 from garbage_env.errors import InputError
 from garbage_env.guides.by_rules import is_exact
 from garbage_env.inputs import reading
@@ -186,6 +186,7 @@ class Comparison:
         return "\n".join([text, "", *tables.paragraphs(notes)])
 
 
+@notices.if_slow("reading and charting the runs")
 def compare(named: Sequence[reading.PathLike], chart: reading.PathLike) -> Comparison:
     """Chart the runs in these folders, and return what they come to."""
     charts.file_format(chart)

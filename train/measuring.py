@@ -4,6 +4,7 @@ from typing import Any
 
 from garbage_env import arena
 from garbage_env.agents import BASELINES, Agent
+from garbage_env.output import progress_bars
 from garbage_env.rules import Rules
 from garbage_env.train.history import YARDSTICK, Row
 from garbage_env.train.run_settings import RunSettings
@@ -28,11 +29,11 @@ def so_far(agent: Agent, rules: Rules, games: int) -> Row:
     }
 
 
-def final(agent: Agent, settings: RunSettings, steps: int) -> dict[str, Any]:
+def final(agent: Agent, settings: RunSettings, steps: int, has_bar: bool = False) -> dict[str, Any]:
     """What a run's results file holds."""
-    rules, games = settings.rules, settings.final_games
-    against = {
-        opponent: _against(agent, opponent, rules, games, _FINAL_SEED).to_dict()
-        for opponent in BASELINES
-    }
+    rules, games, against = settings.rules, settings.final_games, {}
+    with progress_bars.bar(len(BASELINES) * games, "match", has_bar) as bar:
+        for opponent in BASELINES:
+            against[opponent] = _against(agent, opponent, rules, games, _FINAL_SEED).to_dict()
+            bar.update(games)
     return {"format": 1, "steps": steps, "games": games, "against": against}

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from garbage_env import notices
 from garbage_env.agents import seats, weights
 from garbage_env.errors import InputError
 from garbage_env.inputs import checks, reading
@@ -36,7 +37,8 @@ def train(
 
     `start` is the agent of `start_from`, which only a run with no checkpoint needs.
     """
-    from garbage_env.train.learner import Learner  # It loads torch.
+    with notices.if_slow("loading torch"):
+        from garbage_env.train.learner import Learner
 
     learner = Learner(settings, opponents)
     rows = _resume(learner, folder, start)
@@ -61,7 +63,7 @@ def train(
         report.finished(rows)
 
     if steps or not _has_results(folder):
-        results = measuring.final(learner.policy(), settings, learner.steps)
+        results = measuring.final(learner.policy(), settings, learner.steps, report.has_bar)
         files.write(folder / folders.RESULTS, json.dumps(results, indent=2))
     return True
 

@@ -38,8 +38,8 @@ class Reporter:
         self._folder, self._on_measured = folder, on_measured
         self._log, self._charted = EventLog(folder), time.monotonic()
         # The bars of several processes would overwrite each other.
-        has_bar = on_measured is not None and multiprocessing.parent_process() is None
-        self._bar = progress_bars.bar(steps.stop, "step", has_bar, steps.start)
+        self.has_bar = on_measured is not None and multiprocessing.parent_process() is None
+        self._bar = progress_bars.bar(steps.stop, "step", self.has_bar, steps.start)
 
     def __enter__(self) -> Self:
         return self

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from garbage_env import notices
 from garbage_env.arena import Estimate, intervals
 from garbage_env.arena.regret_checks import FAILED
 from garbage_env.inputs import reading
@@ -56,6 +57,7 @@ def over_seeds(rates: Sequence[Estimate]) -> Estimate:
     return intervals.around(mean, mean - low, high - mean)
 
 
+@notices.if_slow("comparing the seeds")
 def summarise(runs: dict[Path, RunSettings], folder: Path) -> dict[str, Any]:
     """Write the results and the chart of these seeds together, and return the results."""
     reports = [reading.read_json(run / folders.RESULTS)["against"] for run in runs]

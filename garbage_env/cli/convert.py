@@ -1,5 +1,6 @@
 import argparse
 
+from garbage_env import notices
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError, printable
 from garbage_env.inputs import reading
@@ -18,7 +19,8 @@ def run(parsed: argparse.Namespace) -> None:
     if reading.path(parsed.weights).exists():
         raise InputError(f"{parsed.weights} exists; name a new file")
     extra.require_extra()
-    from garbage_env.train import zips
+    with notices.if_slow("loading torch"):
+        from garbage_env.train import zips
 
     zips.convert_zip(parsed.zip, parsed.weights)
     print(f"Saved {printable(parsed.weights)}")

@@ -3,6 +3,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from garbage_env import notices
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError, printable
 from garbage_env.inputs import parsers, reading
@@ -34,7 +35,8 @@ def run(parsed: argparse.Namespace) -> None:
     if parsed.check:
         if parsed.gif or parsed.round is not None:
             raise InputError("--check shows nothing; leave out --gif and --round")
-        count = sum(1 for _ in _matches(parsed.file, parsed.match))
+        with notices.if_slow("checking the matches"):
+            count = sum(1 for _ in _matches(parsed.file, parsed.match))
         print(
             f"{printable(parsed.file)}: {count:,} {'match' if count == 1 else 'matches'}, all valid"
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from garbage_env import notices
 from garbage_env.errors import InputError
 from garbage_env.game import events
 from garbage_env.game.events import Event
@@ -47,6 +48,7 @@ def step_through(match: Match, pauses: bool, only_round: int | None = None) -> b
     return True
 
 
+@notices.if_slow("drawing the frames")
 def save_gif(match: Match, file: reading.PathLike, only_round: int | None = None) -> None:
     from garbage_env.render import picture
 

@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from garbage_env import notices
 from garbage_env.errors import InputError, StateError, show
 from garbage_env.game.game import Game
 from garbage_env.game.observations import SIZE
@@ -159,6 +160,7 @@ def _joined(matches: Iterator[Replayed], enough: float) -> Transitions | None:
     return loaded
 
 
+@notices.if_slow("replaying the matches")
 def load_arrays(
     source: reading.PathLike | Iterable[Match], *, reward: str = "match", skip_forced: bool = False
 ) -> Transitions:

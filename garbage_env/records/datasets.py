@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from garbage_env import notices
 from garbage_env.errors import InputError, printable, show
 from garbage_env.game.observations import SIZE
 from garbage_env.inputs import reading
@@ -72,6 +73,7 @@ def _write(folder: Path, dataset_id: str, matches: Iterable[Replayed], **keyword
     storage.update_metadata(metadata)
 
 
+@notices.if_slow("writing the data set")
 def to_minari(
     source: reading.PathLike | Iterable[Match],
     dataset_id: str,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from garbage_env import notices
 from garbage_env.agents import BASELINES, Agent, AgentLike
 from garbage_env.agents.base import BuiltIn
 from garbage_env.errors import InputError, show
@@ -145,6 +146,7 @@ class _TableAgent(BuiltIn):
         return np.where(actions < FIRST_SLOT, actions, FIRST_SLOT + slots)
 
 
+@notices.if_slow("building the MDP")
 def mdp(rules: RulesLike = None, opponent: AgentLike = "greedy", **options: Any) -> MDP:
     """The game against one opponent as a finite MDP, for value iteration and tabular methods.
 
