@@ -57,6 +57,7 @@ rllib: .venv-rllib/ready
 bench: .venv-bench/ready
 	.venv-bench/bin/python benchmarks/compare.py
 	.venv-bench/bin/python benchmarks/scaling.py
+	.venv-bench/bin/python benchmarks/waits.py
 
 skill: .venv/has-train
 	.venv/bin/python benchmarks/skill.py

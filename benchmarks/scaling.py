@@ -1,39 +1,25 @@
-"""Threads, growth and start-up. Rewrites those tables in docs/speed.md. It needs Linux."""
+"""Threads, growth and an agent's share. Rewrites those tables in docs/speed.md. It needs Linux."""
 
-import os
+import cProfile
+import functools
+import itertools
+import pstats
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 
 import report
 
-from garbage_env import bench
+from garbage_env import arena, bench
+from garbage_env.agents import seats
 
 PEAK = "print([line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line][0])"
 MAKE_VEC = "import gymnasium as g; e = g.make_vec('garbage_env:Garbage-v0', {}); e.reset(seed=0)"
-FIRST_STEPS = {
-    "AEC": "import garbage_env; e = garbage_env.env(); e.reset(); e.last(); e.step(0)",
-    "Gymnasium": "import gymnasium as g;e = g.make('garbage_env:Garbage-v0');e.reset();e.step(0)",
-    "vector": MAKE_VEC.format(1024) + "; e.step([0] * 1024)",
-}
-
-
-def python(*arguments: str, **variables: str) -> tuple[float, str]:
-    """Seconds from the process's start to its first line of output, and that line."""
-    began, command = time.perf_counter(), [sys.executable, "-u", *arguments]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, env=os.environ | variables, text=True, **pipes) as process:
-        line, seconds = process.stdout.readline(), time.perf_counter() - began
-        process.stdout.read()
-    if process.returncode:
-        raise SystemExit(f"{command} failed")
-    return seconds, line
 
 
 def peak_megabytes(code: str) -> float:
-    return int(python("-c", f"{code}; {PEAK}")[1]) / 1024
+    return int(subprocess.check_output([sys.executable, "-c", f"{code}; {PEAK}"])) / 1024
 
 
 def threads() -> str:
@@ -45,11 +31,13 @@ def threads() -> str:
     }
     rows = []
     for name, make in makers.items():
-        one, two = bench.measure({"1": make(1), "2": make(2)}, 15, 0.25, time.perf_counter).values()
-        rows.append(
-            [name, f"{one.median:,.0f}", f"{two.median:,.0f}", f"{two.median / one.median:.2f}x"]
-        )
-    return report.markdown(["per second of wall time", "one thread", "two threads", "gain"], rows)
+        sides = {"1": make(1), "2": make(2)}
+        runs = [bench.measure(sides, 5, 0.25, time.perf_counter) for _ in range(5)]
+        rates = (statistics.median(run[side].median for run in runs) for side in sides)
+        gains = ", ".join(f"{run['2'].median / run['1'].median:.2f}" for run in runs)
+        rows.append([name, *map("{:,.0f}".format, rates), gains])
+    header = ["per second of wall time", "one thread", "two threads", "gain in each of five runs"]
+    return f"{report.markdown(header, rows)}\n\nOn {report.machine()}."
 
 
 def growth() -> str:
@@ -65,41 +53,34 @@ def growth() -> str:
         ]
         for size, rate in zip(sizes, rates.values(), strict=True)
     ]
-    arena = "from garbage_env import arena; arena.play(['numbers_only', 'greedy'], games={})"
+    playing = "from garbage_env import arena; arena.play(['numbers_only', 'greedy'], games={})"
     peaks = [
-        f"{peak_megabytes(arena.format(games)):.0f} MB for {games:,}"
+        f"{peak_megabytes(playing.format(games)):.0f} MB for {games:,}"
         for games in (10**4, 10**5, 10**6)
     ]
     table = report.markdown(["games", "CPU time per step", "peak memory above one game"], rows)
     return f"{table}\n\nThe arena's process peaks at {', '.join(peaks)} matches."
 
 
-def start_up() -> str:
-    def median(*arguments: str, runs: int = 5) -> str:
-        return f"{statistics.median(python(*arguments)[0] for _ in range(runs)):.2f} s"
+def agent_share() -> str:
+    def cost(agent: str, luck: bool) -> tuple[float, float]:
+        """Microseconds a match, and the share of them that is spent asking the agent."""
+        play = functools.partial(arena.play, [agent, "greedy"], games=4800, luck=luck)
+        rate = bench.measure({agent: lambda: play().games}, 5, 0.0)[agent]
+        with cProfile.Profile() as profile:
+            play()
+        calls = pstats.Stats(profile).get_stats_profile()
+        asking = calls.func_profiles.get(seats.answer.__name__)
+        return 1e6 / rate.median, asking.cumtime / calls.total_tt if asking else 0.0
 
-    def cold(*arguments: str) -> float:
-        with tempfile.TemporaryDirectory() as cache:
-            return python(*arguments, NUMBA_CACHE_DIR=cache)[0]
-
-    commands = {
-        f"{name}: first step": ("-c", f"{code}; print()") for name, code in FIRST_STEPS.items()
-    }
-    commands["`garbage arena greedy random`: result"] = (
-        "-m",
-        "garbage_env",
-        "arena",
-        "greedy",
-        "random",
-    )
-    commands["`garbage --help`"] = ("-m", "garbage_env", "--help")
-    rows = [
-        [name, median(*command), f"{statistics.median(cold(*command) for _ in range(3)):.2f} s"]
-        for name, command in commands.items()
-    ]
-    return report.markdown(["from process start", "warm cache", "very first run"], rows)
+    rows = []
+    for agent, luck in itertools.product(("numbers_only", "ppo", "expert"), (False, True)):
+        each, share = cost(agent, luck)
+        rows.append([f"`{agent}`", "yes" if luck else "no", f"{each:.0f}", f"{share:.0%}"])
+    header = ["against `greedy`", "luck adjustment", "CPU µs a match", "the agent's share"]
+    return report.markdown(header, rows)
 
 
 if __name__ == "__main__":
-    for section in (threads, growth, start_up):
+    for section in (threads, growth, agent_share):
         report.publish("speed.md", section.__name__, section())
