@@ -1,4 +1,4 @@
-"""The recipe of `garbage train`, with stock MaskablePPO: python recipe.py [STEPS]"""
+"""The episodes and network of `garbage train`, with stock MaskablePPO: python recipe.py [STEPS]"""
 
 import sys
 

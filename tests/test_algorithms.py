@@ -69,7 +69,7 @@ def test_a_config_lists_its_algorithms_defaults(algorithm):
     [
         ("dqn --set ent_coef=0.1", "ent_coef is a setting of ppo and a2c and recurrent_ppo, not of dqn"),
         ("--set buffer_size=9", "a setting of dqn, not of ppo"),
-        ("self-play --set algorithm=dqn", "ent_coef is a setting"),
+        ("self-play --set algorithm=dqn --set ent_coef=0.04", "ent_coef is a setting"),
         ("--set algorithm=sac", "unknown algorithm"),
         ("a2c --set n_steps=0", "n_steps must be"),
         ("dqn --steps 100", "would never learn"),
@@ -230,7 +230,7 @@ def test_every_seats_decisions_are_handed_out_once_and_in_order():
 
 
 def test_every_seat_fills_the_buffer_with_all_the_seats():
-    learner = learner_of("ppo", every_seat=True, num_envs=32, batch_size=512, players=4)
+    learner = learner_of("ppo", every_seat=True, num_envs=32, n_steps=32, batch_size=512, players=4)
     learner.learn(2)
     assert learner.settings.rules == Rules(players=4) and learner.steps == 2048
     starter = garbage_env.views(learner.model.rollout_buffer.observations).starter

@@ -75,8 +75,8 @@ def test_a_run_is_the_same_agent_as_a_start_and_compare_knows_which(
         1,
     ]
     file = tmp_path / "1" / "settings.toml"
-    file.write_text(file.read_text().replace("ent_coef = 0.02", "ent_coef = 0.9"))
-    assert "ent_coef: 0.02, not 0.9" in refused(*command)
+    file.write_text(file.read_text().replace("ent_coef = 0.08", "ent_coef = 0.9"))
+    assert "ent_coef: 0.08, not 0.9" in refused(*command)
 
 
 def test_resuming_an_ended_run_mends_its_results(garbage, run):

@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, SAMPLES, TINY, forked, last_legal, same, sample_positions
+from helpers import ROOT, SAMPLES, TINY, forked, last_legal, python, same, sample_positions
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from garbage_env import Rules, agents
 from garbage_env.agents import seats, shipped_weights, tensor_files
 from garbage_env.cli import interrupts, main
 from garbage_env.output import files
-from garbage_env.train import folders, history, reports, runs, settings
+from garbage_env.train import folders, history, layers, reports, runs, settings
 from garbage_env.train.event_log import EventLog
 from garbage_env.train.learner import Learner
 
@@ -152,7 +152,7 @@ def test_a_damaged_checkpoint_falls_back(garbage, whole_run, tmp_path):
 def test_a_run_is_not_overwritten_or_resumed_differently(refused, whole_run):
     before = learned(whole_run)
     assert "--resume" in refused("train", *TINY, "--out", whole_run)
-    assert "ent_coef: 0.02, not 0.5" in refused(
+    assert "ent_coef: 0.08, not 0.5" in refused(
         "train", "--out", whole_run, "--resume", "--set", "ent_coef=.5"
     )
     assert "wilds: 8, not 4" in refused(
@@ -193,6 +193,58 @@ def test_a_stored_run_of_format_1_resumes(garbage, tmp_path):
     assert all(np.array_equal(restored[key], saved.tensors[key]) for key in restored)
     assert garbage("train", "--out", folder, "--resume")[0] == 0
     assert int(curve(folder)[-1]["steps"]) >= chosen.steps
+
+
+FIRST_TUNING = {
+    **{"steps": 3_000_000, "n_steps": 32, "batch_size": 2048, "gae_lambda": 0.0, "ent_coef": 0.02},
+    **{"learning_rate": 0.003, "final_learning_rate": 0.0003, "checkpoint_every": 8},
+    **{"eval_games": 2400, "final_games": 10_000},
+}
+
+
+@pytest.mark.parametrize("config", ["default", "self-play", "endless", "mlp", "every-seat"])
+def test_a_run_with_the_first_tuning_resumes_under_its_configs_name(config):
+    saved = settings.load(config, FIRST_TUNING)
+    assert settings.load(config, resumed=saved) == saved != settings.load(config)
+
+
+def test_a_resumed_run_keeps_only_the_tuning_that_the_user_leaves_open(garbage, refused, tmp_path):
+    config = tmp_path / "mine.toml"
+    config.write_text("num_envs = 8\neval_games = 2\nfinal_games = 2")
+    command = "train", config, "--out", tmp_path / "run"
+    assert garbage(*command, "--steps", 64, "--set", "n_steps=4", "--set", "ent_coef=0.02")[0] == 0
+    assert garbage(*command, "--resume")[0] == 0
+    config.write_text(f"{config.read_text()}\nent_coef = 0.08")
+    assert "ent_coef: 0.02, not 0.08" in refused(*command, "--resume")
+
+
+def test_actions_are_sampled_at_their_chances_and_never_against_the_mask():
+    torch.manual_seed(0)
+    allowed = torch.tensor([0, 1, 0, 1, 1, *[0] * 7], dtype=torch.bool).expand(50_000, -1)
+    scores = torch.tensor([9.0, 0, 9, np.log(3), np.log(6), *[9] * 7]).expand(50_000, -1)
+    choice, chances = layers.Choice.among(scores, allowed), np.array([0.1, 0.3, 0.6])
+    shares = np.bincount(choice.pick(deterministic=False), minlength=12) / 50_000
+    assert np.flatnonzero(shares).tolist() == [1, 3, 4]
+    assert shares[[1, 3, 4]] == pytest.approx(chances, abs=0.007)
+    assert choice.entropy()[0].item() == pytest.approx(-chances @ np.log(chances))
+
+
+def test_our_optimiser_steps_as_torchs_does_without_loading_its_compiler():
+    code = """import copy, sys, torch
+from garbage_env.train.layers import Layers
+ours = Layers("mlp", 2, [4], [4])
+theirs = copy.deepcopy(ours)
+def learned(layers, optimiser):
+    for _ in range(3):
+        optimiser.zero_grad()
+        layers.value(torch.ones(1, 152)).backward()
+        optimiser.step()
+        optimiser.load_state_dict(optimiser.state_dict())
+    return layers.critic[-1].bias.item()
+print(learned(ours, ours.optimiser(0.1)), "torch._dynamo" in sys.modules)
+print(learned(theirs, torch.optim.Adam(theirs.parameters(), 0.1, eps=1e-5, fused=True)))"""
+    ours, loaded, theirs = python(code).split()
+    assert (ours, loaded) == (theirs, "False") and float(ours) == pytest.approx(-0.3, abs=1e-3)
 
 
 @pytest.mark.parametrize("name", shipped_weights.SHIPPED)

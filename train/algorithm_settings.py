@@ -24,9 +24,7 @@ class A2CSettings(ActorCriticSettings):
 
 
 @dataclass(frozen=True)
-class PPOSettings(ActorCriticSettings):
-    algorithm = "ppo"
-
+class ClippedSettings(ActorCriticSettings):
     batch_size: int = within(2048, 2, limits.ROLLOUT_STEPS)
     n_epochs: int = within(1, 1, 1000)
     clip_range: float = within(0.2, 1e-12, 1)
@@ -38,7 +36,21 @@ class PPOSettings(ActorCriticSettings):
 
 
 @dataclass(frozen=True)
-class RecurrentSettings(PPOSettings):
+class PPOSettings(ClippedSettings):
+    algorithm = "ppo"
+
+    steps: int = 1_200_000
+    n_steps: int = 8
+    batch_size: int = 4096
+    learning_rate: float = 0.01
+    final_learning_rate: float = 0.0001
+    gae_lambda: float = 0.8
+    ent_coef: float = 0.08
+    checkpoint_every: int = 32
+
+
+@dataclass(frozen=True)
+class RecurrentSettings(ClippedSettings):
     algorithm = "recurrent_ppo"
 
     memory: int = within(4, 1, limits.MEMORY_WIDTH)

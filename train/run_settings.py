@@ -55,8 +55,8 @@ class RunSettings:
     checkpoint_every: int = within(8, 1, 10**6)
     keep_checkpoints: int = within(3, 1, 10**6)
     evaluations: int = within(10, 1, 10**4)
-    eval_games: int = within(2400, 1, limits.GAMES)
-    final_games: int = within(10_000, 1, limits.GAMES)
+    eval_games: int = within(600, 1, limits.GAMES)
+    final_games: int = within(2400, 1, limits.GAMES)
     rules: Rules = field(default_factory=Rules)
 
     def __post_init__(self) -> None:

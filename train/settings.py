@@ -16,12 +16,23 @@ _PARSERS = {
     for kind in BY_NAME.values()
     for key, its_type in kind.types().items()
 } | {"format": parsers.whole, "algorithm": parsers.word, "start_from": parsers.text}
+# The settings that the defaults and the shipped configs had otherwise in an earlier release.
+_TUNING = (
+    *("steps", "n_steps", "batch_size", "learning_rate", "final_learning_rate", "gae_lambda"),
+    *("ent_coef", "checkpoint_every", "eval_games", "final_games"),
+)
 
 
 def _shipped() -> dict[str, Any]:
     found = resources.files("garbage_env.configs").iterdir()
     named = {file.name.removesuffix(".toml"): file for file in found if file.name.endswith(".toml")}
     return named | {"ppo": named["default"]}
+
+
+def _shipped_file(config: reading.PathLike | RunSettings) -> Any:
+    """None for a config of the user's own."""
+    by_name = {parsers.name(name): file for name, file in _shipped().items()}
+    return None if isinstance(config, RunSettings) else by_name.get(parsers.name(config))
 
 
 def parse(mapping: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -58,9 +69,8 @@ def _read_shipped(file: Any) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _read(config: reading.PathLike) -> tuple[dict[str, Any], dict[str, Any]]:
-    shipped = {parsers.name(name): file for name, file in _shipped().items()}
-    if parsers.name(config) in shipped:
-        return _read_shipped(shipped[parsers.name(config)])
+    if file := _shipped_file(config):
+        return _read_shipped(file)
     if not reading.looks_like_file(config):
         raise unknown("config", str(config), sorted(_shipped()))
     mapping = reading.read_toml(config)
@@ -88,10 +98,17 @@ def load(
     config: reading.PathLike | RunSettings = "default",
     overrides: Mapping[str, Any] | None = None,
     other_rules: Mapping[str, Any] | None = None,
+    resumed: RunSettings | None = None,
 ) -> RunSettings:
-    """A config with typed `overrides`. `other_rules` stands in for the config's own rules."""
+    """A config with typed `overrides`. `other_rules` stands in for the config's own rules.
+
+    A `resumed` run keeps its tuning wherever the user has not chosen another.
+    """
     own, options = parse(config.to_dict()) if isinstance(config, RunSettings) else _read(config)
     more, more_options = parse(overrides or {})
+    if resumed is not None and _kind(own | more) is type(resumed):
+        kept = {key: value for key, value in vars(resumed).items() if key in _TUNING}
+        own = own | kept if _shipped_file(config) else kept | own
     own, options = own | more, options if other_rules is None else dict(other_rules)
     # A saved run lists all that its start gave it, so that agent may be gone by now.
     if own.get("start_from") and not _kind(own).types().keys() <= own.keys():

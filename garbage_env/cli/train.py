@@ -67,7 +67,7 @@ def _overrides(parsed: argparse.Namespace, swept: Mapping[str, str]) -> dict[str
 
 
 def _settings(
-    parsed: argparse.Namespace, saved: "RunSettings | Path | None", swept: Mapping[str, str]
+    parsed: argparse.Namespace, saved: "RunSettings | None", swept: Mapping[str, str]
 ) -> "RunSettings":
     """What the command asks for. `saved` stands in for a CONFIG that it does not name."""
     from garbage_env import rules
@@ -75,7 +75,7 @@ def _settings(
 
     other_rules = None if parsed.rules is None else rules.load_options(parsed.rules)
     config = parsed.config or saved or "default"
-    return settings.load(config, _overrides(parsed, swept), other_rules)
+    return settings.load(config, _overrides(parsed, swept), other_rules, saved)
 
 
 def _workers(parsed: argparse.Namespace, default: int) -> int:
@@ -91,10 +91,10 @@ def _workers(parsed: argparse.Namespace, default: int) -> int:
 def _train(parsed: argparse.Namespace, folder: Path) -> tuple[Any, list[object]]:
     from garbage_env.arena.results import handicap_note
     from garbage_env.guides.by_rules import is_exact
-    from garbage_env.train import extra, folders, reports, runs
+    from garbage_env.train import extra, folders, reports, runs, settings
 
     goes_on = parsed.resume and folders.holds_run(folder)
-    chosen = _settings(parsed, folder / folders.SETTINGS if goes_on else None, {})
+    chosen = _settings(parsed, settings.load(folder / folders.SETTINGS) if goes_on else None, {})
     extra.require_extra()
     report = runs.train(chosen, folder, parsed.resume, parsed.ray, _workers(parsed, 1))
     notes = handicap_note(chosen.rules)
