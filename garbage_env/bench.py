@@ -13,6 +13,7 @@ import gymnasium
 
 from garbage_env import arena, notices
 from garbage_env.envs.every_seat import GarbageBatchEnv
+from garbage_env.output import progress_bars
 from garbage_env.rules import Rules
 
 Workload = Callable[[], int]
@@ -86,7 +87,6 @@ def matches(luck: bool, games: int = 4800, workers: int = 1, rules: Rules = REGA
     return lambda: arena.play(agents, rules, games=games, luck=luck, workers=workers).games
 
 
-@notices.if_slow("timing")
 def measure(
     workloads: Mapping[str, Workload],
     rounds: int,
@@ -95,11 +95,14 @@ def measure(
 ) -> dict[str, Rate]:
     """Run the workloads in turn, `rounds` times over, so that a slow spell hits them all alike."""
     rates: dict[str, list[float]] = {name: [] for name in workloads}
-    for work in workloads.values():
-        work()  # Compiles and warms up.
-    for _ in range(rounds):
-        for name, work in workloads.items():
-            rates[name].append(_rate(work, seconds, clock))
+    with progress_bars.bar((1 + rounds) * len(workloads), "turn", notices.is_watched()) as bar:
+        for work in workloads.values():
+            work()  # Compiles and warms up.
+            bar.update()
+        for _ in range(rounds):
+            for name, work in workloads.items():
+                rates[name].append(_rate(work, seconds, clock))
+                bar.update()
     return {name: Rate(statistics.median(one), min(one), max(one)) for name, one in rates.items()}
 
 

@@ -1,40 +1,36 @@
-"""Tells someone who is waiting what for, where there are no steps for a progress bar to count.
-
-A log or a pipe gets nothing.
-"""
+"""Tells someone who is waiting what for, where there are no steps for a progress bar to count."""
 
 import contextlib
-import functools
 import sys
 import threading
 from collections.abc import Iterator
 
-PATIENCE = 1.0  # Seconds.
+_TICK = 0.5  # Seconds.
 
 
-def _is_watched() -> bool:
+def is_watched() -> bool:
+    """Whether stderr is a terminal or a notebook, and no log or pipe."""
     in_notebook = type(sys.stderr).__module__.startswith("ipykernel.")
     return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
 
-def _tell(doing: str) -> None:
-    print(f"garbage-env: {doing}...\n", end="", file=sys.stderr, flush=True)
-
-
-@functools.cache
-def once(doing: str) -> None:
-    """For work that is always slow, and may come in several parts."""
-    if _is_watched():
-        _tell(doing)
-
-
 @contextlib.contextmanager
-def if_slow(doing: str) -> Iterator[None]:
-    """For a block, or as a decorator, whose work may be over before anyone wonders."""
-    timer = threading.Timer(PATIENCE, _tell, [doing])
-    if _is_watched():
-        timer.start()
-    try:
+def waiting(doing: str, after: float = 1.0) -> Iterator[None]:
+    """A line with a clock, from `after` seconds until the block or the decorated call ends."""
+    if not is_watched():
         yield
-    finally:
-        timer.cancel()
+        return
+    from tqdm import tqdm  # It keeps the line clear of the progress bars.
+
+    def tick() -> None:
+        while not ended.wait(_TICK):
+            line.update(0)
+
+    ended, shape = threading.Event(), "garbage-env: {desc}... {elapsed}"
+    with tqdm(desc=doing, bar_format=shape, delay=after, miniters=0, leave=False) as line:
+        (clock := threading.Thread(target=tick, daemon=True)).start()
+        try:
+            yield
+        finally:
+            ended.set()
+            clock.join()

@@ -6,6 +6,7 @@ import importlib.util
 import io
 import sys
 import threading
+import warnings
 from typing import NamedTuple
 
 import numba
@@ -112,27 +113,41 @@ class Terminal(io.StringIO):
 Notebook = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})
 
 
-@pytest.mark.parametrize(("stream", "lines"), [(Terminal, 1), (Notebook, 1), (io.StringIO, 0)])
-def test_only_someone_who_watches_is_told_of_compiling(fresh_run, monkeypatch, stream, lines):
-    notices.once.cache_clear()
-    monkeypatch.setattr(sys, "stderr", stream())
-    fresh_run(), fresh_run()
-    assert sys.stderr.getvalue().count("compiling the game") == lines
+@pytest.mark.parametrize(("stream", "told"), [(Terminal, 1), (Notebook, 1), (io.StringIO, 0)])
+def test_only_someone_who_watches_is_told_of_compiling(fresh_run, monkeypatch, stream, told):
+    for expected in (told, False):
+        monkeypatch.setattr(sys, "stderr", stream())
+        fresh_run()
+        assert ("compiling sample.answer" in sys.stderr.getvalue()) == expected
 
 
-def test_a_wait_is_told_only_while_it_lasts(monkeypatch):
-    told, before = threading.Event(), set(threading.enumerate())
-    monkeypatch.setattr(sys, "stderr", Terminal())
-    monkeypatch.setattr(sys.stderr, "flush", told.set)
-    monkeypatch.setattr(notices, "PATIENCE", 3600)
-    with pytest.raises(KeyError), notices.if_slow("failing"):
-        (timer,) = set(threading.enumerate()) - before
+def test_a_wait_is_shown_late_and_wiped_at_its_end(monkeypatch):
+    shown = threading.Event()
+
+    class Watched(Terminal):
+        def write(self, text):
+            if "counting" in text:
+                shown.set()
+            return super().write(text)
+
+    monkeypatch.setattr(sys, "stderr", Watched())
+    with notices.waiting("counting", after=3600):
+        pass
+    assert not shown.is_set()
+    with pytest.raises(KeyError), notices.waiting("counting", after=1e-9):
+        assert shown.wait(60)
         raise KeyError
-    timer.join(60)
-    monkeypatch.setattr(notices, "PATIENCE", 0)
-    with notices.if_slow("counting"):
-        told.wait(60)
-    assert sys.stderr.getvalue() == "garbage-env: counting...\n" and not timer.is_alive()
+    assert sys.stderr.getvalue().split("\r")[-2].isspace()
+
+
+def test_a_cache_folder_that_cannot_be_used_is_not_ignored(fresh_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "./good/")
+    with warnings.catch_warnings(action="error"):
+        fresh_run()
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cached.py" / "bad"))
+    with pytest.warns(UserWarning, match="NUMBA_CACHE_DIR is .*bad"):
+        fresh_run()
 
 
 class Pair(NamedTuple):

@@ -216,6 +216,8 @@ def test_a_resumed_run_keeps_only_the_tuning_that_the_user_leaves_open(garbage, 
     assert garbage(*command, "--resume")[0] == 0
     config.write_text(f"{config.read_text()}\nent_coef = 0.08")
     assert "ent_coef: 0.02, not 0.08" in refused(*command, "--resume")
+    other = "train", *command[2:], "--resume", "--set", "algorithm=a2c"
+    assert "algorithm: ppo, not a2c" in refused(*other)
 
 
 def test_actions_are_sampled_at_their_chances_and_never_against_the_mask():

@@ -186,7 +186,7 @@ class Comparison:
         return "\n".join([text, "", *tables.paragraphs(notes)])
 
 
-@notices.if_slow("reading and charting the runs")
+@notices.waiting("reading and charting the runs")
 def compare(named: Sequence[reading.PathLike], chart: reading.PathLike) -> Comparison:
     """Chart the runs in these folders, and return what they come to."""
     charts.file_format(chart)

@@ -37,7 +37,7 @@ def train(
 
     `start` is the agent of `start_from`, which only a run with no checkpoint needs.
     """
-    with notices.if_slow("loading torch"):
+    with notices.waiting("loading torch"):
         from garbage_env.train.learner import Learner
 
     learner = Learner(settings, opponents)

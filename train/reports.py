@@ -57,7 +57,7 @@ def over_seeds(rates: Sequence[Estimate]) -> Estimate:
     return intervals.around(mean, mean - low, high - mean)
 
 
-@notices.if_slow("comparing the seeds")
+@notices.waiting("comparing the seeds")
 def summarise(runs: dict[Path, RunSettings], folder: Path) -> dict[str, Any]:
     """Write the results and the chart of these seeds together, and return the results."""
     reports = [reading.read_json(run / folders.RESULTS)["against"] for run in runs]

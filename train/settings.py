@@ -106,7 +106,12 @@ def load(
     """
     own, options = parse(config.to_dict()) if isinstance(config, RunSettings) else _read(config)
     more, more_options = parse(overrides or {})
-    if resumed is not None and _kind(own | more) is type(resumed):
+    if resumed is not None:
+        if (asked := _kind(own | more).algorithm) != resumed.algorithm:
+            raise InputError(
+                f"the run was started with other settings (algorithm: {resumed.algorithm}, not "
+                f"{asked}); resume with the same ones, or choose another --out"
+            )
         kept = {key: value for key, value in vars(resumed).items() if key in _TUNING}
         own = own | kept if _shipped_file(config) else kept | own
     own, options = own | more, options if other_rules is None else dict(other_rules)

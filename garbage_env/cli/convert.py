@@ -19,7 +19,7 @@ def run(parsed: argparse.Namespace) -> None:
     if reading.path(parsed.weights).exists():
         raise InputError(f"{parsed.weights} exists; name a new file")
     extra.require_extra()
-    with notices.if_slow("loading torch"):
+    with notices.waiting("loading torch"):
         from garbage_env.train import zips
 
     zips.convert_zip(parsed.zip, parsed.weights)

@@ -7,6 +7,7 @@ from garbage_env import notices
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError, printable
 from garbage_env.inputs import parsers, reading
+from garbage_env.output import progress_bars
 
 
 def add_arguments(parser: arguments.Parser) -> None:
@@ -35,8 +36,11 @@ def run(parsed: argparse.Namespace) -> None:
     if parsed.check:
         if parsed.gif or parsed.round is not None:
             raise InputError("--check shows nothing; leave out --gif and --round")
-        with notices.if_slow("checking the matches"):
-            count = sum(1 for _ in _matches(parsed.file, parsed.match))
+        count = 0
+        with progress_bars.bar(None, " matches", notices.is_watched()) as bar:
+            for _ in _matches(parsed.file, parsed.match):
+                count += 1
+                bar.update()
         print(
             f"{printable(parsed.file)}: {count:,} {'match' if count == 1 else 'matches'}, all valid"
         )

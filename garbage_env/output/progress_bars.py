@@ -13,7 +13,7 @@ def bar(total: int | None, unit: str, shown: bool, done: int = 0) -> Any:
         total=total,
         initial=done,
         unit=unit,
-        unit_scale=True,
+        unit_scale=(total or 0) >= 100_000,
         disable=not shown,
         delay=1,
         leave=False,

@@ -48,7 +48,7 @@ def step_through(match: Match, pauses: bool, only_round: int | None = None) -> b
     return True
 
 
-@notices.if_slow("drawing the frames")
+@notices.waiting("drawing the frames")
 def save_gif(match: Match, file: reading.PathLike, only_round: int | None = None) -> None:
     from garbage_env.render import picture
 

@@ -160,7 +160,7 @@ def _joined(matches: Iterator[Replayed], enough: float) -> Transitions | None:
     return loaded
 
 
-@notices.if_slow("replaying the matches")
+@notices.waiting("replaying the matches")
 def load_arrays(
     source: reading.PathLike | Iterable[Match], *, reward: str = "match", skip_forced: bool = False
 ) -> Transitions:

@@ -73,7 +73,7 @@ def _write(folder: Path, dataset_id: str, matches: Iterable[Replayed], **keyword
     storage.update_metadata(metadata)
 
 
-@notices.if_slow("writing the data set")
+@notices.waiting("writing the data set")
 def to_minari(
     source: reading.PathLike | Iterable[Match],
     dataset_id: str,

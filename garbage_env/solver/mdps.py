@@ -146,7 +146,7 @@ class _TableAgent(BuiltIn):
         return np.where(actions < FIRST_SLOT, actions, FIRST_SLOT + slots)
 
 
-@notices.if_slow("building the MDP")
+@notices.waiting("building the MDP")
 def mdp(rules: RulesLike = None, opponent: AgentLike = "greedy", **options: Any) -> MDP:
     """The game against one opponent as a finite MDP, for value iteration and tabular methods.
 

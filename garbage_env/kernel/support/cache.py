@@ -1,11 +1,14 @@
 """Numba's cache of machine code, made safe to lose: what cannot be trusted is compiled again."""
 
 import contextlib
+import functools
 import hashlib
 import pickle
+import warnings
+from pathlib import Path
 from typing import Any
 
-from numba.core import caching, serialize
+from numba.core import caching, config, serialize
 
 
 class _Checksummed(caching.CompileResultCacheImpl):
@@ -22,10 +25,23 @@ class _Checksummed(caching.CompileResultCacheImpl):
         return super().rebuild(target_context, pickle.loads(content))
 
 
+@functools.cache
+def _warn_of(unusable: str) -> None:
+    warnings.warn(
+        f"NUMBA_CACHE_DIR is {unusable!r}, which cannot be written; compiled code goes elsewhere",
+        stacklevel=1,
+    )
+
+
 class ForgivingCache(caching.FunctionCache):
     """The cache of one function. Damage is a miss, and a failure to save costs only time."""
 
     _impl_class = _Checksummed
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        if config.CACHE_DIR and not Path(self.cache_path).is_relative_to(config.CACHE_DIR):
+            _warn_of(config.CACHE_DIR)
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         try:

@@ -1,5 +1,7 @@
 """What goes on around a compilation: a word to the user, no garbage collection, and Ctrl-C."""
 
+import contextlib
+import functools
 import gc
 import sys
 from collections.abc import Callable
@@ -10,44 +12,44 @@ from numba.core import event
 from garbage_env import notices
 
 
-def _module_of(heard: Any) -> str:
+def _name_if_ours(heard: Any) -> str | None:
     # Listeners hear of all Numba code in the process, and some has no function or module.
-    function = getattr((heard.data or {}).get("dispatcher"), "py_func", None)
-    return str(getattr(function, "__module__", ""))
+    function: Any = getattr((heard.data or {}).get("dispatcher"), "py_func", None)
+    module = str(getattr(function, "__module__", ""))
+    if not module.startswith("garbage_env.kernel."):
+        return None
+    return f"{module.rpartition('.')[2]}.{function.__name__}"
 
 
 class CompileWatch(event.Listener):
-    """LLVM calls back into Python, and an interrupt that arrives there is printed and dropped."""
-
     def __init__(self) -> None:
-        self._interrupted = self._was_collecting = False
-        self._hooks: list[Callable[[Any], object]] = []  # What each nested compilation replaced.
+        self._interrupted = False
+        self._undoing: list[contextlib.ExitStack] = []  # For each compilation under way.
 
-    def _keep_interrupt(self, dropped: Any) -> None:
+    def _keep_interrupt(self, usual_hook: Callable[[Any], object], dropped: Any) -> None:
+        """LLVM calls back into Python, and an interrupt that arrives there would be dropped."""
         if dropped.exc_type is KeyboardInterrupt:
             self._interrupted = True
         else:
-            self._hooks[0](dropped)
+            usual_hook(dropped)
 
     def on_start(self, started: Any) -> None:
-        if not (module := _module_of(started)).startswith("garbage_env.kernel."):
+        if not (name := _name_if_ours(started)):
             return
-        if (
-            not self._hooks
-        ):  # The compiler keeps nearly all that it makes, so a search finds little.
-            self._was_collecting = gc.isenabled()
+        self._undoing.append(undo := contextlib.ExitStack())
+        if len(self._undoing) > 1:
+            return
+        undo.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
+        sys.unraisablehook = functools.partial(self._keep_interrupt, sys.unraisablehook)
+        if gc.isenabled():  # The compiler keeps nearly all that it makes, so a search finds little.
             gc.disable()
-        self._hooks.append(sys.unraisablehook)
-        sys.unraisablehook = self._keep_interrupt
-        part = "the solver" if ".values." in module else "the game"
-        notices.once(f"compiling {part} for its first use")
+            undo.callback(gc.enable)
+        undo.enter_context(notices.waiting(f"compiling {name} for its first use", after=0))
 
     def on_end(self, ended: Any) -> None:
-        if not _module_of(ended).startswith("garbage_env.kernel."):
+        if not _name_if_ours(ended):
             return
-        sys.unraisablehook = self._hooks.pop()
-        if self._was_collecting and not self._hooks:
-            gc.enable()
+        self._undoing.pop().close()
         if self._interrupted:
             self._interrupted = False
             raise KeyboardInterrupt
