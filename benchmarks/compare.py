@@ -4,6 +4,7 @@ import os
 from importlib.metadata import version
 
 import ceilings
+import numpy as np
 import peers
 import plain_simulator
 import report
@@ -89,7 +90,7 @@ def draw(results: dict[str, dict[str, Rate]]) -> None:
             ticks[row] = name
         row += 1.4
     panel.set_yticks(list(ticks), list(ticks.values()))
-    panel.set(xscale="log", xlim=(500, 3e8), ylim=(row - 0.6, -0.8), xlabel="per CPU second")
+    panel.set(xscale="log", xlim=(100, 3e8), ylim=(row - 0.6, -0.8), xlabel="per CPU second")
     panel.grid(False, axis="y")
     charts.save(sheet, report.DOCS / "images" / "speed.png")
 
@@ -101,11 +102,15 @@ def main() -> None:
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     results, rows = {}, []
     for title, sides in contests().items():
-        rates = results[title] = bench.measure(
-            {name: side[0] for name, side in sides.items()}, ROUNDS, SECONDS
-        )
-        for name, (median, low, high) in rates.items():
-            ratio = "" if name == OURS else f"{rates[OURS].median / median:.3g}x"
+        workloads = {name: side[0] for name, side in sides.items()}
+        rounds = [bench.measure(workloads, 1, SECONDS) for _ in range(ROUNDS)]
+        by_round = {name: np.array([one[name].median for one in rounds]) for name in sides}
+        results[title] = {
+            name: Rate(np.median(own), own.min(), own.max()) for name, own in by_round.items()
+        }
+        for name, (median, low, high) in results[title].items():
+            # Round by round, since two medians can come from a quick spell and a slow one.
+            ratio = "" if name == OURS else f"{np.median(by_round[OURS] / by_round[name]):.3g}x"
             spread = f"{short(low)} to {short(high)}"
             rows.append(
                 [title if name == OURS else "", name, sides[name][1], short(median), spread, ratio]
