@@ -22,18 +22,19 @@ def truth():
 
 
 @pytest.mark.parametrize(
-    ("keywords", "most"),
+    ("keywords", "seeds", "most"),
     [
-        ({"games": 200, "paired": False}, 0.99),
-        ({"games": 200}, 0.99),
-        ({"games": 7}, 1),
-        ({"precision": 0.008}, 0.99),
-        ({"until_decided": True}, 1),
+        # These cover near 98%, which 300 seeds cannot tell from 99%.
+        ({"games": 200, "paired": False}, 1500, 0.99),
+        ({"games": 200}, 1500, 0.99),
+        ({"games": 7}, 300, 1),
+        ({"precision": 0.008}, 300, 0.99),
+        ({"until_decided": True}, 300, 1),
     ],
 )
-def test_intervals_cover(truth, keywords, most):
+def test_intervals_cover(truth, keywords, seeds, most):
     table, rules = ["greedy", "random"], Rules(size=3)
-    firsts = [arena.play(table, rules, seed=seed, **keywords).agents[0] for seed in range(300)]
+    firsts = [arena.play(table, rules, seed=seed, **keywords).agents[0] for seed in range(seeds)]
     assert np.mean([one.win_rate.low <= truth <= one.win_rate.high for one in firsts]) >= 0.92
     assert (
         0.92
