@@ -39,7 +39,7 @@ def test_several_first_runs_at_once_then_no_compiling_until_a_callee_changes(ins
         )
 
     said = [child.read().splitlines() for child in [on_a_terminal() for _ in range(3)]]
-    assert any("compiling" in line for lines in said for line in lines)
+    assert any("compiling" in next(filter(None, lines)) for lines in said)
     assert [lines[-1] for lines in said] == on_a_terminal().read().splitlines() * 3
     assert str(tmp_path) in said[0][-1] and list(tmp_path.rglob("*.nbc"))
     callee = tmp_path / "garbage_env" / "kernel" / "support" / "rng.py"
