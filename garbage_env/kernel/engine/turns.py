@@ -30,7 +30,7 @@ from garbage_env.kernel.layout import (
     Record,
     wide,
 )
-from garbage_env.kernel.support.jit import inner
+from garbage_env.kernel.support.jit import inner, shared
 
 
 @inner
@@ -83,7 +83,7 @@ def legal_actions(game: Record) -> int:
     return 0
 
 
-@inner
+@shared
 def deal(game: Record, pile: Array, stacked: int) -> None:
     """Start the next round. If `stacked`, the caller has filled the pile, that many in order."""
     game.round += 1

@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 
 from garbage_env.kernel.layout import Array
 from garbage_env.kernel.support import vectors
-from garbage_env.kernel.support.jit import INTERPRETED, inner
+from garbage_env.kernel.support.jit import INTERPRETED, shared
 
 BLOCK = 32  # Every layer has a multiple of this many outputs,
 STRIDE = 4  # and of this many inputs, which are summed apart so that no sum waits for the last.
@@ -110,7 +110,7 @@ def _vector_block(
 _block = _plain_block if INTERPRETED else _vector_block
 
 
-@inner
+@shared
 def run(weights: Array, widths: Array, signals: Array) -> int:
     """Feed the first `widths[0]` signals through the layers. Returns where the outputs start."""
     at, source, target = 0, 0, FIRST_HIDDEN

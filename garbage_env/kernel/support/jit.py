@@ -43,7 +43,7 @@ def inner(function: Function) -> Function:
 
 def shared(function: Function) -> Function:
     """Like `inner`, for a large function with many callers, which share one copy of its code."""
-    calls.allow(function, _OPTIONS)
+    calls.allow(function, _OPTIONS | {"forceinline": False})  # Else Numba takes its caller's.
     return function
 
 

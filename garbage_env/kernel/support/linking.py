@@ -20,6 +20,13 @@ class Part(codegen.JITCodeLibrary):
     def add_linking_library(self, library: Any) -> None:
         self.callees[library] = None
 
+    def add_ir_module(self, module: Any) -> None:
+        """LLVM would copy a function into its only caller, and takes long over a huge one."""
+        for function in module.functions:
+            if function.blocks and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
+
     def add_llvm_module(self, module: Any) -> None:
         module.data_layout = self._final_module.data_layout
         self._final_module.link_in(module)

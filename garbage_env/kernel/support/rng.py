@@ -13,8 +13,9 @@ from garbage_env.kernel.support.jit import inner
 Key: TypeAlias = Any  # An unsigned 64-bit integer.
 
 # Branches below a match's key. Its rounds are the branches 1, 2, 3...
-SEAT_BRANCH, BOT_BRANCH, RESAMPLE_BRANCH, RULES_BRANCH, SIZES_BRANCH = range(-1, -6, -1)
-SAMPLE_BRANCH = -6
+SEAT_BRANCH, BOT_BRANCH, RESAMPLE_BRANCH, RULES_BRANCH, SIZES_BRANCH, SAMPLE_BRANCH = range(
+    -1, -7, -1
+)
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1 = np.uint64(0xBF58476D1CE4E5B9)

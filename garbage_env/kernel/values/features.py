@@ -21,7 +21,7 @@ from garbage_env.kernel.layout import (
     wide,
 )
 from garbage_env.kernel.support import bits, vectors
-from garbage_env.kernel.support.jit import inner
+from garbage_env.kernel.support.jit import inner, shared
 from garbage_env.kernel.support.vectors import Vector, of_counts, of_set, totals
 from garbage_env.kernel.values import positions
 from garbage_env.kernel.values.positions import DEAD, OWN, SHARED, THEIRS, UNSEEN, WILD_KIND
@@ -175,7 +175,7 @@ def _not_face_up(game: Record) -> Vector:
     return copies
 
 
-@inner
+@shared
 def describe(duels: Duels, game: Record, drawing: bool, out: Array) -> Cards:
     """Write a prospect's inputs."""
     rules, is_reshuffled = game.rules, game.reshuffles > 0

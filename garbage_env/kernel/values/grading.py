@@ -101,7 +101,7 @@ def add_regret(guide: Guide, game: Record, action: int, choice: Record, grade: R
             grade.gifts[seat] += times * (chosen[seat] - best[seat]) * (seat != mover)
 
 
-@inner
+@shared
 def _add_opening_luck(guide: Guide, game: Record, choice: Record, luck: Array) -> None:
     got = game.top
     unseen.put_back(game, got, True, 1)

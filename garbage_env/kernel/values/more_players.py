@@ -23,7 +23,7 @@ from garbage_env.kernel.layout import (
     wide,
 )
 from garbage_env.kernel.support import bits
-from garbage_env.kernel.support.jit import entry, inner, inner_sums
+from garbage_env.kernel.support.jit import entry, inner, inner_sums, shared
 from garbage_env.kernel.values import positions
 
 MOVES_FIRST, MOVES_SECOND = range(2)
@@ -79,7 +79,7 @@ def _run(curves: Array, work: Record) -> None:
     work.shares[2], work.shares[3] = after_b - after_c, after_c - after_d
 
 
-@inner
+@shared
 def _add_race(guide: RaceGuide, players: int, mover: int, weight: float) -> None:
     """Add the round's chances where `mover` is about to see a fresh card."""
     work = guide.work[0]
@@ -142,7 +142,7 @@ def _match_chance(guide: RaceGuide, game: Record, seat: int) -> float:
     return chance
 
 
-@inner
+@shared
 def holding(guide: RaceGuide, game: Record, card: int, seat: int) -> float:
     _load(game, guide.work[0])
     _add_holding(guide, game, card, 1.0)
@@ -157,7 +157,7 @@ def fill_stakes(guide: RaceGuide, games: Array, before_round: Array) -> None:
     game.finisher = NOBODY
     for index in range(len(before_round)):
         for seat in range(players):
-            game.sizes[seat] = index // SLOTS**seat % SLOTS + 1
+            game.sizes[seat] = index // positions.DIGITS[seat] % SLOTS + 1
             game.face_down[seat] = (1 << game.sizes[seat]) - 1
             turns.update_accepts(game, seat)
         for starter in range(players):
@@ -167,7 +167,7 @@ def fill_stakes(guide: RaceGuide, games: Array, before_round: Array) -> None:
                 for seat in range(players):
                     stake = 1.0 * (seat == winner)
                     if not turns.ends_match(rules.single_round, game.sizes[winner]):
-                        stake = before_round[index - SLOTS**winner, following, seat]
+                        stake = before_round[index - positions.DIGITS[winner], following, seat]
                     guide.stakes[index, starter, winner, seat] = stake
             for seat in range(players):
                 before_round[index, starter, seat] = holding(guide, game, NO_CARD, seat)

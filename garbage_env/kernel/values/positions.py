@@ -11,7 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garbage_env.kernel.layout import GARBAGE, NUMBER_BITS, SLOTS, WILD, Array, Record, wide
+from garbage_env.kernel.layout import (
+    GARBAGE,
+    MAX_PLAYERS,
+    NUMBER_BITS,
+    SLOTS,
+    WILD,
+    Array,
+    Record,
+    wide,
+)
 from garbage_env.kernel.support import bits
 from garbage_env.kernel.support.jit import inner
 
@@ -63,6 +72,9 @@ def from_sets(mine: int, others: int, face_down: int, their_face_down: int) -> P
     shared = bits.count(mine & others)
     own, theirs = bits.count(mine) - shared, bits.count(others) - shared
     return Position(own, shared, theirs, face_down, their_face_down)
+
+
+DIGITS = SLOTS ** np.arange(MAX_PLAYERS)  # What each seat counts for in the index of the sizes.
 
 
 @inner

@@ -18,7 +18,6 @@ from garbage_env.kernel.layout import (
     NUMBER_BITS,
     OVER,
     ROUND_OVER,
-    SLOTS,
     Array,
     Record,
     wide,
@@ -27,7 +26,7 @@ from garbage_env.kernel.support import bits, dense
 from garbage_env.kernel.support.jit import inner, shared
 from garbage_env.kernel.values import features, unseen
 from garbage_env.kernel.values.features import TRAITS, Duels, seat_at
-from garbage_env.kernel.values.positions import sizes_index
+from garbage_env.kernel.values.positions import DIGITS, sizes_index
 
 # The value network's outputs: for each place, its log-odds of finishing first and then those of
 # each later seat to follow it; and the logarithm of the error in the mover's chance.
@@ -80,9 +79,6 @@ class FittedGuide(NamedTuple):
     verdicts: Array
     games: Array
     signals: Array
-
-
-DIGITS = SLOTS ** np.arange(MAX_PLAYERS)  # What each seat counts for in the index of the sizes.
 
 
 @inner
@@ -153,7 +149,7 @@ def _fill_odds(game: Record, work: Record, signals: Array, outputs: int, odds: A
             odds[seat, steps] = odds[seat, 0] * follows
 
 
-@inner
+@shared
 def find_stakes(before_round: Array, game: Record, first: int, followers: int, out: Array) -> None:
     """Each seat's chance once `first` has finished, and the seats a set of steps after it."""
     rules, index, winner = game.rules, sizes_index(game), NOBODY
