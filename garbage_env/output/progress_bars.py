@@ -1,14 +1,15 @@
 """Progress bars, on stderr."""
 
-import sys
 from typing import Any
+
+from garbage_env import notices
 
 
 def bar(total: int | None, unit: str, shown: bool, done: int = 0) -> Any:
     """A bar that appears once the work has taken a second. In a log it updates seldom."""
     from tqdm import tqdm
 
-    on_terminal = shown and sys.stderr.isatty()
+    on_terminal = shown and notices.is_watched()
     return tqdm(
         total=total,
         initial=done,
