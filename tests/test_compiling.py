@@ -1,9 +1,11 @@
 """Our use of Numba: a cache that may fail, and other people's code in the same process."""
 
+import contextlib
 import errno
 import gc
 import importlib.util
 import io
+import re
 import sys
 import threading
 import warnings
@@ -11,13 +13,15 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
+import psutil
 import pytest
 from numba.core import caching
 from numba.experimental import jitclass
 
-from garbage_env import notices
+from garbage_env import arena, notices
 from garbage_env.kernel.support import jit
 from garbage_env.kernel.support.passes import EntryCompiler
+from garbage_env.parallel import ahead
 
 SOURCE = (
     "from garbage_env.kernel.jit import entry\n@entry\ndef answer(x):\n    return x + 0x5EED1234"
@@ -185,3 +189,72 @@ def test_our_short_instructions_do_what_python_does(order):
     run(plain)
     for ours, theirs, before in zip(compiled.pair, plain.pair, made().pair, strict=True):
         assert ours.tobytes() == theirs.tobytes() != before.tobytes()
+
+
+def test_a_shared_function_stays_one_function_whoever_calls_it():
+    @jit.shared
+    def kept_apart(x):
+        return x * x + 1
+
+    @jit.inner
+    def merged(x):
+        return kept_apart(x) + kept_apart(x + 1)
+
+    compiled = numba.njit(pipeline_class=EntryCompiler)(lambda x: merged(x))
+    assert compiled(2) == 15
+    defined = re.findall(r"^define .*", compiled.inspect_llvm(compiled.signatures[0]), re.MULTILINE)
+    assert [sum(name in line for line in defined) for name in ("kept_apart", "merged")] == [1, 0]
+
+
+@pytest.fixture
+def never_compiled(tmp_path, monkeypatch):
+    """Gives an entry that a second process can import, as a new process would find it."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "far.py").write_text(SOURCE)
+
+    def load():
+        monkeypatch.delitem(sys.modules, "far", raising=False)
+        return importlib.import_module("far").answer
+
+    yield load
+    del sys.modules["far"]
+
+
+def test_a_second_process_compiles_ahead_once(never_compiled):
+    for expected in (True, False):
+        answer = never_compiled()
+        with ahead.compiling(answer, lambda: (1,)) as is_cold:
+            assert is_cold == expected
+        assert answer(1) == 0x5EED1235 and answer.stats.cache_hits
+
+
+@pytest.mark.parametrize("python", ["/bin/false", "/no/such/python"])
+def test_a_second_process_that_fails_costs_only_time(never_compiled, monkeypatch, python):
+    monkeypatch.setattr(sys, "executable", python)
+    with ahead.compiling(answer := never_compiled(), lambda: (1,)):
+        pass
+    assert answer(1) == 0x5EED1235 and not answer.stats.cache_hits
+
+
+def test_ctrl_c_ends_the_second_process(never_compiled):
+    others = set(psutil.Process().children())
+    with pytest.raises(KeyboardInterrupt), ahead.compiling(never_compiled(), lambda: (1,)):
+        (helper,) = set(psutil.Process().children()) - others
+        helper.suspend()
+        raise KeyboardInterrupt
+    assert not helper.is_running()
+
+
+def test_the_arena_asks_ahead_for_the_types_that_it_uses(monkeypatch):
+    asked = []
+
+    @contextlib.contextmanager
+    def note(entry, arguments):
+        asked.append((entry, tuple(map(numba.typeof, arguments()))))
+        yield True
+
+    monkeypatch.setattr(ahead, "compiling", note)
+    alone, helped = (arena.play(["expert", "greedy"], games=4, size=2, workers=n) for n in (1, 2))
+    ((entry, types),) = asked
+    assert types in entry.signatures and alone.to_dict() == helped.to_dict()

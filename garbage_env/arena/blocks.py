@@ -6,7 +6,7 @@ A match's deal depends on the seed and its number alone, so blocks can run anywh
 import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +16,12 @@ from garbage_env.agents.briefing import Question
 from garbage_env.game.game import as_game
 from garbage_env.game.observations import SIZE
 from garbage_env.game.state import State
-from garbage_env.guides.by_rules import guide_for
+from garbage_env.guides import fitted
+from garbage_env.guides.by_rules import guide_for, is_exact
 from garbage_env.kernel.entries import matches
 from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, Array
 from garbage_env.kernel.values import grading
-from garbage_env.parallel import threads
+from garbage_env.parallel import ahead, threads
 from garbage_env.records.matches import Match, transcribe
 from garbage_env.rules import Rules
 
@@ -142,3 +143,22 @@ def play_block(
         steps=int(games["steps"].sum()),
         chosen=chosen,
     )
+
+
+def compile_on_two_cores(job: Job) -> None:
+    """Grading by the fitted values takes as long to compile as all the rest."""
+    if not job.graded or is_exact(job.rules):
+        return
+
+    def arguments() -> tuple[object, ...]:
+        state, rows = State.new(job.rules), np.arange(1)
+        sums = np.zeros(1, grading.CHOICE), np.zeros(1, grading.GRADE)
+        return fitted.blank(job.rules), *sums, state.games, state.piles, rows, rows
+
+    with ahead.compiling(matches.advance_graded, arguments) as is_cold:
+        if is_cold:
+            _deal(job, np.arange(1))
+            guide_for(job.rules)
+            asked = [player for player in job.players if not player.is_compiled]
+            if asked and all(player.is_built_in for player in asked):
+                play_block(replace(job, graded=False), 0, job.group)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from typing import TypeVar
 
-from garbage_env.arena.blocks import Block, Job, play_block
+from garbage_env.arena.blocks import Block, Job, compile_on_two_cores, play_block
 from garbage_env.parallel import cluster, threads
 
 Pending = TypeVar("Pending")
@@ -50,6 +50,8 @@ def run(
             joined.cancel,
             2 * joined.cpus(),
         )
+    if workers > 1:
+        compile_on_two_cores(job)
     if workers == 1 or not all(player.is_built_in for player in job.players):
         # A user's agent may keep state, so it is called from one thread, in a fixed order.
         return (play_block(job, *span, workers) for span in spans)

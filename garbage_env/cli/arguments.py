@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from garbage_env.errors import InputError, show, unknown
-from garbage_env.inputs import parsers
+from garbage_env.inputs import limits, parsers
 
 AGENT_HELP = (
     "random, draw_only, greedy, numbers_only, counter, optimal, lookahead, expert, ppo, "
@@ -86,7 +86,7 @@ def rule_options(parsed: argparse.Namespace, seats: int | None = None) -> dict[s
 
 def add_evaluation(parser: Parser) -> None:
     parser.add_value("--seed", parsers.whole, "the same seed gives the same result (0)", default=0)
-    parser.add_value("--workers", parsers.whole, "threads (1)", default=1)
+    parser.add_value("--workers", parsers.whole, "threads (one per core)")
     parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
     parser.add_switch("--no-luck", "skip luck adjustment and regret, which is faster")
     add_json(parser)
@@ -94,7 +94,11 @@ def add_evaluation(parser: Parser) -> None:
 
 
 def evaluation(parsed: argparse.Namespace) -> dict[str, Any]:
+    from garbage_env.parallel import processes
+
     kept = {key: getattr(parsed, key) for key in ("games", "seed", "workers", "ray")}
+    if parsed.workers is None:
+        kept["workers"] = 1 if parsed.ray else min(processes.cores(), limits.WORKERS)
     return kept | {"luck": not parsed.no_luck, "progress": True}
 
 

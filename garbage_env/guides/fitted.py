@@ -52,6 +52,12 @@ def assemble(
     return FittedGuide(duels, value, luck, before_round, **scratch_space())
 
 
+def blank(rules: Rules) -> FittedGuide:
+    """A guide with the types of a real one and no values, which needs nothing compiled."""
+    duels = Duels(np.zeros((0, 0), np.float32), np.zeros((2, 2), np.int64))
+    return assemble(rules, networks.shipped(rules.players), duels, np.zeros((0, 0, 0)))
+
+
 def build(rules: Rules) -> FittedGuide:
     before_round = np.zeros((SLOTS**rules.players, MAX_PLAYERS, MAX_PLAYERS))
     guide = assemble(rules, networks.shipped(rules.players), duels_for(rules), before_round)

@@ -6,26 +6,18 @@ keeps honest mistakes from spreading. It is no defence against code that means h
 
 import collections
 import contextlib
-import json
 import os
 import pickle
 import subprocess
-import sys
 from collections.abc import Callable, Generator, Sequence
 from multiprocessing import connection
-from pathlib import Path
 from typing import Any
 
 from garbage_env.errors import GarbageError, InputError
-from garbage_env.parallel.warden import Limits, Outcome
+from garbage_env.parallel import processes
+from garbage_env.parallel.warden import Limits, Outcome, serve
 
 Call = Callable[[], Any]  # It must pickle, and return JSON data.
-
-# With this program's path, so that it finds the same modules.
-_START = (
-    "import json, sys; sys.path[:] = json.loads(sys.argv.pop()); "
-    "from garbage_env.parallel import warden; warden.serve(int(sys.argv.pop()))"
-)
 
 
 class _Warden:
@@ -33,10 +25,9 @@ class _Warden:
         self.link, theirs = connection.Pipe()
         self.is_warm = False
         self.number: int | None = None  # Of the call that it is running.
-        path = json.dumps([str(Path(entry).absolute()) for entry in sys.path])
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-c", _START, str(theirs.fileno()), path],
+                processes.command(serve, theirs.fileno()),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env={"PYTHONHASHSEED": "0", **os.environ},  # Sets then have one order in each run.

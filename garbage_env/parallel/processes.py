@@ -1,6 +1,7 @@
 """Runs calls side by side in fresh processes of this machine, none of which outlives its parent."""
 
 import contextlib
+import json
 import multiprocessing
 import os
 import signal
@@ -10,6 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from multiprocessing import connection
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -21,6 +23,16 @@ def cores() -> int:
     """How many this process may use."""
     own = psutil.Process()
     return len(own.cpu_affinity()) if hasattr(own, "cpu_affinity") else os.cpu_count() or 1
+
+
+def command(function: Callable[..., None], *arguments: int) -> list[str]:
+    """Calls a module's function in a new Python with this one's path, to find the same modules."""
+    path = [str(Path(entry).absolute()) for entry in sys.path]
+    code = (
+        "import json, sys; sys.path[:] = json.loads(sys.argv.pop()); "
+        f"from {function.__module__} import {function.__name__} as run; run(*{arguments})"
+    )
+    return [sys.executable, "-P", "-u", "-c", code, json.dumps(path)]
 
 
 def _set_up(lifeline: connection.Connection, show_warning: Any) -> None:
