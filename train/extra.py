@@ -4,7 +4,7 @@ import importlib.util
 
 from garbage_env.errors import InputError
 
-_NEEDED = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "filelock", "tomli_w")
+_NEEDED = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "tomli_w")
 
 
 def require_extra(error: type[Exception] = InputError) -> None:

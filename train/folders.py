@@ -13,12 +13,13 @@ from garbage_env.agents.weights import CHECKPOINT_FORMAT, RUN_WEIGHTS
 from garbage_env.errors import InputError
 from garbage_env.kernel.layout import Array
 from garbage_env.output import files
+from garbage_env.output.locks import LOCK, locked
 from garbage_env.train import history
 from garbage_env.train import settings as configs
 from garbage_env.train.run_settings import RunSettings
 from garbage_env.train.starts import CHECKPOINTS, checkpoints
 
-SETTINGS, RESULTS, START, LOCK = "settings.toml", "results.json", "start.safetensors", ".lock"
+SETTINGS, RESULTS, START = "settings.toml", "results.json", "start.safetensors"
 SWEEP, CALLBACK = "sweep.json", "callback.json"  # These stand in the place of SETTINGS.
 _OURS = (SETTINGS, RESULTS, CHECKPOINTS, RUN_WEIGHTS, history.CSV, history.CHART, START)
 MAY_CHANGE = ("steps", "keep_checkpoints")  # On --resume.
@@ -76,26 +77,6 @@ def _check_vacant(folder: Path, settings: RunSettings, resume: bool) -> RunSetti
             "choose another --out"
         )
     return saved
-
-
-@contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other runs out. The system drops the lock if the process dies."""
-    import filelock
-
-    lock = filelock.FileLock(folder / LOCK, timeout=0)
-    with files.writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise InputError(
-                f"another run is using {folder}; wait, or choose another --out"
-            ) from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def check(folder: Path, settings: RunSettings, resume: bool) -> RunSettings | None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import checks, limits, parsers, reading
-from garbage_env.output import files
+from garbage_env.output import files, locks
 from garbage_env.train import folders, progress, runs
 from garbage_env.train import settings as configs
 from garbage_env.train.run_settings import RunSettings
@@ -120,6 +120,6 @@ def train(
     listed = {name: settings.to_dict() for name, settings in chosen.items()}
     content = json.dumps({"format": FORMAT, "runs": listed}, indent=1)
     checks.integer("the bytes of a sweep's settings", len(content), 0, limits.SETTINGS_BYTES)
-    with folders.locked(folder):
+    with locks.locked(folder):
         files.write(folder / folders.SWEEP, content)
         plan.carry_out()
