@@ -38,9 +38,13 @@ class Player:
     def is_built_in(self) -> bool:
         return isinstance(self.agent, BuiltIn)
 
+    def kind(self) -> str:
+        """Of the observations that it is given."""
+        return observation_kind(self.agent)
+
     def seated(self) -> "Player":
         """This player, for one env, arena block or session. Only then can it be asked."""
-        kind = observation_kind(self.agent)
+        kind = self.kind()
         is_followed = kind == "recent" or isinstance(self.agent, StatefulAgent)
         return replace(self, briefer=Briefer(kind == "recent") if is_followed else None)
 

@@ -90,7 +90,7 @@ def _named(spec: object, rules: RulesLike, seed: int | None) -> Agent:
         raise InputError(f"name the agent in that file too, as in {text.rstrip(':')}:my_agent")
     if os.path.exists(path):  # noqa: PTH110 (Path's version can raise)
         return weights.load(path)
-    if ":" in text and text.rpartition(":")[2].replace(".", "_").isidentifier():
+    if user.is_spec(text):
         return user.load(text)
     if reading.looks_like_file(spec):
         raise InputError(f"no weights file or run folder at {show(text)}; check the path")

@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from garbage_env.agents import origins
-from garbage_env.agents.base import Agent, BuiltIn
+from garbage_env.agents.base import BuiltIn
 from garbage_env.agents.neighbours import Neighbourhood, Resident
 from garbage_env.errors import InputError, show, unknown
 from garbage_env.inputs import reading
@@ -24,6 +24,9 @@ class _Home(NamedTuple):
 
 
 _HOMES: dict[str, _Home] = {}
+_AGENT_SHAPE = (
+    "a function or object that takes (observations, masks), or an instance of a StatefulAgent"
+)
 
 
 def _folders(file: Path) -> list[str]:
@@ -116,14 +119,25 @@ def _neighbourhood(key: str, source: str, folder: str) -> Neighbourhood:
     return _HOMES[key].neighbourhood
 
 
-def load(spec: str) -> Agent:
-    """The agent that `spec` names. This runs its file or module, once for each version of it."""
+def is_spec(text: str) -> bool:
+    return ":" in text and text.rpartition(":")[2].replace(".", "_").isidentifier()
+
+
+def source_files(spec: str) -> list[Path]:
+    """Those of a spec that has been loaded, with its neighbours'."""
+    module = _home(spec.rpartition(":")[0], str(Path.cwd())).module
+    file = Path(origins.place_of(module) or "")
+    return _sources(file, _folders(file)) if file.is_file() else []
+
+
+def load(spec: str, kind: str = "agent", shape: str = _AGENT_SHAPE) -> Any:
+    """The callable that `spec` names. This runs its file or module, once for each version of it."""
     source, _, name = spec.rpartition(":")
     try:
         module, neighbourhood, residents = _home(source, str(Path.cwd()))
     except (Exception, SystemExit) as error:
         reason = error if isinstance(error, InputError) else origins.described(error)
-        raise InputError(f"cannot load agent {show(spec)}: {reason}") from error
+        raise InputError(f"cannot load {kind} {show(spec)}: {reason}") from error
     try:
         with neighbourhood:
             agent: Any = functools.reduce(getattr, name.split("."), module)
@@ -133,10 +147,7 @@ def load(spec: str) -> Agent:
             raise InputError(f"{source} has no {name!r}, nor any other function") from None
         raise unknown(f"name in {source}:", name, known) from None
     if not callable(agent) or isinstance(agent, type):
-        raise InputError(
-            f"agent {show(spec)} must be a function or object that takes (observations, masks), "
-            "or an instance of a StatefulAgent"
-        )
+        raise InputError(f"{kind} {show(spec)} must be {shape}")
     if not neighbourhood.folders or type(agent).__call__ is BuiltIn.__call__:
         return agent
     return residents.setdefault(id(agent), Resident(agent, neighbourhood))

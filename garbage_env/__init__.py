@@ -2,7 +2,7 @@
 
 `env` and `raw_env` are PettingZoo's names for `GarbageAECEnv`. `batch_env` is `GarbageBatchEnv`.
 The actions are `DRAW` (0), `TAKE` (1) and `slot_action(slot)`. The modules `agents`, `arena`,
-`records`, `solver` and `train` have the rest of the API.
+`records`, `solver`, `suite` and `train` have the rest of the API.
 """
 
 import importlib
@@ -22,7 +22,7 @@ from garbage_env.errors import (
 )
 
 if TYPE_CHECKING:
-    from garbage_env import agents, arena, records, solver, train  # noqa: F401
+    from garbage_env import agents, arena, records, solver, suite, train  # noqa: F401
     from garbage_env.envs.aec import GarbageAECEnv
     from garbage_env.envs.aec import GarbageAECEnv as env
     from garbage_env.envs.aec import GarbageAECEnv as raw_env
@@ -85,7 +85,7 @@ _HOMES = {
     "views": "game.observations",
 }
 _ALIASES = {"env": "GarbageAECEnv", "raw_env": "GarbageAECEnv", "batch_env": "GarbageBatchEnv"}
-_SUBMODULES = ("agents", "arena", "records", "solver", "train")
+_SUBMODULES = ("agents", "arena", "records", "solver", "suite", "train")
 
 # A checkout made without symlinks, as on Windows, has text files in place of the links to agents/,
 # configs/ and train/. The folders themselves lie beside this package.
@@ -116,14 +116,23 @@ moved.install()
 # Each hook runs now if its library is loaded, and otherwise as soon as it is.
 @wrapt.when_imported("gymnasium")
 def _register_with_gymnasium(gymnasium: ModuleType) -> None:
+    tasks = importlib.import_module("garbage_env.suite").TASKS
+    # The env makes these checks itself, for less than the wrappers cost.
+    unwrapped = {"order_enforce": False, "disable_env_checker": True}
     gymnasium.register(
         "Garbage-v0",
         entry_point="garbage_env.envs.single:GarbageEnv",
         vector_entry_point="garbage_env.envs.vector:GarbageVectorEnv",
-        # The env makes these checks itself, for less than the wrappers cost.
-        order_enforce=False,
-        disable_env_checker=True,
+        **unwrapped,
     )
+    for task in (one for one in tasks.values() if one.env_id):
+        gymnasium.register(
+            task.env_id,
+            entry_point="garbage_env.suite.registered:single",
+            vector_entry_point="garbage_env.suite.registered:vector",
+            kwargs={"task": task.name},
+            **unwrapped,
+        )
 
 
 @wrapt.when_imported("pettingzoo")

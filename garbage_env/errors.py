@@ -26,6 +26,10 @@ class StateError(GarbageError, RuntimeError):
     """A call came at the wrong time: before `reset`, or after the match's end."""
 
 
+class BudgetError(StateError):
+    """A step would pass the budget of a task of the suite. It was not played."""
+
+
 def show(value: Any) -> str:
     """A value for a message: quoted, on one line, and short whatever its size."""
     printer = reprlib.Repr()

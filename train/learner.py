@@ -6,7 +6,7 @@ Only dqn has more: its replay buffer.
 """
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,11 +60,19 @@ def _episodes(settings: RunSettings) -> dict[str, Any]:
 
 
 class Learner:
-    def __init__(self, settings: RunSettings, baselines: Sequence[seats.Player]) -> None:
+    def __init__(
+        self,
+        settings: RunSettings,
+        baselines: Sequence[seats.Player],
+        make_env: Callable[[type], Any] | None = None,
+    ) -> None:
+        """`make_env` makes an env of a given class, with opponents of its own and no baselines."""
         torch.set_num_threads(1)  # The net is too small for more, and sums then keep their order.
         self.settings, self.pool = settings, Pool(settings, baselines)
-        self.env = _TrainingEnv(**_episodes(settings))
-        self._all_seats = GarbageBatchEnv(**_episodes(settings)) if settings.every_seat else None
+        self._seats_opponents = make_env is None
+        make_env = make_env or (lambda kind: kind(**_episodes(settings)))
+        self.env = make_env(_TrainingEnv)
+        self._all_seats = make_env(GarbageBatchEnv) if settings.every_seat else None
         seed = int(self._generator(0).integers(1 << 32))
         self.algorithm = algorithms.BY_NAME[settings.algorithm](settings, self.env, seed)
         self.model, self._layers = self.algorithm.model, self.algorithm.networks["policy"]
@@ -86,10 +94,11 @@ class Learner:
         first, last = self.settings.learning_rate, self.settings.final_learning_rate
         return first + (last - first) * max(self.updates - 1, 0) / self.settings.updates
 
-    def learn(self, updates: int) -> float:
+    def learn(self, updates: int, after_each: Callable[[], None] = lambda: None) -> float:
         """Make this many updates. Returns the CPU seconds that they took."""
         began, random = time.process_time(), self._generator(self.updates + 1)
-        self.env.seat_opponents(*self.pool.draw(random))
+        if self._seats_opponents:
+            self.env.seat_opponents(*self.pool.draw(random))
         self.model.set_random_seed(seed := int(random.integers(1 << 32)))
         self.model.set_env(self.env, force_reset=True)
         decisions = None if self._all_seats is None else Decisions(self._all_seats, seed)
@@ -101,6 +110,7 @@ class Learner:
                 self.algorithm.update()
             else:
                 self.algorithm.update_from(decisions)
+            after_each()
         self.pool.add(self.policy(), random)
         return time.process_time() - began
 

@@ -8,7 +8,7 @@ from garbage_env import agents
 from garbage_env.agents.network import Network
 from garbage_env.envs.vector import GarbageVectorEnv
 from garbage_env.errors import InputError
-from garbage_env.game.observations import SIZE, SLICES, rules_in, views
+from garbage_env.game.observations import SIZE, SLICES, cover_others, rules_in, views
 from garbage_env.kernel.layout import SLOTS, Array
 from garbage_env.rules import Rules
 
@@ -72,6 +72,7 @@ def _is_real(observation: Array, kind: str) -> bool:
     unseen = seen.stock_size * rules.cards + seen.face_down.sum()
     in_pools = stock.sum() + hidden.sum() * seen.reshuffled
     adds_up = abs(in_pools - (rules.cards if rules.endless_deck else unseen)) < 1e-2
+    adds_up |= np.array_equal(cover_others(observation.copy()), observation)  # A task hides some.
     return bool(
         all(np.isin(getattr(seen, name), (0, 1)).all() for name in _MARKS)
         and seen.phase.sum() == seen.to_move.sum() == seen.starter.sum() == 1

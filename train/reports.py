@@ -10,18 +10,12 @@ import numpy as np
 
 from garbage_env import notices
 from garbage_env.arena import Estimate, intervals
+from garbage_env.arena.intervals import middle_half as middle_half
 from garbage_env.arena.regret_checks import FAILED
 from garbage_env.inputs import reading
 from garbage_env.output import files, tables
 from garbage_env.train import folders, history
 from garbage_env.train.run_settings import RunSettings
-
-
-def middle_half(sample: Any, axis: int = 0) -> Any:
-    """The interquartile mean alone."""
-    from scipy import stats
-
-    return stats.trim_mean(sample, 0.25, axis=axis)
 
 
 def interquartile_mean(scores: Sequence[float], noise: float = 0.0) -> Estimate:

@@ -29,6 +29,11 @@ def _shipped() -> dict[str, Any]:
     return named | {"ppo": named["default"]}
 
 
+def names() -> list[str]:
+    """Of the shipped configs."""
+    return sorted(_shipped())
+
+
 def _shipped_file(config: reading.PathLike | RunSettings) -> Any:
     """None for a config of the user's own."""
     by_name = {parsers.name(name): file for name, file in _shipped().items()}
@@ -72,7 +77,7 @@ def _read(config: reading.PathLike) -> tuple[dict[str, Any], dict[str, Any]]:
     if file := _shipped_file(config):
         return _read_shipped(file)
     if not reading.looks_like_file(config):
-        raise unknown("config", str(config), sorted(_shipped()))
+        raise unknown("config", str(config), names())
     mapping = reading.read_toml(config)
     try:
         return parse(mapping)

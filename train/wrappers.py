@@ -104,11 +104,13 @@ def check_unchanged(env: vec_env.VecEnv, with_lens: bool = False) -> str | None:
 
 
 def _copy(env: vec_env.VecEnv, layers: list[Any]) -> vec_env.VecEnv:
-    """A copy that leaves the monitors' files alone."""
+    """A copy that leaves the monitors' files alone, and a task's budget."""
     instead: dict[int, Any] = {}
     for layer in layers:
         if isinstance(writer := vars(layer).get("results_writer"), ResultsWriter):
             instead[id(writer)] = None
+        if isinstance(layer, GarbageVecEnv) and layer._setup.budget:
+            instead[id(layer._setup.budget)] = None
     # SB3's vector wrappers cannot be copied whole: they recurse while they are still empty.
     for layer in (one for one in reversed(layers) if isinstance(one, vec_env.VecEnvWrapper)):
         twin = instead[id(layer)] = object.__new__(type(layer))
@@ -167,5 +169,5 @@ def _inside(base: Any) -> tuple[Array, Array]:
     if isinstance(base, GarbageVecEnv):
         return base._batch.observations(), base._batch.masks()
     games: list[GarbageEnv] = [one.unwrapped for one in base.envs]
-    seen = [state_of(one.game).observe(one.seat, as_env=True)[0] for one in games]
+    seen = [one._setup.shown(state_of(one.game).observe(one.seat, as_env=True)[0]) for one in games]
     return np.array(seen), np.array([GarbageEnv.action_masks(one) for one in games])

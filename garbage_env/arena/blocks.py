@@ -37,6 +37,7 @@ class Job:
     paired: bool
     graded: bool
     recorded: bool
+    random_sizes: bool = False
 
     @property
     def group(self) -> int:
@@ -67,6 +68,7 @@ def _deal(job: Job, numbers: Array) -> tuple[State, Array]:
     count, shifts = job.rules.players, numbers % job.group
     rotations = np.array([np.roll(seats.controllers(job.players), shift) for shift in range(count)])
     state = State.new(job.rules, len(numbers))
+    state.use_random_sizes(job.random_sizes)
     state.seat(rotations.take(shifts, axis=0))
     state.seed(job.seed, next_match=numbers // job.group if job.paired else numbers)
     state.deal()

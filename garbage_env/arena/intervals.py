@@ -1,7 +1,7 @@
 """Means with intervals, from running sums, so that memory does not grow with the matches."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,6 +60,13 @@ def wilson(rate: float, trials: float, tail: float) -> Estimate:
     centre = (rate + weight / 2) / (1 + weight)
     margin = math.sqrt(weight * (rate * (1 - rate) + weight / 4)) / (1 + weight)
     return around(rate, rate - centre + margin, centre + margin - rate)
+
+
+def middle_half(sample: Any, axis: int = 0) -> Any:
+    """The interquartile mean."""
+    from scipy import stats
+
+    return stats.trim_mean(sample, 0.25, axis=axis)
 
 
 def around(mean: float, below: float, above: float, most: float = 1.0) -> Estimate:

@@ -19,6 +19,7 @@ from garbage_env.errors import GarbageError, printable, unknown
 
 COMMANDS = {
     "train": "train an agent, then measure it against the baselines",
+    "suite": "train a learner on tasks that each test one thing, and score it",
     "arena": "play agents against each other at one table",
     "leaderboard": "play every pairing and rate the agents",
     "grade": "grade many agents against one baseline, each in a process of its own",
@@ -26,7 +27,7 @@ COMMANDS = {
     "play": "play in the terminal",
     "serve": "play in the browser",
     "replay": "step through recorded matches, or verify them",
-    "compare": "compare training runs, with their seeds grouped",
+    "compare": "compare training runs, with their seeds grouped, or two reports of the suite",
     "convert": "turn a Stable-Baselines3 zip into a weights file",
     "bench": "time each interface",
 }

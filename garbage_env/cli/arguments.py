@@ -93,13 +93,18 @@ def add_evaluation(parser: Parser) -> None:
     add_rules(parser)
 
 
-def evaluation(parsed: argparse.Namespace) -> dict[str, Any]:
+def workers(parsed: argparse.Namespace) -> int:
+    """--workers, which is by default one for each core that is to work."""
     from garbage_env.parallel import processes
 
-    kept = {key: getattr(parsed, key) for key in ("games", "seed", "workers", "ray")}
-    if parsed.workers is None:
-        kept["workers"] = 1 if parsed.ray else min(processes.cores(), limits.WORKERS)
-    return kept | {"luck": not parsed.no_luck, "progress": True}
+    if parsed.workers is not None:
+        return parsed.workers
+    return 1 if parsed.ray else min(processes.cores(), limits.WORKERS)
+
+
+def evaluation(parsed: argparse.Namespace) -> dict[str, Any]:
+    kept = {key: getattr(parsed, key) for key in ("games", "seed", "ray")}
+    return kept | {"workers": workers(parsed), "luck": not parsed.no_luck, "progress": True}
 
 
 def add_json(parser: Parser) -> None:

@@ -1,12 +1,18 @@
 import argparse
+from typing import Any
 
 from garbage_env.cli import arguments
-from garbage_env.errors import printable
+from garbage_env.errors import InputError, printable
+from garbage_env.inputs import reading
 
 
 def add_arguments(parser: arguments.Parser) -> None:
     parser.add_argument(
-        "runs", nargs="+", metavar="DIR", help="folders from garbage train or an ArenaCallback"
+        "runs",
+        nargs="+",
+        metavar="DIR",
+        help="folders from garbage train or an ArenaCallback; or two reports of garbage suite, "
+        "each a folder, a file or a reference's name",
     )
     parser.add_argument(
         "--chart", default="compare.png", metavar="FILE", help=".png, .svg or .pdf (compare.png)"
@@ -14,9 +20,37 @@ def add_arguments(parser: arguments.Parser) -> None:
     arguments.add_json(parser)
 
 
-def run(parsed: argparse.Namespace) -> None:
-    from garbage_env.train import comparing
+def _is_report(given: str) -> bool:
+    """A folder of training keeps that meaning, even if it has a reference's name."""
+    from garbage_env.suite import REFERENCES
+    from garbage_env.suite.reports import REPORT
 
-    comparison = comparing.compare(parsed.runs, parsed.chart)
+    path = reading.path(given)
+    if path.is_dir():
+        return (path / REPORT).exists() and not any(path.rglob("progress.csv"))
+    return given in REFERENCES or (path.suffix.lower() == ".json" and path.exists())
+
+
+def _compare(runs: list[str], chart: str) -> Any:
+    reports = [given for given in runs if _is_report(given)]
+    if not reports:
+        from garbage_env.train import comparing
+
+        return comparing.compare(runs, chart)
+    from garbage_env import suite
+
+    loaded = [suite.Report.load(given) for given in (runs if len(runs) == 2 else reports)]
+    if len(runs) != 2:
+        raise InputError(
+            f"{reports[0]} is a report of the suite; give just one more, or the name of a "
+            f"reference: {', '.join(suite.REFERENCES)}"
+        )
+    comparison = suite.compare(*loaded)
+    comparison.save_chart(chart)
+    return comparison
+
+
+def run(parsed: argparse.Namespace) -> None:
+    comparison = _compare(parsed.runs, parsed.chart)
     lines = [comparison, "", f"Saved {printable(parsed.chart)}"]
     arguments.report(parsed, comparison.to_dict(), lines)

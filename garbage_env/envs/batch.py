@@ -124,6 +124,7 @@ class Batch(Lockstep):
                 self._asked[rows],
                 Question(state, rows, step.observations[rows], step.masks[rows]),
             )
+        self.setup.shown(step.observations)
 
     def reset(
         self,
@@ -141,6 +142,7 @@ class Batch(Lockstep):
             self._advance(rows, self._no_actions, step)
         if chosen is not None:
             self.state.show_learners(np.flatnonzero(~chosen), step.observations, step.masks)
+            self.setup.shown(step.observations)
         if self.setup.max_episode_steps:
             self._lengths[rows] = 0
         return step._replace(masks=self.masks())
@@ -149,7 +151,7 @@ class Batch(Lockstep):
         """What each learner sees now."""
         step = self._blank_step()
         self.state.show_learners(self._rows, step.observations, step.masks)
-        return step.observations
+        return self.setup.shown(step.observations)
 
     def step(self, actions: Any, deals_at_once: bool) -> tuple[Step, Endings]:
         """Step every game. One that ends or is cut is dealt again now, or else by its next step."""

@@ -56,7 +56,10 @@ class Lockstep(OwnsArrays):
         self.state.put(part, rows)
 
     def _checked(self, actions: Any, illegal: Array) -> Array:
-        """Actions that are safe for the kernel, with the illegal ones marked and dealt with."""
+        """Actions that are safe for the kernel, with the illegal ones marked and dealt with.
+
+        Each step calls this once, before it changes anything, so it also counts the steps.
+        """
         given = checks.actions(actions, self.count)
         actions = given.astype(np.int64)
         found = kernel.check(actions, self._legal, illegal)
@@ -70,6 +73,8 @@ class Lockstep(OwnsArrays):
             instead = self.setup.excuse(int(actions[row]), int(self._legal[row]), f" (env {row})")
             first_legal = MASKS[self._legal[illegal]].argmax(axis=1)
             actions[illegal] = FORFEIT if instead == FORFEIT else first_legal
+        if self.setup.budget:
+            self.setup.budget.spend(self.count)
         return actions
 
     def waits_for_deal(self) -> Array:

@@ -8,12 +8,13 @@ import numpy as np
 from gymnasium import spaces
 
 from garbage_env.agents import AgentLike, seats
+from garbage_env.envs.budget import Budget
 from garbage_env.errors import IllegalActionError, InputError, StateError, show, unknown
 from garbage_env.game import cards, observations, snapshots
 from garbage_env.game.rule_sets import RuleSets
 from garbage_env.game.state import State
 from garbage_env.inputs import checks, limits
-from garbage_env.kernel.layout import ASK_ALWAYS, ASK_CHOICES, DRAW, FORFEIT, NOBODY
+from garbage_env.kernel.layout import ASK_ALWAYS, ASK_CHOICES, DRAW, FORFEIT, NOBODY, Array
 from garbage_env.rules import OPTIONS, Rules, RulesLike, resolve, resolve_each
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
@@ -60,6 +61,11 @@ class Setup:
     workers = num_envs = 1
     max_episode_steps: int | None = None
     max_cycles: int | None = None
+
+    # Of an env that a task of the suite has made.
+    task = ""
+    budget: Budget | None = None
+    covers_others = False
 
     # Those that the pickles of earlier releases lack.
     random_sizes = False
@@ -115,6 +121,8 @@ class Setup:
 
     def players_for(self, opponent: AgentLike | Sequence[AgentLike]) -> list[seats.Player]:
         """A player for each other seat."""
+        if self.task:
+            raise InputError(f"the opponent is part of the task {self.task}, and cannot be changed")
         others = self.players - 1
         if not isinstance(opponent, list | tuple):
             return [seats.player(opponent, self.rule_sets[0]).seated()] * others  # type: ignore[arg-type]
@@ -165,6 +173,10 @@ class Setup:
         for row in range(len(state.games)):
             state.put(snapshots.load(snapshot, state.row(row)), slice(row, row + 1))
         return snapshot.get("env", {})
+
+    def shown(self, seen: Array) -> Array:
+        """A learner's observations, changed in place to hide what its task hides."""
+        return observations.cover_others(seen) if self.covers_others else seen
 
     def excuse(self, action: int, legal: int, where: str = "") -> int:
         """Raise or warn about an illegal action. Returns what to play in its place."""

@@ -138,7 +138,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
             self._setup.opponents, self._next_opponents = opponents, None
             self._follow_settings()
         self._show_deal()
-        seen = state.observe(self._seat, as_env=True)[0]
+        seen = self._setup.shown(state.observe(self._seat, as_env=True)[0])
         return seen, {"action_mask": self.action_masks(), "illegal": False}
 
     def step(self, action: SupportsIndex) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -165,6 +165,8 @@ class GarbageEnv(OneGame, gymnasium.Env):
         self._legal, reward = legal, state.collect_rewards()[self._seat] if rewards_wait else 0.0
         seen, mask = np.empty(SIZE, FLOAT), np.empty(ACTIONS, np.int8)
         quick_observe.call(state.games, self._seat, True, seen, mask)
+        if self._setup.covers_others:  # Other envs are spared the call.
+            self._setup.shown(seen)
         info = {"action_mask": mask if legal else self.action_masks(), "illegal": illegal}
         return seen, reward, not legal, False, info
 

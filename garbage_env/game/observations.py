@@ -14,7 +14,7 @@ from garbage_env.kernel.engine.observation import AT, SHAPES
 from garbage_env.kernel.engine.observation import SIZE as SIZE
 from garbage_env.kernel.engine.observation import VERSION as VERSION
 from garbage_env.kernel.entries import answers
-from garbage_env.kernel.layout import ACTIONS, GAME, MAX_CARDS, MAX_PLAYERS, Array
+from garbage_env.kernel.layout import ACTIONS, GAME, MAX_CARDS, MAX_PLAYERS, SLOTS, Array
 from garbage_env.rules import CHOICES, FLAGS, Rules
 
 KINDS = ("full", "recent")
@@ -121,6 +121,14 @@ def views(observations: Any) -> Views[Any]:
     return Views(
         **{name: observations[..., SLICES[name]].reshape(batch + SHAPES[name]) for name in SHAPES}
     )
+
+
+def cover_others(observations: Array) -> Array:
+    """Change one or a batch in place, so that all other seats' slots are face down."""
+    seen = views(observations)
+    seen.face_down[..., 1:, :] = np.arange(SLOTS) < np.rint(seen.sizes[..., 1:, None] * SLOTS)
+    seen.wilds[..., 1:, :] = 0
+    return observations
 
 
 def shows_kind(observations: Array, kind: str) -> bool:

@@ -62,11 +62,11 @@ def open_text(file: PathLike) -> TextIO:
         raise InputError(f"cannot read {file}: {error.strerror}; check the path") from None
 
 
-def read_text(file: PathLike) -> str:
+def read_text(file: PathLike, limit: int = limits.SETTINGS_BYTES) -> str:
     with open_text(file) as stream:
-        text = stream.read(limits.SETTINGS_BYTES + 1)
-    if len(text) > limits.SETTINGS_BYTES:
-        raise InputError(f"{file} is over the limit of {limits.SETTINGS_BYTES:,} characters")
+        text = stream.read(limit + 1)
+    if len(text) > limit:
+        raise InputError(f"{file} is over the limit of {limit:,} characters")
     return text
 
 
@@ -143,12 +143,12 @@ def read_toml(file: PathLike) -> dict[str, Any]:
     return _read(file, parse_toml)
 
 
-def read_json(file: PathLike) -> Any:
-    return _read(file, parse_json)
+def read_json(file: PathLike, limit: int = limits.SETTINGS_BYTES) -> Any:
+    return _read(file, parse_json, limit)
 
 
-def _read(file: PathLike, parse: Callable[[str], Any]) -> Any:
-    text = read_text(file)
+def _read(file: PathLike, parse: Callable[[str], Any], limit: int = limits.SETTINGS_BYTES) -> Any:
+    text = read_text(file, limit)
     try:
         return parse(text)
     except InputError as error:

@@ -39,11 +39,11 @@ def labels(names: Collection[str], longest: int = 40) -> list[str]:
     return list(map(apart, names))
 
 
-def figure(width: float, height: float, columns: int = 1) -> tuple[Any, Any]:
+def figure(width: float, height: float, columns: int = 1, rows: int = 1) -> tuple[Any, Any]:
     from matplotlib.figure import Figure
 
     sheet = Figure((width, height), dpi=110, layout="constrained")
-    panels = sheet.subplots(1, columns, squeeze=False)[0]
+    panels = sheet.subplots(rows, columns, squeeze=False).ravel()
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(color="#e4e7eb")

@@ -71,7 +71,7 @@ class Wardens:
     def __init__(self, warm_up: Call, workers: int) -> None:
         if not hasattr(os, "fork"):
             raise InputError(
-                "this system cannot fork a process for each agent; on Windows, use WSL"
+                "this system cannot fork a process for each agent or run; on Windows, use WSL"
             )
         self._warm_up, self._workers = warm_up, workers
         self._wardens: list[_Warden] = []

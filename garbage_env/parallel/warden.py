@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import select
 import signal
@@ -25,7 +26,7 @@ _READ_BYTES, _TAIL_BYTES = 1 << 20, 400
 
 class Limits(NamedTuple):
     seconds: float
-    megabytes: int  # Resident, in the call's process and all that it has started.
+    megabytes: float  # Resident, in the call's process and all that it has started.
 
 
 class Outcome(NamedTuple):
@@ -77,7 +78,7 @@ def _own_share(process: psutil.Process) -> int:
     return process.memory_info().rss
 
 
-def _megabytes(limit: int) -> float:
+def _megabytes(limit: float) -> float:
     """The quick measure counts memory that processes share once for each, so it only screens."""
     at_most = _total(lambda process: process.memory_info().rss)
     return at_most if at_most <= limit else _total(_own_share)
@@ -125,6 +126,8 @@ class _Warden:
                 return _ended(os.waitstatus_to_exitcode(waited[1]), folder)
             if (now := time.monotonic()) - looked < _LOOK_SECONDS:
                 continue
+            if megabytes == math.inf and now - began <= seconds:
+                continue  # Looking would take a share of the call's core.
             used, looked = _megabytes(megabytes), time.monotonic()
             if used > megabytes:
                 return Outcome("out of memory", f"it used more than {megabytes:,} MB of memory")

@@ -1,0 +1,111 @@
+"""The tasks. docs/suite.md says why each has these rules, and how to add one."""
+
+from types import MappingProxyType
+
+from garbage_env.rules import Rules
+from garbage_env.suite.tasks import Task
+
+REFERENCES = ("ppo", "mlp", "a2c", "dqn", "recurrent_ppo")
+
+# Five times a power of two, so that most learners' rollouts divide them.
+_SMALL_BUDGET, _BUDGET = 5 << 15, 5 << 18
+_ENDLESS_ROUND = Rules(endless_deck=True, single_round=True)
+_STUCK_WILDS = Rules(wilds_bounce=False, wilds_finish="always", single_round=True)
+_SCARCE = _STUCK_WILDS.replace(copies=3, garbage=30, wilds=8)
+
+
+def _under_both_finishes(*decks: tuple[int, int, int]) -> tuple[Rules, ...]:
+    opened = _ENDLESS_ROUND.replace(opening_discard=True)
+    return tuple(
+        opened.replace(copies=copies, garbage=garbage, wilds=wilds, wilds_finish=finish)
+        for copies, garbage, wilds in decks
+        for finish in ("never", "always")
+    )
+
+
+_LISTED = (
+    Task(
+        name="tiny",
+        version=0,
+        asks="Does it learn at all?",
+        rules=_ENDLESS_ROUND.replace(size=2),
+        steps=_SMALL_BUDGET,
+        floor="random",
+        ceiling="optimal",
+    ),
+    Task(
+        name="signal",
+        version=0,
+        asks="Can it find a small gain under the luck?",
+        rules=_ENDLESS_ROUND,
+        random_sizes=True,
+        steps=_BUDGET,
+        floor="greedy",
+        ceiling="optimal",
+    ),
+    Task(
+        name="credit",
+        version=0,
+        asks="Can it assign credit over hundreds of steps?",
+        rules=Rules(endless_deck=True),
+        skip_forced=False,
+        steps=_BUDGET,
+        floor="greedy",
+        ceiling="optimal",
+    ),
+    Task(
+        name="placement",
+        version=0,
+        asks="Does it read the opponent's cards?",
+        rules=_STUCK_WILDS.replace(endless_deck=True, wilds=24),
+        random_sizes=True,
+        opponent="optimal",
+        steps=_BUDGET,
+        floor="own_first",
+        ceiling="optimal",
+    ),
+    Task(
+        name="counting",
+        version=0,
+        asks="Does it use the unseen counts?",
+        rules=_SCARCE,
+        opponent="counter",
+        covers_others=True,
+        steps=_BUDGET,
+        floor="optimal",
+        ceiling="expert",
+    ),
+    Task(
+        name="memory",
+        version=0,
+        asks="Can it count for itself?",
+        rules=_SCARCE,
+        opponent="counter",
+        covers_others=True,
+        observation="recent",
+        steps=_BUDGET,
+        floor="last_seen",
+        ceiling="expert",
+    ),
+    Task(
+        name="table",
+        version=0,
+        asks="Can it learn from self-play, with no teacher?",
+        rules=_STUCK_WILDS.replace(players=4, copies=5, garbage=50, wilds=14),
+        every_seat=True,
+        steps=_BUDGET,
+        floor="greedy",
+        ceiling="expert",
+    ),
+    Task(
+        name="transfer",
+        version=0,
+        asks="Does it read the rules?",
+        rules=_under_both_finishes((8, 0, 24), (8, 0, 64), (8, 8, 48), (8, 16, 24)),
+        held_out=_under_both_finishes((8, 4, 40), (12, 2, 48)),
+        steps=_BUDGET,
+        floor="greedy",
+        ceiling="optimal",
+    ),
+)
+TASKS = MappingProxyType({task.name: task for task in _LISTED})

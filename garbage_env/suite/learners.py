@@ -1,0 +1,128 @@
+"""Turns what someone has named as a learner, or as a finished agent, into a contestant."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import json
+import os
+import pickle
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+from garbage_env import notices
+from garbage_env.agents import NAMES, make, parcels, seats, user
+from garbage_env.errors import InputError, show, unknown
+from garbage_env.inputs import parsers, reading
+from garbage_env.suite import anchors
+from garbage_env.suite.tasks import Task
+
+Learner: TypeAlias = Callable[[Task, int], Any]
+
+_SHAPE = "a function that takes (task, seed) and returns an agent"
+
+
+class Contestant(NamedTuple):
+    name: str
+    learns: bool  # Else it is a finished agent.
+    digest: str  # Of its settings or source, so that a resumed run cannot mix two.
+    load: Callable[[], Any]  # It pickles, and gives the learner or agent in another process.
+    needs_torch: bool = False
+
+
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _packed(function: Any, name: str) -> Callable[[], Any]:
+    [player] = parcels.for_travel([seats.Player(name, function)], "the process of its run")
+    return functools.partial(pickle.loads, pickle.dumps(player.agent))
+
+
+def _source(function: Any) -> bytes:
+    if isinstance(function, functools.partial):
+        given = re.sub(" at 0x[0-9a-f]+", "", repr((function.args, function.keywords)))
+        return _source(function.func) + given.encode()
+    with contextlib.suppress(OSError, TypeError):  # As for one typed at a prompt.
+        return inspect.getsource(
+            function if inspect.isroutine(function) else type(function)
+        ).encode()
+    return getattr(getattr(function, "__code__", None), "co_code", b"")
+
+
+def _from_object(function: Any, learns: bool) -> Contestant:
+    inner = function.func if isinstance(function, functools.partial) else function
+    name = str(getattr(inner, "name", None) or getattr(inner, "__name__", type(inner).__name__))
+    return Contestant(name, learns, _digest(_source(function)), _packed(function, name))
+
+
+def _from_code(spec: str, loaded: Any, learns: bool, travels: bool) -> Contestant:
+    digest = _digest(*(file.read_bytes() for file in user.source_files(spec)))
+    load = _packed(loaded, spec) if travels else functools.partial(user.load, spec)
+    return Contestant(spec, learns, digest, load)
+
+
+def _check_shape(learner: Any, name: str) -> None:
+    try:
+        signature = inspect.signature(learner)
+        signature.bind("task", "seed")
+    except TypeError as error:
+        raise InputError(f"learner {show(name)} must be {_SHAPE}: {error}") from None
+    except ValueError:  # A compiled function has no signature.
+        return
+    if list(signature.parameters)[:2] == ["observations", "masks"]:
+        raise InputError(f"{show(name)} is an agent and no learner; score it with --agent")
+
+
+def _from_config(spec: reading.PathLike) -> Contestant:
+    from garbage_env.suite import recipes
+    from garbage_env.train import extra, settings
+
+    text = os.fspath(spec)
+    if parsers.name(text) not in map(parsers.name, settings.names()):
+        suffix = reading.path(spec).suffix.lower()
+        if suffix == ".py" or text.lower().endswith(".py:"):
+            raise InputError(f"name the learner in that file too, as in {text.rstrip(':')}:learn")
+        is_agent = parsers.name(text) in (*NAMES, *anchors.BY_NAME) or suffix == ".safetensors"
+        if is_agent or reading.path(spec).is_dir():
+            raise InputError(f"{show(text)} is no learner; score a finished agent with --agent")
+        if not reading.looks_like_file(spec):
+            raise unknown("learner", text, [*settings.names(), "FILE.toml", "FILE.py:NAME"])
+    extra.require_extra()
+    chosen = recipes.checked(settings.load(spec), text)
+    load = functools.partial(_itself, functools.partial(recipes.learn, chosen))
+    return Contestant(text, True, _digest(json.dumps(chosen.to_dict()).encode()), load, True)
+
+
+@notices.waiting("loading the learner")
+def learner(given: Learner | reading.PathLike, travels: bool) -> Contestant:
+    """`travels`: it is to run on machines that lack this one's files."""
+    if callable(given):
+        _check_shape(given, getattr(given, "__name__", type(given).__name__))
+        return _from_object(given, learns=True)
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"a learner is a config, a spec or {_SHAPE}, not {show(given)}")
+    if not user.is_spec(spec := os.fspath(given)):
+        return _from_config(given)
+    _check_shape(loaded := user.load(spec, "learner", _SHAPE), spec)
+    return _from_code(spec, loaded, True, travels)
+
+
+@notices.waiting("loading the agent")
+def agent(given: Any, travels: bool) -> Contestant:
+    if isinstance(given, str) and (name := parsers.name(given)) in (*NAMES, *anchors.BY_NAME):
+        return Contestant(name, False, "", functools.partial(_itself, name))
+    made: Any = make(given)
+    if callable(given):
+        return _from_object(made, learns=False)
+    if user.is_spec(spec := os.fspath(given)) and not reading.path(given).exists():
+        return _from_code(spec, made, False, travels)
+    digest = _digest(*(made.tensors[key].tobytes() for key in sorted(made.tensors)))
+    return Contestant(spec, False, digest, _packed(made, spec))

@@ -1,0 +1,63 @@
+"""A config of `garbage train` as a learner."""
+
+import dataclasses
+import warnings
+
+from garbage_env.agents import Agent
+from garbage_env.errors import InputError
+from garbage_env.suite.tasks import Task
+from garbage_env.train.run_settings import RunSettings
+
+_CURVE_POINTS = 8
+# A task decides the first of these. The rest are about a run's folder, which the suite has not.
+_UNUSED = (
+    *("steps", "seed", "seeds", "rules", "opponents", "self_play", "pool_size", "every_seat"),
+    *("episodes", "observation"),
+    *("checkpoint_every", "keep_checkpoints", "evaluations", "eval_games", "final_games"),
+)
+
+
+def checked(settings: RunSettings, name: str) -> RunSettings:
+    """With the defaults for all that a task has no use for."""
+    if settings.start_from:
+        raise InputError(f"{name} starts from a trained agent, whose steps no task has counted")
+    defaults = {key: getattr(type(settings)(), key) for key in _UNUSED}
+    if chosen := [key for key in _UNUSED if getattr(settings, key) != defaults[key]]:
+        warnings.warn(
+            f"each task has its own games, budget and scoring, so it leaves out what {name} sets "
+            f"for {', '.join(chosen)}",
+            stacklevel=2,
+        )
+    return dataclasses.replace(settings, **defaults)
+
+
+def _fitted(settings: RunSettings, task: Task, seed: int) -> RunSettings:
+    rules = task._scored_on[0]
+    # Each seat may hold a decision that is still open, and another that waits for an update.
+    held_back = 2 * rules.players * settings.num_envs * task.every_seat
+    if (updates := (task.steps - held_back) // settings.rollout) < 1:
+        raise InputError(f"one update takes {settings.rollout:,} steps, which is past the budget")
+    own = {"observation": task.observation, "every_seat": task.every_seat, "episodes": "matches"}
+    return dataclasses.replace(
+        settings,
+        steps=updates * settings.rollout,
+        seed=seed,
+        rules=rules,
+        **own,  # type: ignore[arg-type]
+    )
+
+
+def learn(settings: RunSettings, task: Task, seed: int) -> Agent:
+    from garbage_env.train.learner import Learner
+
+    settings = _fitted(settings, task, seed)
+    learner = Learner(settings, (), lambda kind: task._env(kind, settings.num_envs))
+    offers = {settings.updates * point // _CURVE_POINTS for point in range(1, _CURVE_POINTS)}
+
+    def offer() -> None:
+        if learner.updates in offers:
+            task.offer(learner.policy())
+
+    # As one stretch: a new one deals again, and a long match would never get to its reward.
+    learner.learn(settings.updates, offer)
+    return learner.policy()

@@ -1,0 +1,19 @@
+"""The entry points of the tasks' Gymnasium ids. Their steps are not counted."""
+
+from typing import Any
+
+from garbage_env.envs.single import GarbageEnv
+from garbage_env.envs.vector import GarbageVectorEnv
+from garbage_env.suite.catalogue import TASKS
+
+
+def single(task: str, **keywords: Any) -> GarbageEnv:
+    return TASKS[task]._env(GarbageEnv, is_counted=False, **keywords)
+
+
+def vector(task: str, num_envs: int = 1, **keywords: Any) -> GarbageVectorEnv:
+    return TASKS[task]._env(GarbageVectorEnv, num_envs, is_counted=False, **keywords)
+
+
+# Gymnasium looks here for the render modes, before it makes an env.
+single.metadata = GarbageEnv.metadata  # type: ignore[attr-defined]

@@ -1,0 +1,123 @@
+"""Plays an agent until its score on a task is known well enough."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib import resources
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from garbage_env.agents import AgentLike, seats
+from garbage_env.agents.briefing import Question
+from garbage_env.arena.blocks import Job, play_block
+from garbage_env.arena.intervals import ALPHA, Estimate, Moments
+from garbage_env.errors import InputError, show
+from garbage_env.game import state
+from garbage_env.game.observations import cover_others
+from garbage_env.inputs import checks, parsers, reading
+from garbage_env.kernel.layout import Array
+from garbage_env.rules import Rules
+from garbage_env.suite import anchors
+
+if TYPE_CHECKING:
+    from garbage_env.suite.tasks import Task
+
+PRECISION = 0.03
+ANCHOR_RATES = resources.files("garbage_env.suite") / "anchors.json"
+# An env counts each seed's matches from 0, and no training gets this far.
+FIRST_MATCH = 12 << 44
+# Multiples of 12, so that a block holds whole rotations.
+_FIRST_BLOCK, _LARGEST_BLOCK = 1200, 9600
+_MOST_MATCHES = 5_000_000
+
+
+@dataclass(frozen=True)
+class _Examinee(seats.Player):
+    """Is shown just what the task's envs show."""
+
+    task: Task = field(kw_only=True)
+
+    def kind(self) -> str:
+        return "recent" if self.task.observation == "recent" else super().kind()
+
+    def ask(self, question: Question) -> Array:
+        if self.task.covers_others:
+            question = question._replace(observations=cover_others(question.observations.copy()))
+        return super().ask(question)
+
+
+def _player(task: Task, agent: AgentLike, rules: Rules) -> seats.Player:
+    name = parsers.name(agent) if isinstance(agent, str) else None
+    player = seats.player(anchors.BY_NAME.get(name or "", agent), rules)
+    if name in (task.floor, task.ceiling):
+        return player
+    if task.observation == "recent" and getattr(player.agent, "observation", None) == "full":
+        raise InputError(
+            f'{task.name} hides the unseen counts, and agent {show(player.name)} takes "full" '
+            'observations; it needs observation = "recent"'
+        )
+    return _Examinee(player.name, player.agent, task=task)
+
+
+def _mean_of(rates: list[Estimate]) -> Estimate:
+    means, lows, highs = np.transpose(rates)
+    mean, below, above = (
+        float(total) / len(rates)
+        for total in (means.sum(), np.linalg.norm(means - lows), np.linalg.norm(highs - means))
+    )
+    return Estimate(mean, mean - below, mean + above)
+
+
+def win_rate(
+    task: Task,
+    agent: AgentLike,
+    seed: int,
+    is_enough: Callable[[Estimate], bool],
+    most: float = _MOST_MATCHES,
+) -> Estimate:
+    """The luck-adjusted rate, with the same weight for each rule set."""
+    key, jobs = state.seed_key(checks.integer("seed", seed, 0)), []
+    for rules in task._scored_on:
+        others = [seats.player(task.opponent, rules)] * (rules.players - 1)
+        players = _player(task, agent, rules), *others
+        how = {"rotates": True, "paired": True, "graded": True, "recorded": False}
+        jobs.append(Job(rules, players, key, random_sizes=task.random_sizes, **how))
+    sums, played = [Moments(job.group) for job in jobs], 0
+    while True:
+        count = min(max(played // 48 * 12, _FIRST_BLOCK), _LARGEST_BLOCK)
+        for job, moments in zip(jobs, sums, strict=True):
+            block = play_block(job, FIRST_MATCH + played, count)
+            moments.add(block.wins[0] - block.luck[0])
+            played += count
+        rate = _mean_of([moments.estimate(ALPHA / 2) for moments in sums])
+        if is_enough(rate) or played >= most:
+            return rate
+
+
+@functools.cache
+def anchor_rates(name: str) -> tuple[Estimate, Estimate]:
+    """A task's floor and ceiling, as benchmarks/suite.py has solved or measured them."""
+    rates = reading.parse_json(ANCHOR_RATES.read_text("utf-8"))[name]
+    return Estimate(*rates["floor"]), Estimate(*rates["ceiling"])
+
+
+def as_score(task: Task, rate: Estimate) -> Estimate:
+    """The interval covers the errors of the floor and the ceiling too."""
+    floor, ceiling = anchor_rates(task.name)
+    gap = ceiling.mean - floor.mean
+    mean = (rate.mean - floor.mean) / gap
+    theirs = (1 - mean) * floor.margin, mean * ceiling.margin
+    below, above = (math.hypot(rate.mean - bound, *theirs) / gap for bound in rate[1:])
+    return Estimate(mean, mean - below, mean + above)
+
+
+def score(task: Task, agent: AgentLike, seed: int, precision: float = PRECISION) -> Estimate:
+    def is_enough(rate: Estimate) -> bool:
+        mean, low, high = as_score(task, rate)
+        return max(mean - low, high - mean) <= precision * max(-mean, 1)
+
+    return as_score(task, win_rate(task, agent, seed, is_enough))

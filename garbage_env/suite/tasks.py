@@ -1,0 +1,155 @@
+"""A task: what a learner is given. It imports the envs late, as Gymnasium's import loads it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from garbage_env.errors import InputError, StateError
+from garbage_env.rules import Rules
+
+if TYPE_CHECKING:
+    from garbage_env.agents import AgentLike
+    from garbage_env.arena import Estimate
+    from garbage_env.envs.budget import Budget
+
+_FREE_KEYWORDS = ("render_mode", "autoreset_mode", "workers")  # They change no game.
+
+
+@dataclass(frozen=True)
+class Task:
+    """One question to a learner. `TASKS` has them all, and a run gives its learner one.
+
+    Attributes:
+        name: Its key in `TASKS`.
+        version: It changes whenever the task's games, budget or scores do.
+        asks: The question.
+        rules: What it trains on: a `Rules`, or a tuple from which each match takes one.
+        steps: The budget. A step of a batch takes one for each of its games.
+        floor: The agent that scores 0, by a name that `score` takes.
+        ceiling: The agent that scores 1.
+        opponent: The agent on the other seats.
+        random_sizes: The envs' keyword.
+        observation: The envs' keyword.
+        skip_forced: The envs' keyword.
+        every_seat: Whether the learner plays all the seats in training.
+        covers_others: Whether the other tableaus are shown as at the deal, all face down.
+        held_out: The rule sets that it is scored on, where those are not `rules`.
+    """
+
+    name: str
+    version: int
+    asks: str
+    rules: Rules | tuple[Rules, ...]
+    steps: int
+    floor: str
+    ceiling: str
+    opponent: str = "greedy"
+    random_sizes: bool = False
+    observation: str = "full"
+    skip_forced: bool = True
+    every_seat: bool = False
+    covers_others: bool = False
+    held_out: tuple[Rules, ...] = ()
+    # Only the copy that a run gives its learner has these.
+    _budget: Budget | None = field(default=None, init=False, repr=False, compare=False)
+    _on_offer: Callable[[Any], None] | None = field(
+        default=None, init=False, repr=False, compare=False
+    )
+
+    @property
+    def env_id(self) -> str | None:
+        """Its id in Gymnasium, such as `Garbage-Signal-v0`. None if the learner has every seat."""
+        return None if self.every_seat else f"Garbage-{self.name.title()}-v{self.version}"
+
+    @property
+    def _scored_on(self) -> tuple[Rules, ...]:
+        return self.held_out or (self.rules if isinstance(self.rules, tuple) else (self.rules,))
+
+    def _env(self, kind: type, *num_envs: int, is_counted: bool = True, **keywords: Any) -> Any:
+        from garbage_env.envs.budget import Budget
+
+        if fixed := [key for key in keywords if key not in _FREE_KEYWORDS]:
+            raise InputError(
+                f"{fixed[0]} cannot be given to an env of the task {self.name}, which takes only "
+                f"{', '.join(_FREE_KEYWORDS)}; for games of your own choice, use Garbage-v0"
+            )
+        own = ("rules", "random_sizes", "observation", "skip_forced")
+        keywords |= {key: getattr(self, key) for key in own}
+        if not self.every_seat:
+            keywords["opponent"] = self.opponent
+        # Most libraries know no masks, and a forfeit would be all that they learnt about.
+        env = kind(*num_envs, on_illegal="first_legal", **keywords)
+        env._setup.task, env._setup.covers_others = self.name, self.covers_others
+        env._setup.budget = (self._budget or Budget(self.steps)) if is_counted else None
+        return env
+
+    def make_vec(self, num_envs: int, **keywords: Any) -> Any:
+        """A `GarbageVectorEnv` of this task, or with `every_seat` a `batch_env`.
+
+        In a run, all the envs of a task share its budget. Outside one, each has the whole budget.
+        A step past it raises `BudgetError`.
+
+        Args:
+            num_envs: How many games.
+            **keywords: `autoreset_mode`, `render_mode` or `workers`.
+        """
+        import garbage_env
+
+        kind = garbage_env.GarbageBatchEnv if self.every_seat else garbage_env.GarbageVectorEnv
+        return self._env(kind, num_envs, **keywords)
+
+    def make_sb3(self, num_envs: int, **keywords: Any) -> Any:
+        """The same as a `GarbageVecEnv`, for Stable-Baselines3. It needs the `train` extra.
+
+        Args:
+            num_envs: How many games.
+            **keywords: `render_mode` or `workers`.
+
+        Raises:
+            InputError: The task has `every_seat`, which a `VecEnv` cannot show.
+        """
+        if self.every_seat:
+            raise InputError(
+                f"{self.name} gives the learner every seat, and an SB3 env has only one; "
+                "use the batch_env that make_vec gives"
+            )
+        from garbage_env.train import GarbageVecEnv
+
+        return self._env(GarbageVecEnv, num_envs, **keywords)
+
+    def offer(self, agent: AgentLike) -> None:
+        """Have an agent scored now, roughly, for the learning curve. It costs no steps.
+
+        Call it as often as you like: a run scores one offer in each twentieth of the budget.
+        Outside a run there is no curve, and it does nothing.
+
+        Args:
+            agent: What the learner would return if it stopped here.
+        """
+        if self._on_offer:
+            self._on_offer(agent)
+
+    def score(self, agent: AgentLike, seed: int = 0) -> Estimate:
+        """An agent's score, 0 at the floor and 1 at the ceiling, on deals that no env reaches.
+
+        Each bound is within 0.03, or for a score below -1 within 3% of it.
+
+        Args:
+            agent: An agent or its spec. It is shown what the task's envs show, but the floor and
+                the ceiling, by their names, are shown all that they need.
+            seed: Fixes the deals.
+
+        Raises:
+            AgentError: The agent raised, or gave something other than legal actions.
+            StateError: A learner called it during its run.
+        """
+        if self._budget:
+            raise StateError(
+                "a learner cannot score its own agents, as that is play outside its budget; "
+                "for a learning curve, call task.offer(agent)"
+            )
+        from garbage_env.suite import scoring
+
+        return scoring.score(self, agent, seed)
