@@ -21,7 +21,7 @@ from garbage_env.suite.results import Run
 from garbage_env.suite.tasks import Task
 
 QUICK_STEPS = min(task.steps for task in TASKS.values())
-_ROUGH_PRECISION = 0.15  # For a curve's points, and for all of the quick form.
+_ROUGH_PRECISION = 0.1  # For a curve's points, and for all of the quick form.
 _CURVE_PARTS = 20
 _CURVE_SEEDS = 1 << 32  # Added to a run's seed, so that its curve has deals of its own.
 
@@ -88,7 +88,7 @@ def _use_once(task: Task) -> None:
     envs = task.make_vec(1)
     shown = envs.reset(seed=0)
     envs.step((shown.masks if task.every_seat else shown[1]["action_mask"]).argmax(axis=1))
-    scoring.win_rate(task, task.opponent, 0, lambda _: True)
+    scoring.win_rate(task, lambda _, masks: masks.argmax(axis=1), 0, lambda _: True)
 
 
 def warm_up(names: Sequence[str], needs_torch: bool, shares_cores: bool) -> None:
