@@ -18,7 +18,7 @@ define venv_with_torch
 		|| $(1)/bin/pip install -q $(TORCH)
 endef
 
-.PHONY: train test lint docs bounds coverage wheel examples rllib bench skill values soak oldest newest
+.PHONY: train test lint docs bounds coverage wheel examples rllib bench skill suite values soak oldest newest
 
 train: .venv/has-train
 	.venv/bin/garbage train $(ARGS)
@@ -62,6 +62,11 @@ bench: .venv-bench/ready
 skill: .venv/has-train
 	.venv/bin/python benchmarks/skill.py
 	.venv/bin/python benchmarks/values.py
+
+suite: .venv/has-train
+	.venv/bin/python benchmarks/suite.py references
+	.venv/bin/python benchmarks/suite.py page
+	.venv/bin/python benchmarks/suite_evidence.py
 
 soak: .venv/has-train
 	.venv/bin/python benchmarks/soak.py

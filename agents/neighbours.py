@@ -322,6 +322,11 @@ class Resident(wrapt.CallableObjectProxy):
             return _unpickle, (cloudpickle.dumps(self.__wrapped__), self._self_neighbourhood)
 
 
+def among_neighbours(function: Any) -> contextlib.AbstractContextManager[None]:
+    """For running what a user's function has returned, which may import as that function does."""
+    return getattr(function, "_self_neighbourhood", contextlib.nullcontext())
+
+
 def _unpickle(content: bytes, neighbourhood: Neighbourhood) -> Resident:
     with neighbourhood:
         return Resident(pickle.loads(content), neighbourhood)

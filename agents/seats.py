@@ -21,6 +21,7 @@ from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, ASK_AGENT, SLOTS, Array
 from garbage_env.rules import Rules
 
+ILLEGAL = "chose the illegal action"
 _FIRST_ROW = np.zeros(1, np.int64)
 
 
@@ -89,7 +90,7 @@ class Player:
         if not legal.all():
             row = int(legal.argmin())
             value = "NaN" if np.isnan(actions[row]) else actions[row]
-            raise self._error(f"chose the illegal action {value}", observations, masks, row)
+            raise self._error(f"{ILLEGAL} {value}", observations, masks, row)
         return actions
 
     def _as_numbers(self, answer: Any, observations: Array, masks: Array) -> Array:

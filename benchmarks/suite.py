@@ -1,27 +1,29 @@
-"""The suite's figures. Each argument is a job:
+"""Makes what the suite ships. The first argument is a job:
 
-    anchors [TASK...]   Solve or measure floors and ceilings, and rewrite suite/anchors.json.
-    evidence            Score the floors, the ceilings and the pairs that show what a task tests.
-    page                Put the shipped references into docs/suite.md and its charts.
-
-`make suite` also runs the references.
+anchors [TASK...]      Solve or measure floors and ceilings, for suite/anchors.json.
+references [NAME...]   Run the reference learners in runs/references, for suite/references.
+page                   Put the tasks and the references into docs/suite.md and its charts.
 """
 
 import functools
 import itertools
 import json
 import math
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+from report import DOCS, markdown, publish
 
 from garbage_env import Rules, solver
 from garbage_env.agents import NAMES
 from garbage_env.arena import Estimate
 from garbage_env.guides.by_rules import is_exact
-from garbage_env.suite import TASKS, Task, scoring
+from garbage_env.suite import REFERENCES, TASKS, Report, Task, charts, reports, scoring
+from garbage_env.suite.results import in_words
 
+ENDS = ("floor", "ceiling")
 ANCHOR_SEED = 2**63 + 3  # No run's scoring has it.
 ANCHOR_PRECISION = 0.008  # As a share of the gap from the floor to the ceiling.
 
@@ -66,7 +68,44 @@ def anchors(*names: str) -> None:
         file.write_text("{\n" + ",\n".join(rows) + "\n}\n")
 
 
-ENDS = ("floor", "ceiling")
+def references(*names: str) -> None:
+    for name in names or REFERENCES:
+        folder, tasks = f"runs/references/{name}", ["--tasks", "memory"] * (name == "recurrent_ppo")
+        command = ["suite", name, *tasks, "--seeds", "5", "--out", folder, "--resume"]
+        subprocess.run([sys.executable, "-m", "garbage_env", *command], check=True)
+        Report.load(folder).save(reports.SHIPPED / f"{name}.json")
+
+
+def _end(task: Task, end: str, rate: Estimate) -> str:
+    return f"`{getattr(task, end)}`, {rate.mean:.2%}" + " (exact)" * (rate.low == rate.high)
+
+
+def _cell(score: Estimate | None) -> str:
+    return f"{score.mean:z.2f} ± {score.margin:.2f}" if score else "failed"
+
+
+def page() -> None:
+    rows = []
+    for name, task in TASKS.items():
+        ends = map(functools.partial(_end, task), ENDS, scoring.anchor_rates(name))
+        rows.append([f"`{name}`", task.asks, *ends, f"{task.steps:,}"])
+    publish("suite.md", "tasks", markdown(["task", "asks", *ENDS, "budget"], rows))
+
+    shipped = reports.references()
+    rows = [
+        [
+            f"`{name}`",
+            *(_cell(one.tasks[name].score) if name in one.tasks else "" for one in shipped),
+        ]
+        for name in TASKS
+    ]
+    whole = [one.interquartile_mean if len(one.tasks) == len(TASKS) else None for one in shipped]
+    rows.append(["interquartile mean", *(in_words(mean) if mean else "" for mean in whole)])
+    publish("suite.md", "results", markdown(["task", *(f"`{one.name}`" for one in shipped)], rows))
+    series = [charts.Series(one.name, one.tasks, stands_out=False) for one in shipped]
+    charts.scores(DOCS / "images" / "suite.png", series)
+    charts.curves(DOCS / "images" / "suite-curves.png", series)
+
 
 if __name__ == "__main__":
-    {"anchors": anchors}[sys.argv[1]](*sys.argv[2:])
+    {"anchors": anchors, "references": references, "page": page}[sys.argv[1]](*sys.argv[2:])

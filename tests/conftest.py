@@ -35,6 +35,7 @@ FIRST = [
     "browser",
     "ray",
     "manual",
+    "suite_runs",
     "values",
     "solver",
     "exact",

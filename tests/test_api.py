@@ -26,7 +26,8 @@ from garbage_env import (
 from garbage_env.game.observations import SLICES
 
 MODULES = [
-    f"garbage_env{part}" for part in ("", ".agents", ".arena", ".records", ".solver", ".train")
+    f"garbage_env{part}"
+    for part in ("", ".agents", ".arena", ".records", ".solver", ".suite", ".train")
 ]
 
 

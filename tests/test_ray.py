@@ -110,6 +110,19 @@ def test_an_agents_error_comes_back_as_one_line(on_ray):
     assert "FileNotFoundError" in on_ray("arena", "mine.py:reads", "random", "--games", "10")[2]
 
 
+def test_the_suite_gives_the_local_scores_and_brings_the_logs_home(garbage, on_ray):
+    source = (ROOT / "examples" / "table_learner.py").read_text()
+    Path("learner.py").write_text(
+        source.replace("    return agent", "    print(seed)\n    return agent")
+    )
+    arguments = ["suite", "learner.py:learn", "--tasks=tiny", "--seeds=2", "--json"]
+    code, out, err = on_ray(*arguments, "--out", "there")
+    assert code == 0, err
+    [there], [here] = (json.loads(text)["tasks"] for text in (out, garbage(*arguments)[1]))
+    assert there["score"] == here["score"] and there["score"]["mean"] > 0.9
+    assert Path("there/logs/tiny-seed-1.log").read_text() == "1\n"
+
+
 def test_a_worker_killed_mid_arena(garbage, on_ray, fuse):
     arguments = ["arena", "mine.py:dies_once", "random", "--games", "15000", *SHORT]
     expected = garbage(*arguments)[1]

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from garbage_env.agents import origins
+from garbage_env.agents import neighbours, origins
 from garbage_env.arena.desks import Desk
 from garbage_env.envs.budget import Budget
 from garbage_env.errors import GarbageError, InputError, show
@@ -74,11 +74,14 @@ def attempt(contestant: Contestant, name: str, seed: int, quick: bool, log: Path
             loaded = contestant.load()
             agent = lesson.agent_from(loaded) if contestant.learns else loaded
             precision = _ROUGH_PRECISION if quick else scoring.PRECISION
-            score = scoring.score(TASKS[name], agent, seed, precision)
+            with neighbours.among_neighbours(loaded):
+                score = scoring.score(TASKS[name], agent, seed, precision)
     except (Exception, SystemExit) as raised:
         traceback.print_exc()
         is_ours = isinstance(raised, GarbageError)
         error = str(raised) if is_ours else f"it raised {origins.described(raised)}"
+        if lesson.task.every_seat and contestant.learns and not (is_ours or lesson.budget.spent):
+            error += f" ({lesson.task._needs_a_batch})"
     steps = lesson.budget.spent if contestant.learns else None
     seconds = round(time.process_time() - began, 1)
     return Run(seed, score, error, steps, seconds, tuple(lesson.curve))._to_dict()

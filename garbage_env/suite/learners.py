@@ -69,16 +69,20 @@ def _from_code(spec: str, loaded: Any, learns: bool, travels: bool) -> Contestan
     return Contestant(spec, learns, digest, load)
 
 
+def _takes(function: Any, *names: str) -> bool:
+    with contextlib.suppress(ValueError):  # A compiled function has no signature.
+        return tuple(inspect.signature(function).parameters)[: len(names)] == names
+    return False
+
+
 def _check_shape(learner: Any, name: str) -> None:
+    if _takes(learner, "observations", "masks"):
+        raise InputError(f"{show(name)} is an agent and no learner; score it with --agent")
     try:
-        signature = inspect.signature(learner)
-        signature.bind("task", "seed")
+        with contextlib.suppress(ValueError):
+            inspect.signature(learner).bind("task", "seed")
     except TypeError as error:
         raise InputError(f"learner {show(name)} must be {_SHAPE}: {error}") from None
-    except ValueError:  # A compiled function has no signature.
-        return
-    if list(signature.parameters)[:2] == ["observations", "masks"]:
-        raise InputError(f"{show(name)} is an agent and no learner; score it with --agent")
 
 
 def _from_config(spec: reading.PathLike) -> Contestant:
@@ -120,6 +124,8 @@ def agent(given: Any, travels: bool) -> Contestant:
     if isinstance(given, str) and (name := parsers.name(given)) in (*NAMES, *anchors.BY_NAME):
         return Contestant(name, False, "", functools.partial(_itself, name))
     made: Any = make(given)
+    if _takes(made, "task", "seed"):
+        raise InputError(f"{show(given)} is a learner and no agent; give it without --agent")
     if callable(given):
         return _from_object(made, learns=False)
     if user.is_spec(spec := os.fspath(given)) and not reading.path(given).exists():

@@ -42,7 +42,11 @@ def file_of(source: reading.PathLike) -> Path:
 
 
 def references() -> list[Report]:
-    return [Report.load(SHIPPED / f"{name}.json") for name in REFERENCES if (SHIPPED / f"{name}.json").exists()]
+    return [
+        Report.load(SHIPPED / f"{name}.json")
+        for name in REFERENCES
+        if (SHIPPED / f"{name}.json").exists()
+    ]
 
 
 @dataclass(frozen=True)

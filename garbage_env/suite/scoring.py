@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import resources
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from garbage_env.agents import AgentLike, seats
 from garbage_env.agents.briefing import Question
 from garbage_env.arena.blocks import Job, play_block
 from garbage_env.arena.intervals import ALPHA, Estimate, Moments
-from garbage_env.errors import InputError, show
+from garbage_env.errors import AgentError, InputError, show
 from garbage_env.game import state
 from garbage_env.game.observations import cover_others
 from garbage_env.inputs import checks, parsers, reading
@@ -48,6 +48,13 @@ class _Examinee(seats.Player):
         if self.task.covers_others:
             question = question._replace(observations=cover_others(question.observations.copy()))
         return super().ask(question)
+
+    def _error(self, problem: str, *position: Any) -> AgentError:
+        if problem.startswith(seats.ILLEGAL):
+            problem += (
+                " (in training the first legal one is played, but an agent must use its masks)"
+            )
+        return super()._error(problem, *position)
 
 
 def _player(task: Task, agent: AgentLike, rules: Rules) -> seats.Player:

@@ -67,6 +67,10 @@ class Task:
     def _scored_on(self) -> tuple[Rules, ...]:
         return self.held_out or (self.rules if isinstance(self.rules, tuple) else (self.rules,))
 
+    @property
+    def _needs_a_batch(self) -> str:
+        return f"{self.name} gives the learner every seat, so its make_vec makes a batch_env"
+
     def _env(self, kind: type, *num_envs: int, is_counted: bool = True, **keywords: Any) -> Any:
         from garbage_env.envs.budget import Budget
 
@@ -75,6 +79,8 @@ class Task:
                 f"{fixed[0]} cannot be given to an env of the task {self.name}, which takes only "
                 f"{', '.join(_FREE_KEYWORDS)}; for games of your own choice, use Garbage-v0"
             )
+        if self.every_seat and "autoreset_mode" in keywords:
+            raise InputError(f"{self._needs_a_batch}, which has no autoreset_mode")
         own = ("rules", "random_sizes", "observation", "skip_forced")
         keywords |= {key: getattr(self, key) for key in own}
         if not self.every_seat:
@@ -111,10 +117,7 @@ class Task:
             InputError: The task has `every_seat`, which a `VecEnv` cannot show.
         """
         if self.every_seat:
-            raise InputError(
-                f"{self.name} gives the learner every seat, and an SB3 env has only one; "
-                "use the batch_env that make_vec gives"
-            )
+            raise InputError(f"{self._needs_a_batch}; an SB3 env has only one seat")
         from garbage_env.train import GarbageVecEnv
 
         return self._env(GarbageVecEnv, num_envs, **keywords)

@@ -1,0 +1,160 @@
+"""Shows that each task tests what it claims, and puts the tables into docs/suite-design.md.
+
+It scores each floor and ceiling, and a pair of agents that differ in just the tested thing.
+"""
+
+import dataclasses
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from report import machine, markdown, publish
+
+from garbage_env import agents, views
+from garbage_env.agents import user
+from garbage_env.game.observations import Views
+from garbage_env.kernel.layout import SLOTS, Array
+from garbage_env.rules import CHOICES
+from garbage_env.suite import TASKS, Task, recipes
+from garbage_env.suite.results import in_words
+from garbage_env.train import settings
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+SEED = 1000  # No reference has it.
+
+
+def example(spec: str) -> Any:
+    return user.load(str(EXAMPLES / spec))
+
+
+def misled(name: str, change: Callable[[Views[Array]], None]) -> agents.Agent:
+    """A built-in agent that is shown changed observations."""
+    agent = agents.make(name)
+
+    def choose(observations: Array, masks: Array) -> Array:
+        change(views(observations))
+        return agent(observations, masks)
+
+    return choose
+
+
+def change_nothing(seen: Views[Array]) -> None:
+    """For the able half of a pair, so that both halves are asked in the same way."""
+
+
+def shuffle_the_opponent(seen: Views[Array]) -> None:
+    """It keeps its size and its counts, so the score of the round is as it was."""
+    ranks = np.random.default_rng(SEED).random((len(seen.sizes), SLOTS))
+    order = np.argsort(ranks + (np.arange(SLOTS) >= np.rint(seen.sizes[:, 1:2] * SLOTS)))
+    for part in (seen.face_down, seen.wilds):
+        part[:, 1] = np.take_along_axis(part[:, 1], order, axis=1)
+
+
+def level_the_counts(seen: Views[Array]) -> None:
+    for pool in (seen.stock_pool, seen.face_down_pool):
+        pool[:, :SLOTS] = pool[:, :SLOTS].mean(axis=1, keepdims=True)
+
+
+def claim_finish(choice: str) -> Callable[[Views[Array]], None]:
+    def change(seen: Views[Array]) -> None:
+        seen.wilds_finish[:] = [one == choice for one in CHOICES["wilds_finish"]]
+
+    return change
+
+
+class Wiped(agents.StatefulAgent):
+    """Gives an agent with a memory an empty one at each step."""
+
+    observation = "recent"
+
+    def __init__(self, agent: agents.StatefulAgent) -> None:
+        self.agent = agent
+
+    def act(self, observations: Array, masks: Array, ids: Array, starts: Array) -> Array:
+        views(observations).dealt[:] = 1
+        return self.agent.act(observations, masks, ids, np.ones_like(starts))
+
+
+class PaidAsTheFirstSeat(Task):
+    """As a learner that was written for one seat would read the rewards."""
+
+    def _env(self, kind: type, *num_envs: int, **keywords: Any) -> Any:
+        env = super()._env(kind, *num_envs, **keywords)
+        if kind.__name__ == "GarbageBatchEnv":
+            step = env.step
+
+            def paid_alike(actions: Array) -> Any:
+                shown = step(actions)
+                shown.rewards[:] = shown.rewards[:, :1]
+                return shown
+
+            env.step = paid_alike
+        return env
+
+
+def pairs() -> dict[str, dict[str, Any]]:
+    """By task: the agent that has what it tests, and then those that lack it."""
+    table_learner, counter = example("table_learner.py:learn"), example("card_counter.py:agent")
+    config, table = settings.load("ppo"), TASKS["table"]
+    own = {one.name: getattr(table, one.name) for one in dataclasses.fields(table) if one.init}
+    on_rounds = recipes.learn(config, TASKS["signal"], SEED)
+    return {
+        "tiny": {
+            "Q-learning in a table": table_learner(TASKS["tiny"], SEED),
+            "with a rate of 0": table_learner(TASKS["tiny"], SEED, rate=0),
+        },
+        "signal": {
+            "`numbers_only`, which leaves a wild on the pile": "numbers_only",
+            "`greedy`, which takes it": "greedy",
+        },
+        "credit": {
+            "PPO that trained on short rounds": on_rounds,
+            "on this task's matches": recipes.learn(config, TASKS["credit"], SEED),
+        },
+        "placement": {
+            "`optimal`": misled("optimal", change_nothing),
+            "shown the opponent's slots shuffled": misled("optimal", shuffle_the_opponent),
+        },
+        "counting": {
+            "`counter`": misled("counter", change_nothing),
+            "shown one count for all numbers": misled("counter", level_the_counts),
+        },
+        "memory": {"`examples/card_counter.py`": counter, "wiped at each step": Wiped(counter)},
+        "table": {
+            "PPO with each seat's own rewards": recipes.learn(config, table, SEED),
+            "with the first seat's for all": recipes.learn(config, PaidAsTheFirstSeat(**own), SEED),
+        },
+        "transfer": {
+            "`optimal`": misled("optimal", change_nothing),
+            "told that wilds always finish": misled("optimal", claim_finish("always")),
+            "that they never do": misled("optimal", claim_finish("never")),
+        },
+    }
+
+
+def scored(task: Task, agent: Any) -> tuple[str, float]:
+    began = time.process_time()
+    score = in_words(task.score(agent, SEED))
+    return score, time.process_time() - began
+
+
+def main() -> None:
+    ends, contrasts = [], []
+    for name, pair in pairs().items():
+        task = TASKS[name]
+        task.score(task.floor)  # Compiling and solving are not timed.
+        floor, ceiling = (scored(task, end) for end in (task.floor, task.ceiling))
+        rivals = {label: scored(task, agent) for label, agent in pair.items()}
+        slowest = max(seconds for _, seconds in (floor, ceiling, *rivals.values()))
+        ends.append([f"`{name}`", floor[0], ceiling[0], f"{slowest:.1f}"])
+        able, *others = (f"{label}: {score}" for label, (score, _) in rivals.items())
+        contrasts.append([f"`{name}`", able, "; ".join(others)])
+    table = markdown(["task", "floor", "ceiling", "slowest scoring, in CPU seconds"], ends)
+    publish("suite-design.md", "ends", f"{table}\n\nOn {machine()}.")
+    publish("suite-design.md", "pairs", markdown(["task", "has it", "lacks it"], contrasts))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,275 @@
+"""`garbage suite`: learners that work and fail, resuming, and what is refused."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import GARBAGE, ROOT, SAMPLES
+
+from garbage_env import InputError, suite
+from garbage_env.suite import TASKS
+
+TABLE_LEARNER = f"{ROOT / 'examples' / 'table_learner.py'}:learn"
+LEARNERS = """
+import importlib, multiprocessing, os, signal, sys, threading
+from pathlib import Path
+import numpy as np
+from garbage_env import suite
+
+def spend(task, steps):
+    envs = task.make_vec(4096)
+    masks = envs.reset(seed=0)[1]["action_mask"]
+    for _ in range(steps // 4096):
+        masks = envs.step(masks.argmax(1))[4]["action_mask"]
+
+def in_a_child(task):
+    child = multiprocessing.get_context("fork").Process(target=spend, args=(task, 4096))
+    child.start()
+    child.join()
+    sys.exit(child.exitcode)
+
+def stops_in_time(task):
+    try:
+        while True:
+            spend(task, 4096)
+            task.offer("greedy")
+    except suite.BudgetError:
+        return "optimal"
+
+FAULTS = [
+    stops_in_time,
+    lambda task: [spend(task, task.steps // 2 + 4096) for _ in range(2)],
+    lambda task: print("a last word") or 1 / 0,
+    lambda task: os.kill(os.getpid(), signal.SIGSEGV),
+    lambda task: spend(task, 4096),
+    lambda task: lambda seen, masks: masks.argmin(1),
+    lambda task: task.score("greedy"),
+    in_a_child,
+    lambda task: "greedy",
+]
+
+def faulty(task, seed):
+    return FAULTS[seed](task)
+
+def noted(task, seed):
+    with open("started", "a") as file:
+        print(task.name, seed, file=file)
+    if seed == 1 and Path("hold").exists():
+        threading.Event().wait()
+    if task.name == "signal" and Path("broken").exists():
+        raise ValueError("not yet")
+    spend(task, 4096)
+    return "greedy"
+
+def hangs(task, seed):
+    threading.Event().wait()
+
+def agent(observations, masks):
+    return masks.argmax(1)
+
+def imports_late(task, seed):
+    return lambda seen, masks: importlib.import_module("beside").lowest(masks)
+
+def lacks_a_seed(task):
+    pass
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.py").write_text(LEARNERS)
+
+
+@pytest.fixture
+def reported(garbage):
+    def run(*arguments):
+        code, out, err = garbage("suite", *arguments, "--json")
+        assert code == 0, err
+        return json.loads(out)
+
+    return run
+
+
+def names_in(folder):
+    return {one.name for one in Path(folder).iterdir()} - {"__pycache__"}
+
+
+def started():
+    return sorted(Path("started").read_text().splitlines())
+
+
+def test_the_quick_form_runs_our_ppo_on_every_task(reported):
+    report = reported("ppo", "--quick", "--out", "run")
+    tasks = {one["name"]: one for one in report["tasks"]}
+    assert list(tasks) == list(TASKS) and report["quick"]
+    for one in tasks.values():
+        [run] = one["runs"]
+        assert one["status"] == "ok" and not run["warnings"] and len(run["curve"]) > 3
+        assert 0.9 * one["steps"] < run["steps"] <= one["steps"] == TASKS["tiny"].steps
+    assert min(tasks[name]["score"]["mean"] for name in ("tiny", "counting", "table")) > 0.5
+    assert json.loads(Path("run/report.json").read_text()) == report
+    charts = {f"{name}.{kind}" for name in ("scores", "curves") for kind in ("png", "pdf")}
+    assert charts <= names_in("run")
+
+
+def test_the_example_learns_and_a_seed_fixes_its_result(reported):
+    [shown] = reported(TABLE_LEARNER, "--tasks", "Tiny", "--seeds", "2")["tasks"]
+    assert min(run["score"]["low"] for run in shown["runs"]) > 0.9
+    assert [len(run["curve"]) for run in shown["runs"]] == [21, 21]
+    assert len(list(Path("runs").glob("suite-table_learner-*/report.json"))) == 1
+    again = suite.run(TABLE_LEARNER, ["tiny"]).tasks["tiny"].runs[0].score
+    assert again._asdict() == shown["runs"][0]["score"] != shown["runs"][1]["score"]
+
+
+def test_each_way_to_fail_gets_its_row(garbage):
+    code, out, _ = garbage("suite", "mine.py:faulty", "--tasks=tiny", "--seeds=9", "--out=run")
+    result = suite.Report.load("run").tasks["tiny"]
+    full, *failed, idle = result.runs
+    causes = [
+        "the budget is 163,840 steps, 163,840 are taken",
+        "raised ZeroDivisionError",
+        "Segmentation fault",
+        "returned None, and not an agent",
+        "an agent must use its masks",
+        "cannot score its own agents",
+        "SystemExit",
+    ]
+    for run, cause in zip(failed, causes, strict=True):
+        assert run.score is None and cause in run.error and cause in " ".join(out.split())
+    assert code == 0 and result.status == "partly failed" and "2 of 9 seeds" in out
+    assert full.steps == 163_840 and full.score.mean == pytest.approx(1, abs=0.02)
+    assert [round(score, 1) for _, score in full.curve].count(0.9) > 15
+    assert idle.steps == 0 and "took no steps" in idle.warnings[0]
+    assert "a last word" in Path("run/logs/tiny-seed-2.log").read_text()
+    assert "used in another process" in Path("run/logs/tiny-seed-7.log").read_text()
+
+
+def test_a_learner_for_one_seat_is_told_why_it_fails_at_the_table():
+    assert "makes a batch_env" in suite.run("mine.py:noted", ["table"]).tasks["table"].error
+    with pytest.raises(InputError, match="makes a batch_env, which has no autoreset_mode"):
+        TASKS["table"].make_vec(2, autoreset_mode="SameStep")
+
+
+def test_the_agent_of_a_learner_can_import_its_neighbours():
+    Path("lab").mkdir()
+    Path("lab/learner.py").write_text(LEARNERS)
+    Path("lab/beside.py").write_text("lowest = lambda masks: masks.argmax(1)")
+    assert (
+        suite.run("lab/learner.py:imports_late", ["tiny"], quick=True).tasks["tiny"].error is None
+    )
+
+
+def test_a_learner_that_hangs_times_out(reported):
+    [task] = reported("mine.py:hangs", "--tasks", "tiny", "--timeout", "0.2")["tasks"]
+    assert task["status"] == "failed" and task["score"] is None and "0.2 s" in task["error"]
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_it_resumes_after_a_kill(reported, refused, how):
+    command = ["mine.py:noted", "--tasks", "tiny", "--seeds", "3", "--workers", "1", "--out", "run"]
+    Path("hold").touch()
+    with subprocess.Popen([*GARBAGE, "suite", *command], stderr=subprocess.PIPE, text=True) as it:
+        next(line for line in it.stderr if "[1/3]" in line)
+        assert "another run is using run" in refused("suite", *command, "--resume")
+        it.send_signal(how)
+        assert ("--out run --resume" in it.stderr.read()) == (how == signal.SIGINT)
+    cut = suite.Report.load("run")
+    assert cut.tasks["tiny"].status == "unfinished" and cut.interquartile_mean is None
+    Path("hold").unlink()
+    Path("started").unlink()
+    assert "add --resume" in refused("suite", *command)
+    [task] = reported("mine.py:noted", "--out", "run", "--resume")["tasks"]
+    assert started() == ["tiny 1", "tiny 2"] and task["status"] == "ok"
+    assert task["runs"][0]["score"] == cut.tasks["tiny"].runs[0].score._asdict()
+
+
+def test_resuming_tries_failures_again_adds_tasks_and_never_mixes_learners(reported, refused):
+    command = ["mine.py:noted", "--quick", "--out", "run"]
+    Path("broken").touch()
+    first = reported(*command, "--tasks", "signal,tiny")
+    assert [one["status"] for one in first["tasks"]] == ["ok", "failed"]
+    Path("broken").unlink()
+    second = reported(*command, "--tasks", "signal,transfer", "--resume")
+    assert [one["status"] for one in second["tasks"]] == ["ok"] * 3
+    assert started() == ["signal 0", "signal 0", "tiny 0", "transfer 0"]
+
+    saved = Path("run/report.json").read_bytes()
+    assert "started with --quick" in refused("suite", "mine.py:noted", "--out=run", "--resume")
+    assert "it is of 'mine.py:noted'" in refused("suite", "mine.py:hangs", *command[1:], "--resume")
+    Path("mine.py").write_text(LEARNERS.replace("4096", "2048"))
+    assert "has changed since" in refused("suite", *command, "--resume")
+    assert Path("run/report.json").read_bytes() == saved
+
+
+def test_a_finished_agent_is_scored_where_it_fits(garbage):
+    code, out, _ = garbage("suite", "--agent=counter", "--tasks=counting,memory", "--out=run")
+    counting, memory = suite.Report.load("run").tasks.values()
+    assert code == 0 and counting.score == TASKS["counting"].score("counter")
+    assert counting.runs[0].steps is None and "no task has counted" in out
+    assert memory.status == "failed" and "hides the unseen counts" in memory.error
+
+
+def test_a_function_needs_no_file_and_nothing_is_left_behind():
+    weights = str(SAMPLES / "run-1")
+
+    def learn(task, seed):
+        task.make_sb3(4).reset()
+        return weights
+
+    report = suite.run(learn, "tiny")
+    assert report.name == "learn" and report.tasks["tiny"].score == TASKS["tiny"].score(weights)
+    assert names_in(".") == {"mine.py"}
+
+
+def test_a_config_is_told_what_a_task_leaves_out():
+    Path("wide.toml").write_text("steps = 5000\nnum_envs = 4096\nn_steps = 64\n")
+    with pytest.warns(UserWarning, match="leaves out what wide.toml sets for steps$"):
+        report = suite.run("wide.toml", ["tiny"])
+    assert "one update takes 262,144 steps" in report.tasks["tiny"].error
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("", "give either a learner"),
+        ("ppo --agent greedy", "give either a learner"),
+        ("pppo", "did you mean 'ppo'"),
+        ("greedy", "with --agent"),
+        ("mine.py", "mine.py:learn"),
+        ("mine.py:agent", "with --agent"),
+        ("mine.py:lacks_a_seed", "takes (task, seed)"),
+        ("mine.py:notes", "did you mean 'noted'"),
+        ("absent.py:learn", "cannot load learner"),
+        ("ppo --tasks tiny,signl", "did you mean 'signal'"),
+        ("ppo --tasks tiny,tiny", "twice"),
+        ("ppo --seeds 0", "seeds"),
+        ("ppo --timeout 0", "timeout"),
+        ("ppo --resume", "add --out"),
+        ("ppo --out .", "holds other files"),
+        ("ppo --out mine.py", "mine.py"),
+        ("ppo --workers 2 --ray auto", "with Ray, leave it out"),
+        ("--agent greedy --seeds 2", "scored once"),
+        ("--agent mine.py:noted", "is a learner"),
+    ],
+)
+def test_what_is_refused_leaves_nothing_behind(refused, arguments, cause):
+    assert cause in refused("suite", *arguments.split())
+    assert names_in(".") == {"mine.py"}
+
+
+def test_python_is_as_strict():
+    for keywords in ({"tasks": []}, {"seeds": 1.5}, {"quick": "no"}, {"learner": 3}):
+        with pytest.raises(InputError):
+            suite.run(**{"learner": "mine.py:noted"} | keywords)
+
+
+def test_the_tasks_need_neither_torch_nor_the_kernel_to_be_listed():
+    code = (
+        "import sys, gymnasium, garbage_env; gymnasium.spec('Garbage-Tiny-v0'); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"torch", "numba", "matplotlib"} & set(loaded)
