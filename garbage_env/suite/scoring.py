@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from garbage_env.suite.tasks import Task
 
 PRECISION = 0.03
+_POOR_SCORE = -3  # Below it, the precision is relative: poor play is noisy, and would take minutes.
 ANCHOR_RATES = resources.files("garbage_env.suite") / "anchors.json"
 # An env counts each seed's matches from 0, and no training gets this far.
 FIRST_MATCH = 12 << 44
@@ -125,6 +126,6 @@ def as_score(task: Task, rate: Estimate) -> Estimate:
 def score(task: Task, agent: AgentLike, seed: int, precision: float = PRECISION) -> Estimate:
     def is_enough(rate: Estimate) -> bool:
         mean, low, high = as_score(task, rate)
-        return max(mean - low, high - mean) <= precision * max(-mean, 1)
+        return max(mean - low, high - mean) <= precision * max(mean / _POOR_SCORE, 1)
 
     return as_score(task, win_rate(task, agent, seed, is_enough))
