@@ -1,3 +1,4 @@
+import gzip
 import json
 import signal
 import subprocess
@@ -104,6 +105,38 @@ def test_check_names_the_bad_line(refused, tmp_path, edit, cause):
     (tmp_path / "bad.jsonl").write_text(f"{line}\n\n{edit(line)}\n{line}\n")
     said = refused("replay", tmp_path / "bad.jsonl", "--check")
     assert "line 3" in said and cause in said
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"\x89PNG\r\n\x1a\n\0\0", "a PNG picture"),
+        (gzip.compress(SAMPLE.read_bytes()), "unpack it"),
+        (bytes(range(1, 256)) * 3, "not text"),
+        (json.dumps({"format": 1, "against": {}}, indent=2).encode(), "a run's results"),
+        ((SAMPLES / "snapshot-2.json").read_bytes(), "a snapshot"),
+        (json.dumps(json.loads(SAMPLE.read_text().split()[0]), indent=1).encode(), "own"),
+        (b"name,wins\nAnn,3\n", "text that starts with 'name,wins'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_of_another_kind_gets_its_name_and_what_it_is(refused, tmp_path, content, cause):
+    (file := tmp_path / "wrong").write_bytes(content)
+    said = refused("replay", file)
+    assert f"{file} is no record" in said and cause in said
+    with pytest.raises(InputError, match="is no record"):
+        records.load_arrays(file)
+
+
+def test_bad_lines_block_no_other_match(garbage, refused, tmp_path):
+    line = SAMPLE.read_text().splitlines()[0]
+    cut_at_a_brace = line[: line.index("}") + 1]
+    (file := tmp_path / "bad.jsonl").write_text(f"notes\n{line}\n{cut_at_a_brace}\n{line}\n")
+    code, out, _ = garbage("replay", file)
+    assert code == 2 and out.count("the match is won") == 2
+    assert "line 1: it is no match" in out and "line 3: it is cut short" in out
+    assert "Also bad: line 3. Valid matches: 2 of 4" in refused("replay", file, "--check")
+    assert garbage("replay", file, "--match", 4)[0] == 0
 
 
 def test_a_card_that_the_deck_has_run_out_of_is_caught():

@@ -9,6 +9,7 @@ from typing import Self
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import reading
 from garbage_env.output import files
+from garbage_env.records import lines
 from garbage_env.records.matches import Match
 
 
@@ -62,9 +63,7 @@ def parse(line: str, number: int, name: object) -> Match:
     try:
         return Match.from_line(line)
     except InputError as error:
-        cut = line.startswith("{") and not line.endswith("}")
-        problem = "it is cut short; delete that line to use the rest" if cut else error
-        raise InputError(f"{name}, line {number}: {problem}") from None
+        raise InputError(f"{name}, line {number}: {lines.cause(line, error)}") from None
 
 
 def read(file: reading.PathLike) -> Iterator[Match]:
@@ -73,5 +72,5 @@ def read(file: reading.PathLike) -> Iterator[Match]:
     Args:
         file: The record's path.
     """
-    for number, line in reading.read_lines(file):
+    for number, line in lines.read(file):
         yield parse(line, number, file)
