@@ -71,7 +71,8 @@ def anchors(*names: str) -> None:
 def references(*names: str) -> None:
     for name in names or REFERENCES:
         folder, tasks = f"runs/references/{name}", ["--tasks", "memory"] * (name == "recurrent_ppo")
-        command = ["suite", name, *tasks, "--seeds", "5", "--out", folder, "--resume"]
+        command = ["suite", name, *tasks, "--seeds", "5", "--out", folder]
+        command += ["--resume"] * Path(folder).exists()
         subprocess.run([sys.executable, "-m", "garbage_env", *command], check=True)
         Report.load(folder).save(reports.SHIPPED / f"{name}.json")
 

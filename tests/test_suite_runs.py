@@ -1,5 +1,6 @@
 """`garbage suite`: learners that work and fail, resuming, and what is refused."""
 
+import functools
 import json
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 from helpers import GARBAGE, ROOT, SAMPLES
 
 from garbage_env import InputError, suite
-from garbage_env.suite import TASKS
+from garbage_env.suite import TASKS, digests
 
 TABLE_LEARNER = f"{ROOT / 'examples' / 'table_learner.py'}:learn"
 LEARNERS = """
@@ -64,6 +65,12 @@ def noted(task, seed):
     spend(task, 4096)
     return "greedy"
 
+def edits_itself(task, seed):
+    Path(__file__).write_text(Path(__file__).read_text() + "# Edited.")
+    task.offer(lambda seen, masks: 1 / 0)
+    spend(suite.TASKS["signal"], 4096)
+    return "greedy"
+
 def hangs(task, seed):
     threading.Event().wait()
 
@@ -75,6 +82,12 @@ def imports_late(task, seed):
 
 def lacks_a_seed(task):
     pass
+"""
+LOADS_ITS_HABIT = """
+from pathlib import Path
+
+def agent(seen, masks):
+    return 11 - masks[:, ::-1].argmax(1) if Path("habit").read_text() == "last" else masks.argmax(1)
 """
 
 
@@ -197,12 +210,55 @@ def test_resuming_tries_failures_again_adds_tasks_and_never_mixes_learners(repor
     assert [one["status"] for one in second["tasks"]] == ["ok"] * 3
     assert started() == ["signal 0", "signal 0", "tiny 0", "transfer 0"]
 
-    saved = Path("run/report.json").read_bytes()
     assert "started with --quick" in refused("suite", "mine.py:noted", "--out=run", "--resume")
+    reported(*command, "--tasks", "tiny", "--seeds", "2", "--resume")
+    saved = Path("run/report.json").read_bytes()
+    assert "tiny has 2 seeds" in refused("suite", *command, "--seeds", "1", "--resume")
     assert "it is of 'mine.py:noted'" in refused("suite", "mine.py:hangs", *command[1:], "--resume")
     Path("mine.py").write_text(LEARNERS.replace("4096", "2048"))
     assert "has changed since" in refused("suite", *command, "--resume")
     assert Path("run/report.json").read_bytes() == saved
+
+
+def test_an_edit_meanwhile_fails_the_later_runs_and_a_bad_offer_fails_none():
+    with pytest.warns(UserWarning, match="has no run to resume"):
+        report = suite.run("mine.py:edits_itself", ["tiny"], seeds=2, out="run", resume=True)
+    first, second = report.tasks["tiny"].runs
+    assert first.score and first.steps == 4096 and "an offer has no point" in first.warnings[0]
+    assert "has changed on disk" in second.error and "tiny (seed 0) warned" in str(report)
+
+
+RATE = 1
+
+
+def test_a_function_is_known_by_the_values_that_it_holds(monkeypatch):
+    class Holder:
+        def __init__(self, rate):
+            self.rate = rate
+
+        def __call__(self, task, seed):
+            return self.rate, RATE
+
+    def closure(rate):
+        return lambda task, seed: (rate, RATE)
+
+    for make in (Holder, closure, lambda rate: functools.partial(closure, [rate])):
+        first, again, other = (digests.of_object(make(rate)) for rate in (1, 1, 2))
+        with monkeypatch.context() as patch:
+            patch.setitem(globals(), "RATE", 2)
+            assert first == again and len({first, other, digests.of_object(make(1))}) == 3
+
+
+def test_a_resumed_agent_is_scored_anew_as_its_weights_may_differ():
+    Path("loads.py").write_text(LOADS_ITS_HABIT)
+    scores = []
+    for habit, task in (("argmax", "tiny"), ("last", "transfer")):
+        Path("habit").write_text(habit)
+        report = suite.run(
+            agent="loads.py:agent", tasks=[task], out="run", quick=True, resume=bool(scores)
+        )
+        scores.append(report.tasks["tiny"].score.mean)
+    assert scores[0] < -1 and scores[1] > 0.8
 
 
 def test_a_finished_agent_is_scored_where_it_fits(garbage):
@@ -230,6 +286,7 @@ def test_a_config_is_told_what_a_task_leaves_out():
     with pytest.warns(UserWarning, match="leaves out what wide.toml sets for steps$"):
         report = suite.run("wide.toml", ["tiny"])
     assert "one update takes 262,144 steps" in report.tasks["tiny"].error
+    assert "leaves out" in report.tasks["tiny"].runs[0].warnings[0]
 
 
 @pytest.mark.parametrize(

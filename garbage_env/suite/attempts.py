@@ -38,19 +38,29 @@ class _Lesson:
         self.task = dataclasses.replace(TASKS[name], steps=self.budget.steps)
         vars(self.task).update(_budget=self.budget, _on_offer=self._take_offer)
         self.curve: list[tuple[int, float]] = []
+        self._offered_part = -1
 
     def _part(self, steps: int) -> int:
         return steps * _CURVE_PARTS // self.budget.steps
 
     def _take_offer(self, agent: Any) -> None:
         steps = self.budget.spent
-        if not self.curve or self._part(steps) > self._part(self.curve[-1][0]):
+        if self._part(steps) <= self._offered_part:
+            return
+        self._offered_part = self._part(steps)
+        try:
             # At a desk of its own, an agent that samples takes none of the learner's numbers.
             with Desk(Path.cwd(), self._seed).in_use():
                 rough = scoring.score(self.task, agent, self._seed + _CURVE_SEEDS, _ROUGH_PRECISION)
+        except GarbageError as error:
+            cause = str(error).partition("; position")[0]
+            warnings.warn(f"an offer has no point on the curve: {cause}", stacklevel=1)
+        else:
             self.curve.append((steps, rough.mean))
 
     def agent_from(self, learner: Any) -> Any:
+        for task in TASKS.values():  # The process is this run's alone.
+            vars(task)["_budget"] = self.budget
         agent = learner(self.task, self._seed)
         if agent is None or isinstance(agent, tuple | list):
             raise InputError(f"the learner returned {show(agent)}, and not an agent")

@@ -87,15 +87,25 @@ def _curve(run: Run) -> np.ndarray:
 
 def _draw_curves(panel: Any, result: TaskResult, style: dict[str, Any], each_seed: bool) -> None:
     if not (lines := [_curve(run) for run in result.runs if run.curve]):
+        if each_seed:
+            said = "no offers" if result.status == "ok" else result.status
+            panel.text(0.5, 0.04, said, transform=panel.transAxes, ha="center")
         return
     for steps, values in lines if each_seed else ():
-        panel.plot(
-            steps / 1e6, values.clip(_LOWEST), color=style["color"], alpha=0.25, linewidth=0.8
-        )
+        panel.plot(steps / 1e6, values, color=style["color"], alpha=0.25, linewidth=0.8)
     steps = np.unique(np.concatenate([line[0] for line in lines]))
     known = [np.interp(steps, own, values, left=np.nan, right=np.nan) for own, values in lines]
-    median = np.nanmedian(known, axis=0).clip(_LOWEST)
+    median = np.nanmedian(known, axis=0)
     panel.plot(steps / 1e6, median, **style, markersize=3, linewidth=2 if each_seed else 1)
+
+
+def _scale_scores(panel: Any) -> None:
+    """Even from -1 to 1, and by powers of ten below."""
+    lowest = min([_LOWEST, *(np.nanmin(line.get_ydata()) for line in panel.lines)])
+    ticks = [1, 0, *(-(10**power) for power in range(int(np.log10(-lowest)) + 1))]
+    panel.set_yscale("symlog", linthresh=1, linscale=2)
+    panel.set_yticks(ticks, map(str, ticks))
+    panel.set_ylim(1.2 * lowest, 1.3 * _HIGHEST)
 
 
 def curves(file: reading.PathLike, all_series: Sequence[Series]) -> None:
@@ -107,11 +117,12 @@ def curves(file: reading.PathLike, all_series: Sequence[Series]) -> None:
         for series, style in styled[::-1]:
             if name in series.tasks:
                 _draw_curves(panel, series.tasks[name], style, series.stands_out)
-        panel.set(title=charts.label(name), ylim=(_LOWEST - 0.08, _HIGHEST), xlim=(0, None))
-        panel.set_yticks([-1, 0, 1], ["≤ -1", "0", "1"])
+        budget = max(one.tasks[name].steps for one in all_series if name in one.tasks)
+        panel.set(title=charts.label(name), xlim=(0, 1.04 * budget / 1e6))
+        _scale_scores(panel)
     for spare in panels[len(names) :]:
         spare.remove()
     sheet.supxlabel("Millions of steps", fontsize=10)
-    sheet.supylabel("Score: the median seed", fontsize=10)
+    sheet.supylabel("Score of the median seed (logarithmic below -1)", fontsize=10)
     _add_legend(sheet, [style for _, style in styled])
     charts.save(sheet, file)

@@ -128,14 +128,20 @@ class Comparison:
             rows.append(["IQM", *(in_words(one) if one else "" for one in self._middles()), ""])
         notes = [
             "Intervals are 95%. A lead is named only if it stands when all these tasks are tested "
-            "at once. IQM is their interquartile mean, with 0 for a run that is below 0 or failed.",
+            "at once."
+            + " IQM is their interquartile mean, with 0 for a run that is below 0 or failed."
+            * (len(self._pairs) > 1),
             *dict.fromkeys([*self.first._caveats(), *self.second._caveats()]),
         ]
         if left_out := ", ".join(self._left_out):
             notes.append(f"Left out, as they do not both have it in one version: {left_out}.")
+        titles = [
+            f"{side}: {one.name}" + " (a finished agent)" * (not one.learns)
+            for side, one in zip(_BOTH, (self.first, self.second), strict=True)
+        ]
         return "\n".join(
             [
-                *tables.paragraphs([f"first: {self.first.name}", f"second: {self.second.name}"]),
+                *tables.paragraphs(titles),
                 "",
                 tables.table(["task", *_BOTH, "ahead"], rows),
                 *(line for note in notes for line in ("", *tables.paragraphs([note]))),

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
 import inspect
 import json
 import os
 import pickle
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -17,7 +15,7 @@ from garbage_env import notices
 from garbage_env.agents import NAMES, make, parcels, seats, user
 from garbage_env.errors import InputError, show, unknown
 from garbage_env.inputs import parsers, reading
-from garbage_env.suite import anchors
+from garbage_env.suite import anchors, digests
 from garbage_env.suite.tasks import Task
 
 Learner: TypeAlias = Callable[[Task, int], Any]
@@ -33,10 +31,6 @@ class Contestant(NamedTuple):
     needs_torch: bool = False
 
 
-def _digest(*parts: bytes) -> str:
-    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
-
-
 def _itself(value: Any) -> Any:
     return value
 
@@ -46,26 +40,24 @@ def _packed(function: Any, name: str) -> Callable[[], Any]:
     return functools.partial(pickle.loads, pickle.dumps(player.agent))
 
 
-def _source(function: Any) -> bytes:
-    if isinstance(function, functools.partial):
-        given = re.sub(" at 0x[0-9a-f]+", "", repr((function.args, function.keywords)))
-        return _source(function.func) + given.encode()
-    with contextlib.suppress(OSError, TypeError):  # As for one typed at a prompt.
-        return inspect.getsource(
-            function if inspect.isroutine(function) else type(function)
-        ).encode()
-    return getattr(getattr(function, "__code__", None), "co_code", b"")
-
-
 def _from_object(function: Any, learns: bool) -> Contestant:
     inner = function.func if isinstance(function, functools.partial) else function
-    name = str(getattr(inner, "name", None) or getattr(inner, "__name__", type(inner).__name__))
-    return Contestant(name, learns, _digest(_source(function)), _packed(function, name))
+    name = str(getattr(inner, "name", None) or getattr(inner, "__name__", inner.__class__.__name__))
+    return Contestant(name, learns, digests.of_object(function), _packed(function, name))
+
+
+def _load_unchanged(spec: str, digest: str) -> Any:
+    loaded = user.load(spec)
+    if digests.of_spec(spec) != digest:
+        raise InputError(
+            f"{spec} has changed on disk since the suite began; undo that and add --resume"
+        )
+    return loaded
 
 
 def _from_code(spec: str, loaded: Any, learns: bool, travels: bool) -> Contestant:
-    digest = _digest(*(file.read_bytes() for file in user.source_files(spec)))
-    load = _packed(loaded, spec) if travels else functools.partial(user.load, spec)
+    digest = digests.of_spec(spec)
+    load = _packed(loaded, spec) if travels else functools.partial(_load_unchanged, spec, digest)
     return Contestant(spec, learns, digest, load)
 
 
@@ -100,9 +92,11 @@ def _from_config(spec: reading.PathLike) -> Contestant:
         if not reading.looks_like_file(spec):
             raise unknown("learner", text, [*settings.names(), "FILE.toml", "FILE.py:NAME"])
     extra.require_extra()
-    chosen = recipes.checked(settings.load(spec), text)
-    load = functools.partial(_itself, functools.partial(recipes.learn, chosen))
-    return Contestant(text, True, _digest(json.dumps(chosen.to_dict()).encode()), load, True)
+    chosen, caveat = recipes.checked(settings.load(spec), text)
+    load = functools.partial(_itself, functools.partial(recipes.learn, chosen, caveat))
+    return Contestant(
+        text, True, digests.of_bytes(json.dumps(chosen.to_dict()).encode()), load, True
+    )
 
 
 @notices.waiting("loading the learner")
@@ -130,5 +124,5 @@ def agent(given: Any, travels: bool) -> Contestant:
         return _from_object(made, learns=False)
     if user.is_spec(spec := os.fspath(given)) and not reading.path(given).exists():
         return _from_code(spec, made, False, travels)
-    digest = _digest(*(made.tensors[key].tobytes() for key in sorted(made.tensors)))
+    digest = digests.of_bytes(*(made.tensors[key].tobytes() for key in sorted(made.tensors)))
     return Contestant(spec, False, digest, _packed(made, spec))

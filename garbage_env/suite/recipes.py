@@ -17,18 +17,19 @@ _UNUSED = (
 )
 
 
-def checked(settings: RunSettings, name: str) -> RunSettings:
-    """With the defaults for all that a task has no use for."""
+def checked(settings: RunSettings, name: str) -> tuple[RunSettings, str]:
+    """With the defaults for all that a task has no use for, and the warning that this gives."""
     if settings.start_from:
         raise InputError(f"{name} starts from a trained agent, whose steps no task has counted")
     defaults = {key: getattr(type(settings)(), key) for key in _UNUSED}
-    if chosen := [key for key in _UNUSED if getattr(settings, key) != defaults[key]]:
-        warnings.warn(
-            f"each task has its own games, budget and scoring, so it leaves out what {name} sets "
-            f"for {', '.join(chosen)}",
-            stacklevel=2,
-        )
-    return dataclasses.replace(settings, **defaults)
+    chosen = [key for key in _UNUSED if getattr(settings, key) != defaults[key]]
+    caveat = bool(chosen) * (
+        f"each task has its own games, budget and scoring, so it leaves out what {name} sets "
+        f"for {', '.join(chosen)}"
+    )
+    if caveat:
+        warnings.warn(caveat, stacklevel=2)
+    return dataclasses.replace(settings, **defaults), caveat
 
 
 def _fitted(settings: RunSettings, task: Task, seed: int) -> RunSettings:
@@ -47,9 +48,11 @@ def _fitted(settings: RunSettings, task: Task, seed: int) -> RunSettings:
     )
 
 
-def learn(settings: RunSettings, task: Task, seed: int) -> Agent:
+def learn(settings: RunSettings, caveat: str, task: Task, seed: int) -> Agent:
     from garbage_env.train.learner import Learner
 
+    if caveat:
+        warnings.warn(caveat, stacklevel=1)  # Again, for the report.
     settings = _fitted(settings, task, seed)
     learner = Learner(settings, (), lambda kind: task._env(kind, settings.num_envs))
     offers = {settings.updates * point // _CURVE_POINTS for point in range(1, _CURVE_POINTS)}

@@ -42,11 +42,7 @@ def file_of(source: reading.PathLike) -> Path:
 
 
 def references() -> list[Report]:
-    return [
-        Report.load(SHIPPED / f"{name}.json")
-        for name in REFERENCES
-        if (SHIPPED / f"{name}.json").exists()
-    ]
+    return [Report.load(SHIPPED / f"{name}.json") for name in REFERENCES]
 
 
 @dataclass(frozen=True)
@@ -167,7 +163,7 @@ class Report:
         if self.quick:
             yield "This is the quick form: small budgets and rough scores, to see that all works."
         if not self.learns:
-            yield "This is a finished agent: no task has counted the steps that it trained for."
+            yield f"{self.name} is a finished agent: no task has counted its steps of training."
             for task in (TASKS[name] for name in self.tasks if name in TASKS):
                 if task.covers_others and self.name in (task.floor, task.ceiling):
                     yield f"{self.name} marks an end of {task.name}, and sees what that task hides."
@@ -186,15 +182,19 @@ class Report:
                 if run.error is not None:
                     where.setdefault(f"failed: {run.error}", {})[place] = None
                 for warning in run.warnings:
-                    where.setdefault(f"warned: {warning}", {})[one.name] = None
+                    by_all = all(warning in other.warnings for other in one.runs)
+                    place = one.name + f" (seed {run.seed})" * (not by_all)
+                    where.setdefault(f"warned: {warning}", {})[place] = None
         return (f"{', '.join(places)} {said}" for said, places in where.items())
 
     def __str__(self) -> str:
-        rows = [[one.name, cell(one), *_anchors(one)] for one in self.tasks.values()]
+        rows = [
+            [one.name, cell(one), str(one.seeds), *_anchors(one)] for one in self.tasks.values()
+        ]
         lines = [
             *tables.paragraphs([f"{self.name}: 0 is a task's floor, and 1 its ceiling."]),
             "",
-            tables.table(["task", "score (95%)", "floor", "ceiling"], rows),
+            tables.table(["task", "score (95%)", "seeds", "floor", "ceiling"], rows),
         ]
         notes = [*self._caveats(), *self._troubles()]
         if len(self.tasks) > 1 and (middle := self.interquartile_mean):

@@ -83,6 +83,8 @@ class Run:
         seed, score, error, steps, seconds, curve, warned = map(
             checks.fields("a run", data, list(cls.__annotations__)).get, cls.__annotations__
         )
+        if score is not None and error is not None:
+            raise InputError("a run has either a score or an error, not both")
         return cls(
             checks.integer("seed", seed, 0, limits.SEEDS),
             None if score is None else _estimate(score),
@@ -161,10 +163,13 @@ class TaskResult:
         runs = tuple(map(Run._from_dict, checks.sequence("runs", given["runs"], seeds)))
         if len({run.seed for run in runs} & set(range(seeds))) < len(runs):
             raise InputError(f"the runs of a task must have different seeds, below {seeds}")
+        budget = checks.integer("steps", given["steps"], 1, limits.TRAINING_STEPS)
+        if any((run.steps or 0) > budget for run in runs):
+            raise InputError(f"a run has more steps than its budget of {budget:,}")
         return cls(
             text("a task's name", given["name"]),
             checks.integer("a task's version", given["version"], 0, 10**6),
-            checks.integer("steps", given["steps"], 1, limits.TRAINING_STEPS),
+            budget,
             seeds,
             runs,
         )

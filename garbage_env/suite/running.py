@@ -7,6 +7,7 @@ import dataclasses
 import math
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,8 @@ def _task_names(tasks: Any) -> list[str]:
 
 def _check_goes_on(saved: Report, fresh: Report, folder: Path) -> None:
     changes = {
-        f"it is of {show(saved.name)}": (saved.name, saved.learns) != (fresh.name, fresh.learns),
+        f"it is of {show(saved.name)}, spelled just so": (saved.name, saved.learns)
+        != (fresh.name, fresh.learns),
         f"{show(saved.name)} has changed since": saved.digest != fresh.digest,
         f"it was started {'with' if saved.quick else 'without'} --quick": saved.quick
         != fresh.quick,
@@ -73,6 +75,8 @@ def _planned(fresh: Report, saved: Report | None, names: Sequence[str], seeds: i
     for task in (one for one in TASKS.values() if one.name in (*names, *kept)):
         steps = attempts.budget_of(task.name, fresh.quick)
         result = kept.get(task.name) or TaskResult(task.name, task.version, steps, seeds, ())
+        if not fresh.learns:  # Its code may load other weights now, and scoring is quick.
+            result = dataclasses.replace(result, runs=())
         wanted = max(result.seeds, seeds * (task.name in names))
         results[task.name] = dataclasses.replace(result, seeds=wanted)
     return dataclasses.replace(fresh, tasks=results)
@@ -170,11 +174,19 @@ def run(
 
     with _claimed(out, fresh, resume) as folder:
         saved = _saved(folder, fresh, resume)
+        if resume and not saved:
+            warnings.warn(f"{folder} has no run to resume, so a new one starts", stacklevel=2)
         names = names or list(saved.tasks if saved else TASKS)
+        for one in saved.tasks.values() if saved else ():
+            if one.name in names and one.seeds > (seeds or one.seeds):
+                raise InputError(f"{one.name} has {one.seeds} seeds in {folder}; none is dropped")
         seeds = seeds or max((one.seeds for one in (saved or fresh).tasks.values()), default=1)
         report = _planned(fresh, saved, names, seeds)
         report.save(folder / REPORT)
-        orders, logs = _orders(report, names), folder.absolute() / _LOGS
+        orders, logs = (
+            _orders(report, names if who.learns else list(report.tasks)),
+            folder.absolute() / _LOGS,
+        )
         with files.writing(logs):
             logs.mkdir(exist_ok=True)
         finished = (

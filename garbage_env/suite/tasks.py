@@ -52,7 +52,7 @@ class Task:
     every_seat: bool = False
     covers_others: bool = False
     held_out: tuple[Rules, ...] = ()
-    # Only the copy that a run gives its learner has these.
+    # Set only in the process of a run.
     _budget: Budget | None = field(default=None, init=False, repr=False, compare=False)
     _on_offer: Callable[[Any], None] | None = field(
         default=None, init=False, repr=False, compare=False
@@ -88,7 +88,7 @@ class Task:
         # Most libraries know no masks, and a forfeit would be all that they learnt about.
         env = kind(*num_envs, on_illegal="first_legal", **keywords)
         env._setup.task, env._setup.covers_others = self.name, self.covers_others
-        env._setup.budget = (self._budget or Budget(self.steps)) if is_counted else None
+        env._setup.budget = self._budget or (Budget(self.steps) if is_counted else None)
         return env
 
     def make_vec(self, num_envs: int, **keywords: Any) -> Any:
