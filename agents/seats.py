@@ -25,6 +25,10 @@ ILLEGAL = "chose the illegal action"
 _FIRST_ROW = np.zeros(1, np.int64)
 
 
+class NoAnswerError(Exception):
+    """Raised for an agent that runs elsewhere, with words that follow its name."""
+
+
 @dataclass(frozen=True)
 class Player:
     name: str
@@ -75,6 +79,8 @@ class Player:
         observations, masks = question.observations, question.masks
         try:
             answer = call(*arguments)
+        except NoAnswerError as error:
+            raise AgentError(f"agent {show(self.name)} {error}") from None
         except (Exception, SystemExit) as error:
             if self.is_built_in and isinstance(error, GarbageError):
                 raise
@@ -132,7 +138,7 @@ def player(spec: AgentLike | Player, rules: Rules) -> Player:
     agent = make(spec, rules)
     if isinstance(spec, str | os.PathLike):
         return Player(os.fspath(spec), agent)
-    name = getattr(agent, "name", None) or getattr(agent, "__name__", type(agent).__name__)
+    name = getattr(agent, "name", None) or getattr(agent, "__name__", agent.__class__.__name__)
     return Player(str(name), agent)
 
 

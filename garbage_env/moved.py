@@ -64,7 +64,11 @@ NAMES = {
         "add_luck": "kernel.values.lookup",
     },
     "kernel.values.more_players": {"add_luck": "kernel.values.card_luck"},
-    "play.lobby": {"REVIEWED_STEPS review": "play.uploads"},
+    "play.coach": {"distinct": "play.names"},
+    "play.lobby": {
+        "HUMAN": "play.names",
+        "REVIEWED_STEPS review": "play.uploads",
+    },
     "play.terminal": {"Table": "play.terminal:Dialogue"},
     "render.text": {"table": "render.text:scene"},
     "train.history": {"TENSORBOARD": "train.event_log:FOLDER"},

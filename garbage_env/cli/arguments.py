@@ -3,6 +3,8 @@
 import argparse
 import contextlib
 import json
+import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
@@ -60,6 +62,19 @@ class Parser(argparse.ArgumentParser):
         if extra:
             self.error(f"unexpected argument {show(extra[0])}")
         return parsed, extra
+
+
+def named_agent(typed: str) -> tuple[str | None, str]:
+    """NAME=AGENT as its two parts. A path that has an equals sign in it has no name."""
+    from garbage_env.play import names
+
+    name, equals, spec = typed.partition("=")
+    is_path = any(map(os.path.exists, (typed, typed.rpartition(":")[0])))
+    if not equals or is_path or re.search(r"[/\\]", name):
+        return None, typed
+    if not spec:
+        raise InputError(f"{show(typed)} names no agent; write NAME=AGENT")
+    return names.checked(name), spec
 
 
 def add_rules(parser: Parser) -> None:

@@ -1,10 +1,12 @@
 import argparse
 import contextlib
+import os
 from pathlib import Path
+from typing import Any
 
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError
-from garbage_env.inputs import parsers
+from garbage_env.inputs import parsers, reading
 
 
 def add_arguments(parser: arguments.Parser) -> None:
@@ -12,7 +14,7 @@ def add_arguments(parser: arguments.Parser) -> None:
         "agents",
         nargs="*",
         metavar="AGENT",
-        help="your own agents, offered beside the built-in ones",
+        help="your own agents, offered beside the built-in ones; NAME=AGENT gives a short name",
     )
     parser.add_value("--port", parsers.whole, "0 picks a free one (8000)", default=8000)
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)")
@@ -23,32 +25,64 @@ def add_arguments(parser: arguments.Parser) -> None:
         metavar="NAME",
         help="accept this Host header too",
     )
+    parser.add_value(
+        "--timeout",
+        parsers.number,
+        "for one move of an agent that is your own code (30)",
+        default=30,
+        metavar="SECONDS",
+    )
     arguments.add_rules(parser)
 
 
-def run(parsed: argparse.Namespace) -> None:
-    from garbage_env import agents, rules
+def _offered(typed: list[str], seconds: float, hosts: contextlib.ExitStack) -> dict[str, Any]:
+    from garbage_env import agents
+    from garbage_env.agents import user
     from garbage_env.agents.seats import Player
+    from garbage_env.play import hosting, names
+
+    specs: dict[str, str] = {}
+    for name, spec in map(arguments.named_agent, [*typed, *agents.NAMES]):
+        if name is None and parsers.name(spec) in agents.NAMES:
+            specs[parsers.name(spec)] = spec
+            continue
+        name = name or Path(spec).name or spec  # The page has no need to see our folders.
+        if name in (*specs, *agents.NAMES, names.HUMAN):
+            raise InputError(
+                f"two players would both be called {name!r}; give one a name, as in mine={spec}"
+            )
+        specs[name] = spec
+    offered: dict[str, Any] = {}
+    for name, spec in specs.items():
+        if user.is_spec(spec) and not os.path.exists(reading.path(spec)):  # noqa: PTH110
+            offered[name] = host = hosting.Host(name, spec, seconds)
+            hosts.callback(host.close)
+            if not host.is_built_in:
+                continue
+            host.close()
+        offered[name] = Player(name, agents.make(spec))
+    return offered
+
+
+def run(parsed: argparse.Namespace) -> None:
+    from garbage_env import rules
     from garbage_env.inputs import checks
     from garbage_env.play import lobby, server
     from garbage_env.play.session import Session
 
-    offered: dict[str, Player] = {}
-    for spec in [*parsed.agents, *agents.NAMES]:
-        if (name := parsers.name(spec)) not in agents.NAMES:
-            name = Path(spec).name or spec  # The page has no need to see this machine's folders.
-            if name in (*offered, *agents.NAMES, lobby.HUMAN):
-                raise InputError(f"two agents would both be called {name!r}; rename one")
-        offered[name] = Player(name, agents.make(spec))
     house_rules = arguments.rule_options(parsed)
     in_force = rules.resolve(house_rules)
-    listener = server.listen(parsed.host, checks.integer("--port", parsed.port, 0, 65535))
-    # Load the kernel now, not at the first move.
-    warm = Session(in_force, [None] * in_force.players)
-    offered["greedy"].agent(warm.game.observe(), warm.game.action_mask())
-    warm.play(warm.game.legal_actions()[0])
-    hosts = {*server.LOOPBACK_NAMES, *(name.lower() for name in (parsed.host, *parsed.allow_host))}
-    address = f"[{parsed.host}]" if ":" in parsed.host else parsed.host
-    print(f"Play at http://{address}:{listener.getsockname()[1]}/ (Ctrl-C stops)", flush=True)
-    with contextlib.suppress(KeyboardInterrupt):
-        server.run(server.app(lobby.Lobby(offered, house_rules), hosts), listener)
+    port = checks.integer("--port", parsed.port, 0, 65535)
+    seconds = checks.real("--timeout", parsed.timeout, 0.01, 86_400)
+    with contextlib.ExitStack() as hosts:
+        offered = _offered(parsed.agents, seconds, hosts)
+        listener = server.listen(parsed.host, port)
+        # Load the kernel now, not at the first move.
+        warm = Session(in_force, [None] * in_force.players)
+        offered["greedy"].agent(warm.game.observe(), warm.game.action_mask())
+        warm.play(warm.game.legal_actions()[0])
+        known = {*server.LOOPBACK_NAMES, *map(str.lower, (parsed.host, *parsed.allow_host))}
+        address = f"[{parsed.host}]" if ":" in parsed.host else parsed.host
+        print(f"Play at http://{address}:{listener.getsockname()[1]}/ (Ctrl-C stops)", flush=True)
+        with contextlib.suppress(KeyboardInterrupt):
+            server.run(server.app(lobby.Lobby(offered, house_rules), known), listener, hosts.close)

@@ -9,7 +9,7 @@ from garbage_env.game.cards import CARDS, Card
 from garbage_env.game.game import Game, state_of
 from garbage_env.kernel.engine.moves import NOTHING_NEW
 from garbage_env.kernel.entries import events as kernel
-from garbage_env.kernel.layout import NO_ACTION, NO_CARD, NOBODY, OVER, Array
+from garbage_env.kernel.layout import NO_ACTION, NO_CARD, NOBODY, OVER, ROUND_OVER, SLOTS, Array
 
 _KINDS = {
     kernel.RESHUFFLES: "reshuffle",
@@ -34,6 +34,8 @@ class View:
     to_move: int
     over: bool
     winner: int | None
+    needs: tuple[tuple[int, ...], ...] = ()  # By seat: the numbers that a full tableau lacks.
+    last_turn: bool = False  # Someone has finished, and this is the mover's last try.
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,13 @@ def view_of(games: Array) -> View:
         to_move=int(game["to_move"]),
         over=bool(game["phase"] == OVER),
         winner=None if game["winner"] == NOBODY else int(game["winner"]),
+        needs=tuple(
+            ()
+            if face_down[seat]
+            else tuple(slot + 1 for slot in range(SLOTS) if accepts >> slot & 1)
+            for seat, accepts in enumerate(game["accepts"][: rules["players"]].tolist())
+        ),
+        last_turn=bool(game["finisher"] != NOBODY and game["phase"] not in (OVER, ROUND_OVER)),
     )
 
 

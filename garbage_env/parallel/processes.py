@@ -59,6 +59,34 @@ def _deaf_children() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def _serve(serve: Callable[..., None], setup: tuple[Any, ...], *arguments: Any) -> None:
+    _set_up(*setup)
+    with contextlib.suppress(EOFError, ConnectionError):
+        serve(*arguments)
+
+
+class Companion:
+    """A process that runs `serve(link, *arguments)`, and talks to this one over `link`."""
+
+    def __init__(self, serve: Callable[..., None], *arguments: Any) -> None:
+        context = multiprocessing.get_context("spawn")
+        lifeline, self._held = context.Pipe(duplex=False)
+        self.link, theirs = context.Pipe()
+        setup = lifeline, warnings.showwarning
+        self._process = context.Process(target=_serve, args=(serve, setup, theirs, *arguments))
+        with lifeline, theirs, _deaf_children():
+            self._process.start()
+        self._watched = psutil.Process(self._process.pid)
+
+    def kill(self) -> None:
+        """With all that it has started. Any thread may call this, and more than once."""
+        with contextlib.suppress(psutil.Error):
+            for process in [*self._watched.children(recursive=True), self._watched]:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+        self._process.join()
+
+
 def run_all(function: Callable[[Any], None], items: Sequence[Any], workers: int) -> None:
     """Call `function` with each item. The first failure, or Ctrl-C, ends them all at once."""
     context = multiprocessing.get_context("spawn")  # A fork of torch or Numba may hang.

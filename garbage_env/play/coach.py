@@ -17,11 +17,19 @@ _NOTICEABLE = 5e-6  # A smaller cost would show as zero.
 _ROUNDING = 1e-12
 
 
+class Mistake(NamedTuple):
+    kind: str
+    cost: float
+    action: int
+    best: int
+
+
 class Step(NamedTuple):
     seat: int
     events: list[Event]
     mistake: str | None  # In words, with its cost.
     chances: list[float]  # After the step.
+    details: Mistake | None = None
 
 
 class Cost(NamedTuple):
@@ -69,7 +77,7 @@ class Coach:
 
     def follow(self, action: int, moves: Iterable[Move]) -> Step:
         """Watch a legal action being played. `moves` must not have begun."""
-        game, mistake = self._game, None
+        game, mistake, details = self._game, None, None
         seat = game.to_move
         if len(game.legal_actions()) > 1:
             choice = choice_in(game, game.rules)
@@ -78,9 +86,10 @@ class Coach:
             if is_mistake:
                 kind = MISTAKES[grading.mistake_kind(state_of(game).field("top"), action)]
                 mistake = f"Mistake: {kind} (costs {self.hedge}{points(cost)})."
+                details = Mistake(kind, cost, action, int(choice["best"]))
         told = [events.event(game, move) for move in moves]
         self.chances = self._evaluator.win_chances(game)
-        return Step(seat, told, mistake, self.chances)
+        return Step(seat, told, mistake, self.chances, details)
 
     def split(self, seat: int) -> dict[str, float]:
         """A seat's present chance as four parts: where it started, and what moved it."""
@@ -89,22 +98,26 @@ class Coach:
         luck = self.chances[seat] - start - own - others
         return {"start": start, "luck": luck, "own_choices": own, "others_choices": others}
 
+    def shown_split(self, seat: int) -> dict[str, str]:
+        """`split` and its sum, in percentage points. Luck takes up the rounding, so they add up."""
+        exact = self.split(seat) | {"end": self.chances[seat]}
+        parts = {key: round(1e4 * value) for key, value in exact.items()}
+        parts["luck"] += 2 * parts["end"] - sum(parts.values())
+        return {
+            key: f"{part / 100:{'' if key in ('start', 'end') or not part else '+'}.2f}"
+            for key, part in parts.items()
+        }
+
     def verdict(self, names: Sequence[str]) -> list[str]:
-        return [
-            "{}: started at {start:.1%}; luck {luck:+.1%}, own choices {own_choices:+.2%}, "
-            "others' choices {others_choices:+.2%}".format(name, **self.split(seat))
+        title = f"Each chance to win, in percentage points{' (estimates)' * (not self.exact)}:"
+        rows = (
+            "{}: started at {start}; luck {luck}, own choices {own_choices}, others' choices "
+            "{others_choices}; ended at {end}".format(name, **self.shown_split(seat))
             for seat, name in enumerate(names)
-        ]
+        )
+        return [title, *rows]
 
 
 def review(replay: Replay, coach: Coach) -> Iterator[Step]:
     for action, moves in replay.steps():
         yield coach.follow(action, moves)
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """Names to show, with repeats numbered."""
-    return [
-        f"{name} {names[: seat + 1].count(name)}" if names.count(name) > 1 else name
-        for seat, name in enumerate(names)
-    ]

@@ -4,11 +4,22 @@ from typing import Any
 
 from garbage_env.game import events
 from garbage_env.play import coach as coaching
+from garbage_env.play import explaining
 from garbage_env.render import text
+from garbage_env.rules import Rules
+
+
+def rules(in_force: Rules) -> dict[str, Any]:
+    return {
+        "rules": in_force.to_dict(),
+        "rules_in_words": explaining.rules_in_words(in_force),
+        "how_to_play": explaining.how_to_play(in_force),
+    }
 
 
 def view(seen: events.View, names: list[str]) -> dict[str, Any]:
-    return vars(seen) | {"headline": text.headline(seen, names)}
+    reminders = [text.reminder(seen, seat, names) for seat in range(len(names))]
+    return vars(seen) | {"headline": text.headline(seen, names), "reminders": reminders}
 
 
 def step(played: coaching.Step, names: list[str]) -> dict[str, Any]:
@@ -16,8 +27,14 @@ def step(played: coaching.Step, names: list[str]) -> dict[str, Any]:
         vars(event) | {"view": view(event.view, names), "text": text.sentence(event, names)}
         for event in played.events
     ]
-    return played._asdict() | {"events": told}
+    details = played.details
+    in_full = details and details._asdict() | {"points": coaching.points(details.cost)}
+    return played._asdict() | {"events": told, "details": in_full}
 
 
-def splits(coach: coaching.Coach, names: list[str]) -> list[dict[str, float]]:
-    return [coach.split(seat) for seat in range(len(names))]
+def splits(coach: coaching.Coach, is_over: bool = True) -> dict[str, Any]:
+    seats = range(len(coach.chances))
+    return {
+        "splits": [coach.split(seat) for seat in seats] if is_over else None,
+        "shown_splits": [coach.shown_split(seat) for seat in seats] if is_over else None,
+    }

@@ -10,6 +10,7 @@ from garbage_env.game.events import Event
 from garbage_env.inputs import reading
 from garbage_env.output import files
 from garbage_env.play import coach as coaching
+from garbage_env.play.names import distinct, labels
 from garbage_env.play.terminal import ask, say, shown
 from garbage_env.records.matches import Match, Replay
 from garbage_env.render import text
@@ -33,7 +34,7 @@ def _events(
 
 def step_through(match: Match, pauses: bool, only_round: int | None = None) -> bool:
     """Print the match. False if the viewer quit."""
-    replay, names = Replay(match), shown(coaching.distinct(match.agents))
+    replay, names = Replay(match), shown(distinct(match.agents))
     coach, wanted = coaching.Coach(replay.game), ""
     if only_round in (None, 1):
         say(f"{text.scene(events.view(replay.game), names)}\n")
@@ -52,7 +53,7 @@ def step_through(match: Match, pauses: bool, only_round: int | None = None) -> b
 def save_gif(match: Match, file: reading.PathLike, only_round: int | None = None) -> None:
     from garbage_env.render import picture
 
-    replay, names = Replay(match), shown(coaching.distinct(match.agents))
+    replay, names = Replay(match), shown(labels(match.agents))
 
     def frames() -> Iterator[tuple[Any, int]]:
         if only_round in (None, 1):

@@ -1,11 +1,13 @@
 """The HTTP side of `garbage serve`: routes, guards and limits."""
 
+import io
 import json
 import socket
+import tempfile
 from collections.abc import Awaitable, Callable, Collection
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -21,7 +23,8 @@ from starlette.staticfiles import StaticFiles
 from garbage_env.errors import GarbageError, InputError, printable
 from garbage_env.inputs import reading
 from garbage_env.play import uploads
-from garbage_env.play.lobby import REQUEST_BYTES, Lobby, Refusal
+from garbage_env.play.lobby import REQUEST_BYTES, Lobby
+from garbage_env.play.refusals import Refusal
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _HEADERS = {
@@ -36,6 +39,7 @@ _PAGE_TYPES = {
     ".js": "text/javascript; charset=utf-8",
     ".svg": "image/svg+xml",
 }
+_GRACE_SECONDS = 3
 Handler = Callable[[Request], Awaitable[Response]]
 
 
@@ -72,20 +76,29 @@ def _guard(hosts: Collection[str]) -> Middleware:
     return Middleware(BaseHTTPMiddleware, dispatch=check)
 
 
-async def _body(request: Request, limit: int) -> bytes:
-    body = bytearray()
+async def _receive(request: Request, into: IO[bytes], limit: int) -> None:
     try:
         async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
+            if into.tell() + len(chunk) > limit:
                 raise Refusal(413, f"the request is over the limit of {limit:,} bytes")
+            into.write(chunk)
     except ClientDisconnect:
         raise InputError("the request was cut short") from None
-    return bytes(body)
 
 
 async def _json(request: Request) -> Any:
-    return reading.parse_json((await _body(request, REQUEST_BYTES)).decode(errors="replace"))
+    await _receive(request, body := io.BytesIO(), REQUEST_BYTES)
+    return reading.parse_json(body.getvalue().decode(errors="replace"))
+
+
+async def _upload(request: Request) -> uploads.Record:
+    name = request.query_params.get("name", "the record")[:255]
+    try:
+        with tempfile.TemporaryFile() as body:
+            await _receive(request, body, uploads.UPLOAD_BYTES)
+            return await run_in_threadpool(uploads.Record, body, name)
+    except OSError as error:
+        raise Refusal(507, f"the server cannot keep {name}: {error.strerror}") from None
 
 
 async def _answer(work: Callable[..., Any], *arguments: Any) -> Response:
@@ -93,12 +106,18 @@ async def _answer(work: Callable[..., Any], *arguments: Any) -> Response:
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    return _Json({"error": printable(str(error))}, getattr(error, "status", 400))
+    status, fields = (error.status, error.fields) if isinstance(error, Refusal) else (400, {})
+    return _Json({"error": printable(str(error)), **fields}, status)
 
 
 def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
+    shelf = uploads.Shelf()
+
     async def options(request: Request) -> Response:
         return await _answer(lobby.options)
+
+    async def preview(request: Request) -> Response:
+        return await _answer(lobby.preview, await _json(request))
 
     async def start(request: Request) -> Response:
         return await _answer(lobby.start, await _json(request))
@@ -110,23 +129,40 @@ def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
     async def move(request: Request) -> Response:
         return await _answer(lobby.move, request.path_params["key"], await _json(request))
 
+    async def pause(request: Request) -> Response:
+        return await _answer(lobby.pause, request.path_params["key"], await _json(request))
+
     async def record(request: Request) -> Response:
         line = await run_in_threadpool(lobby.record, request.path_params["key"])
         download = {"Content-Disposition": 'attachment; filename="garbage-match.jsonl"'}
         return Response(line, headers=download, media_type="application/jsonl")
 
     async def review(request: Request) -> Response:
-        upload = await _body(request, uploads.UPLOAD_BYTES)
-        return await _answer(uploads.review, upload, request.query_params.get("match", "1"))
+        number = request.query_params.get("match", "1")
+        return await _answer(uploads.review, await _upload(request), number)
+
+    async def keep(request: Request) -> Response:
+        return _Json(shelf.add(await _upload(request)))
+
+    async def kept(request: Request) -> Response:
+        found = shelf.find(request.path_params["key"])
+        if "number" in request.path_params:
+            return await _answer(uploads.review, found, request.path_params["number"])
+        return _Json(found.summary())
 
     page = _Page(directory=str(resources.files("garbage_env.play") / "page"), html=True)
     routes = [
         Route("/api/options", options),
+        Route("/api/previews", preview, methods=["POST"]),
         Route("/api/matches", start, methods=["POST"]),
         Route("/api/matches/{key}", match, methods=["GET", "DELETE"]),
         Route("/api/matches/{key}/moves", move, methods=["POST"]),
+        Route("/api/matches/{key}/pause", pause, methods=["POST"]),
         Route("/api/matches/{key}/record", record),
         Route("/api/reviews", review, methods=["POST"]),
+        Route("/api/records", keep, methods=["POST"]),
+        Route("/api/records/{key}", kept),
+        Route("/api/records/{key}/matches/{number}", kept),
         Mount("/", page),
     ]
     return Starlette(
@@ -145,6 +181,21 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run(application: Starlette, listener: socket.socket) -> None:
-    config = uvicorn.Config(application, log_level="warning", lifespan="off", proxy_headers=False)
-    uvicorn.Server(config).run([listener])
+def run(
+    application: Starlette, listener: socket.socket, on_stop: Callable[[], None] = lambda: None
+) -> None:
+    """Serve until Ctrl-C. `on_stop` is to end whatever a request may be waiting for."""
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            on_stop()
+            await super().shutdown(sockets)
+
+    config = uvicorn.Config(
+        application,
+        log_level="warning",
+        lifespan="off",
+        proxy_headers=False,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    Server(config).run([listener])

@@ -1,33 +1,40 @@
-"""One match in play: a human on at most one seat, agents on the rest."""
+"""One match in play, among people and agents."""
 
 from collections.abc import Sequence
 
 from garbage_env.agents.seats import Player, caveats
 from garbage_env.game.game import Game, state_of
-from garbage_env.play.coach import Coach, Step, distinct
+from garbage_env.play import names
+from garbage_env.play.coach import Coach, Step
 from garbage_env.records import Recorder
-from garbage_env.render.text import YOU
 from garbage_env.rules import Rules
 
 
 class Session:
     def __init__(
-        self, rules: Rules, players: Sequence[Player | None], seed: int | None = None
+        self,
+        rules: Rules,
+        players: Sequence[Player | None],
+        seed: int | None = None,
+        people: Sequence[str | None] = (),
     ) -> None:
-        """`players` has None on the human's seat."""
+        """`players` has None on each person's seat, and `people` the names that they chose."""
         self.players = [player and player.seated() for player in players]
         self.game = Game(rules, seed)
-        self.human = players.index(None) if None in players else None
-        self.names = distinct([player.name if player else YOU for player in players])
+        self.humans = [seat for seat, player in enumerate(players) if player is None]
+        people = people or [None] * len(self.humans)
+        shown, recorded = iter(names.for_people(people)), iter(people)
+        self.unnumbered_names = [player.name if player else next(shown) for player in players]
+        self.names = names.distinct(self.unnumbered_names)
         self.recorder = Recorder(
-            self.game, [player.name if player else "human" for player in players]
+            self.game, [one.name if one else next(recorded) or names.HUMAN for one in players]
         )
         self.coach = Coach(self.game)
         self.caveats = caveats(filter(None, players), rules)
 
     @property
     def waits_for_human(self) -> bool:
-        return not self.game.is_over and self.game.to_move == self.human
+        return not self.game.is_over and self.game.to_move in self.humans
 
     def play(self, action: int) -> Step:
         action = state_of(self.game).checked(action)

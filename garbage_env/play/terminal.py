@@ -1,4 +1,4 @@
-"""A human against agents, in the terminal."""
+"""People and agents at one table, in the terminal."""
 
 import time
 from collections.abc import Sequence
@@ -6,11 +6,15 @@ from collections.abc import Sequence
 from garbage_env.errors import printable, show
 from garbage_env.game import cards, events
 from garbage_env.kernel.layout import DRAW, FIRST_SLOT, SLOTS, TAKE
+from garbage_env.play import explaining
 from garbage_env.play.coach import Step, is_certain, percent, points
 from garbage_env.play.session import Session
 from garbage_env.render import text
 
-HELP = "Type d to draw, t to take, or a wild's slot. h: hint. a: play forced moves for me. q: quit."
+HELP = (
+    "Type d to draw, t to take, or a wild's slot. h: hint. r: rules. "
+    "a: play forced moves for me. q: quit."
+)
 _WORDS = {"d": DRAW, "draw": DRAW, "t": TAKE, "take": TAKE} | {
     str(slot + 1): FIRST_SLOT + slot for slot in range(SLOTS)
 }
@@ -47,7 +51,10 @@ class Dialogue:
         self._names = shown(session.names)
 
     def _show_scene(self) -> None:
-        say(f"\n{text.scene(events.view(self._session.game), self._names)}\n")
+        view = events.view(self._session.game)
+        say(f"\n{text.scene(view, self._names)}\n")
+        if reminder := text.reminder(view, view.to_move, self._names):
+            say(reminder)
 
     def _hint(self) -> None:
         coach, seat = self._session.coach, self._session.game.to_move
@@ -61,11 +68,12 @@ class Dialogue:
     def _choose(self) -> int | None:
         """The human's action, or None to leave."""
         legal = self._session.game.legal_actions()
-        forced = len(legal) == 1
+        forced, is_shared = len(legal) == 1, len(self._session.humans) > 1
+        who = f"{self._names[self._session.game.to_move]}: " * is_shared
         if not (forced and self._auto):
             self._show_scene()
         while not (forced and self._auto):
-            typed = ask(f"{_question(legal)}{' [Enter]' if forced else ''}> ")
+            typed = ask(f"{who}{_question(legal)}{' [Enter]' if forced else ''}> ")
             if typed in ("q", "quit", "exit"):
                 return None
             if _WORDS.get(typed) in legal:
@@ -74,6 +82,9 @@ class Dialogue:
                 break
             if typed in ("h", "hint"):
                 self._hint()
+            elif typed in ("r", "rules"):
+                rules = self._session.game.rules
+                say("\n".join([*explaining.how_to_play(rules), *explaining.rules_in_words(rules)]))
             elif typed in ("a", "auto"):
                 self._auto = not self._auto
                 say(f"Forced moves are {'played for you' if self._auto else 'yours to make'}.")
@@ -87,7 +98,7 @@ class Dialogue:
             time.sleep(self._pause)
 
     def play(self) -> bool:
-        """Play until the match ends (True) or the human leaves."""
+        """Play until the match ends (True) or someone leaves."""
         session = self._session
         say("\n".join([HELP, *session.caveats]))
         while not session.game.is_over:

@@ -48,6 +48,19 @@ def headline(view: View, names: Sequence[str] | None = None) -> str:
     return _does(who, "forfeit" if view.winner is None else "win")
 
 
+def reminder(view: View, seat: int, names: Sequence[str] | None = None) -> str:
+    """What a seat may overlook: that its turn is the last, or that its full tableau is not done."""
+    who, said = seat_names(view, names)[seat], []
+    if view.last_turn and seat == view.to_move:
+        whose = "your" if who == YOU else f"{who}'s"
+        said.append(f"This is {whose} last turn of the round.")
+    if (lacking := view.needs[seat]) and not view.over:
+        *most, last = map(str, lacking)
+        numbers = f"{', '.join(most)} and {last}" if most else last
+        said.append(f"{who} still need{'s' * (who != YOU)} a real {numbers}.")
+    return " ".join(said)
+
+
 def _face(card: Card | None, otherwise: str) -> str:
     return f"[{otherwise if card is None else card:>2}]"
 
