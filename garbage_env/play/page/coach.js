@@ -1,25 +1,26 @@
-// The side panels: chances, the cost of each action, the log, and luck against skill.
+// The side panels: chances, the cost of each action, the log, the rules, and luck against skill.
 
-import { byId, element } from "./dom.js";
+import { all, byId, element, fillList, ofSeat } from "./dom.js";
 import { DRAW, FIRST_SLOT, TAKE } from "./scene.js";
 
 const LOG_LINES = 60;
+const PARTS = {
+  start: "Chance at the start",
+  luck: "Luck of the cards",
+  own_choices: "Own choices",
+  others_choices: "Others' choices",
+  end: "Chance at the end",
+};
 // Only what is certain shows as 0% or 100%.
 const shown = (share) => (Math.min(share, 1 - share) < 1e-12 ? Math.round(share) : Math.min(Math.max(share, 0.001), 0.999));
 const percent = (share) => `${(100 * shown(share)).toFixed(1)}%`;
 
-function signedPoints(share) {
-  const rounded = Math.round(1e4 * share) / 100;
-  return `${rounded > 0 ? "+" : ""}${rounded.toFixed(2)} points`;
-}
-
-export function showChances(names, chances, exact) {
+export function showChances({ labels, exact }, chances) {
   byId("chance-title").textContent = `Chance to win the match${exact ? "" : " (estimate)"}`;
-  const rows = names.map((name, seat) => {
-    const meter = element("meter");
-    meter.value = chances[seat];
-    meter.setAttribute("aria-hidden", "true");
-    return element("p", "chance", element("span", "", name), meter, element("span", "", percent(chances[seat])));
+  const rows = labels.map((name, seat) => {
+    const meter = element("span", "meter");
+    meter.style.setProperty("--share", percent(chances[seat]));
+    return ofSeat(seat, element("p", "chance", element("span", "dot", name), meter, element("span", "", percent(chances[seat]))));
   });
   byId("chances").replaceChildren(...rows);
 }
@@ -27,8 +28,9 @@ export function showChances(names, chances, exact) {
 export function showCosts(actions) {
   const nameOf = (action) => ({ [DRAW]: "Draw", [TAKE]: "Take" })[action] ?? `Slot ${action - FIRST_SLOT + 1}`;
   const advice = ({ cost, is_mistake }) =>
-    cost ? `${is_mistake ? "costs" : "unclear, may cost"} ${(100 * cost).toPrecision(2)} points` : "best";
-  const rows = actions.map((one) => element("li", one.cost ? "" : "best", `${nameOf(one.action)}: ${advice(one)}`));
+    cost ? `${is_mistake ? "costs" : "unclear, may cost"} ${Number((100 * cost).toPrecision(2))} points` : "best";
+  const bestFirst = [...actions].sort((one, other) => one.cost - other.cost);
+  const rows = bestFirst.map((one) => element("li", one.cost ? "" : "best", `${nameOf(one.action)}: ${advice(one)}`));
   const allAlike = actions.length > 2 && actions.every(({ cost }) => !cost);
   byId("costs").replaceChildren(...(allAlike ? [element("li", "best", "Every slot is just as good.")] : rows));
 }
@@ -38,29 +40,29 @@ export function showMistake(name, mistake) {
 }
 
 export function setLog(lines) {
-  byId("log").replaceChildren();
-  lines.slice(-LOG_LINES).forEach(addToLog);
+  byId("log").replaceChildren(...lines.slice(-LOG_LINES).map((line) => element("p", "", line)));
+  byId("log").scrollTop = byId("log").scrollHeight;
 }
 
 export function addToLog(line) {
-  const log = byId("log");
-  log.append(element("p", "", line));
-  if (log.children.length > LOG_LINES) log.firstChild.remove();
-  log.scrollTop = log.scrollHeight;
+  setLog([...[...byId("log").children].map((one) => one.textContent), line]);
 }
 
-/** The end of a match, from the human's seat or else the winner's. `splits` is null before it. */
-export function showResult(names, view, splits, you) {
-  byId("result").hidden = !splits;
-  if (!splits) return;
-  const seat = you ?? view.winner, split = splits[seat];
+export function showRules({ how_to_play, rules_in_words }) {
+  for (const list of all(".how-to-play")) fillList(list, how_to_play);
+  for (const list of all(".rules-in-words")) fillList(list, rules_in_words);
+}
+
+/** Each seat's luck and skill. `lastView` is null until the match is over. */
+export function showResult({ labels, exact, shown_splits }, lastView) {
+  byId("result").hidden = !lastView;
+  if (!lastView) return;
   const line = (label, value) => element("p", "", element("span", "", label), element("b", "", value));
-  byId("result-title").textContent = `${view.headline}!`;
-  byId("splits").replaceChildren(
-    element("h3", "", seat === you ? "Was it luck or skill?" : `Luck or skill, for ${names[seat]}?`),
-    line("Chance at the start", percent(split.start)),
-    line("Luck of the cards", signedPoints(split.luck)),
-    line("Own choices", signedPoints(split.own_choices)),
-    line("Others' choices", signedPoints(split.others_choices)),
-  );
+  const ofEach = labels.map((name, seat) => {
+    const lines = Object.entries(PARTS).map(([part, label]) => line(label, shown_splits[seat][part]));
+    return element("div", "", ofSeat(seat, element("h3", "dot", name)), ...lines);
+  });
+  byId("result-title").textContent = `${lastView.headline}!`;
+  byId("splits-title").textContent = `Luck or skill? ${exact ? "In" : "Estimates, in"} percentage points.`;
+  byId("splits").replaceChildren(...ofEach);
 }

@@ -1,6 +1,8 @@
 // Small helpers for the page. Text always goes in as text, never as markup.
 
 export const byId = (id) => document.getElementById(id);
+export const all = (selector) => [...document.querySelectorAll(selector)];
+export const openDialog = () => document.querySelector("dialog[open]");
 
 export function element(tag, className = "", ...children) {
   const made = document.createElement(tag);
@@ -9,10 +11,17 @@ export function element(tag, className = "", ...children) {
   return made;
 }
 
-export function showProblem(message) {
-  byId("problem").textContent = message ?? "";
-  byId("problem").hidden = !message;
+/** An element in the colour of a seat. */
+export function ofSeat(seat, made) {
+  made.dataset.seat = seat;
+  return made;
 }
+
+export function fillList(list, lines) {
+  list.replaceChildren(...lines.map((line) => element("li", "", line)));
+}
+
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 export const wait = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
@@ -20,3 +29,20 @@ export const wait = (milliseconds) => new Promise((done) => setTimeout(done, mil
 export const pace = () => Number(byId("speed").value);
 
 export const likesMotion = () => !matchMedia("(prefers-reduced-motion: reduce)").matches;
+
+/** What the browser has kept under a key, or null. A browser may refuse to keep anything. */
+export function recall(key) {
+  try {
+    return JSON.parse(localStorage.getItem(key));
+  } catch {
+    return null;
+  }
+}
+
+export function keep(key, value) {
+  try {
+    localStorage.setItem(key, JSON.stringify(value));
+  } catch {
+    // The choice then lasts until the page is left.
+  }
+}

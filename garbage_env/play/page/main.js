@@ -1,105 +1,195 @@
-// Connects the page's controls to whatever is on the table: a live match or a record.
+// Shows what the address names, a live match or a record, and connects the page's controls to it.
 
-import { call } from "./api.js";
-import { byId, showProblem } from "./dom.js";
-import { LiveMatch } from "./live.js";
-import { Review } from "./review.js";
+import * as address from "./address.js";
+import { call, connection } from "./api.js";
+import * as coach from "./coach.js";
+import { all, byId, element, keep, openDialog, recall, wait } from "./dom.js";
+import { onKey } from "./keys.js";
+import { CLOSED, LiveMatch, otherTabs } from "./live.js";
+import * as notices from "./notices.js";
+import { Review, sayRecordIsGone } from "./review.js";
 import * as setup from "./setup.js";
-import { DRAW, FIRST_SLOT, TAKE } from "./scene.js";
 
-const KEYS = { d: DRAW, t: TAKE, ...Object.fromEntries([..."1234567890"].map((key, slot) => [key, FIRST_SLOT + slot])) };
+const CHECK_MILLISECONDS = 2000, SILENCE_MILLISECONDS = 15_000;
 
-let options, live, review;
+// `shown.name` is what the address names, even if that has failed to open.
+let options, rulesToDeal, shown = {}, lastMatch = recall("match");
 
-function clearTable() {
-  for (const shown of [live, review]) if (shown) shown.open = false;
-  live = review = null;
-  showProblem(null);
+function setLastMatch(id) {
+  keep("match", (lastMatch = id));
+  byId("to-match").hidden = !id || id === address.current().live;
 }
 
-function openSetup() {
-  byId("setup-problem").textContent = "";
-  byId("setup").showModal();
-  byId("deal").focus();
+function showHome() {
+  document.body.dataset.view = "home";
+  if (rulesToDeal) coach.showRules(rulesToDeal);
+}
+
+async function load({ live, record }) {
+  (shown.live ?? shown.review)?.leave();
+  const mine = (shown = { name: record ?? live }), isWanted = () => shown === mine;
+  notices.clear("waiting");
+  setLastMatch(lastMatch);
+  if (!mine.name) return showHome();
+  try {
+    const path = record ? `records/${encodeURIComponent(record)}` : LiveMatch.path(live);
+    const found = await notices.during("waiting", "Waiting for the server…", call("GET", path), isWanted);
+    if (!isWanted()) return;
+    document.body.dataset.view = record ? "review" : "live";
+    byId("result").hidden = true;
+    if (record) mine.review = new Review(found);
+    else {
+      setLastMatch(live);
+      mine.live = new LiveMatch(live, found);
+      if (!openDialog() && !found.view.over) byId("stock").focus({ preventScroll: true });
+    }
+    scrollTo(0, 0);
+  } catch (error) {
+    if (!isWanted()) return;
+    showHome();
+    mine.isUnanswered = error.isUnanswered;
+    if (live && live === lastMatch && error.status === 404) setLastMatch(null);
+    if (record && error.status === 404) sayRecordIsGone();
+    else if (error.status) notices.show("match", error.status === 404 ? CLOSED : error.message);
+  }
+}
+
+async function route() {
+  const place = address.current();
+  for (const dialog of all("dialog")) if (dialog.id !== place.dialog) dialog.close();
+  for (const dialog of all("dialog")) if (dialog.id === place.dialog && !dialog.open) dialog.showModal();
+  notices.bringToFront();
+  notices.clear("file");
+  if (shown.name !== (place.record ?? place.live)) {
+    notices.clear("match");
+    await load(place);
+  }
+  const { record, match, card } = address.current();
+  if (record) shown.review?.show(match, card);
+  shown.live?.run();
+}
+
+function reload() {
+  (shown.live ?? shown.review)?.leave();
+  shown = {};
+  return route();
 }
 
 async function deal(submitted) {
   submitted.preventDefault();
   byId("deal").disabled = true;
   try {
-    const state = await call("POST", "matches", setup.request());
-    if (live) call("DELETE", live.path).catch(() => {});
-    clearTable();
-    history.replaceState(null, "", `#${state.id}`);
-    byId("setup").close();
-    live = new LiveMatch(state.id, state);
-    byId("stock").focus();
+    address.go((await notices.during("dealing", "Getting the table ready…", call("POST", "matches", setup.request()))).id);
   } catch (error) {
-    byId("setup-problem").textContent = error.message;
+    setup.advise(error, true);
   }
   byId("deal").disabled = false;
 }
 
-async function openRecord(file, number) {
+async function openRecord(file) {
   try {
-    if (file.size > options.upload_bytes) throw new Error(`That file is over the limit of ${options.upload_bytes >> 20} MB.`);
-    const story = await call("POST", `reviews?match=${number}`, file);
-    clearTable();
-    review = new Review(file, number, story);
+    if (file.size > options.upload_bytes) {
+      throw new Error(`${file.name} is over the limit of ${options.upload_bytes >> 20} MB. Use garbage replay.`);
+    }
+    notices.clear("file");
+    const sending = call("POST", `records?name=${encodeURIComponent(file.name)}`, file);
+    const { id } = await notices.during("opening", `Opening ${file.name}…`, sending);
+    const { record, view } = address.current();
+    if (record === id) shown.name = undefined; // The server had lost it: load it anew, at its place.
+    address.go(record === id ? view : address.ofRecord(id, 1));
   } catch (error) {
-    showProblem(error.message);
+    notices.show("file", error.isUnanswered ? `${file.name} could not be sent to the server.` : error.message);
   }
 }
 
-function onKey(pressed) {
-  const isTyping = pressed.target.matches("select, input:not([type=checkbox])");
-  if (isTyping || byId("setup").open || pressed.ctrlKey || pressed.metaKey || pressed.altKey) return;
-  if (!pressed.repeat) live?.choose(KEYS[pressed.key.toLowerCase()], false);
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[pressed.key];
-  if (step) review?.jump(review.at + step);
+async function download() {
+  const file = await shown.live.record("The download failed.");
+  if (file) Object.assign(element("a"), { href: URL.createObjectURL(file), download: file.name }).click();
+}
+
+async function reviewMatch() {
+  const file = await shown.live.record("The match cannot be reviewed.");
+  if (file) openRecord(file);
+}
+
+/** A restarted server may offer other agents and rules. */
+async function loadOptions(signal) {
+  const answer = await call("GET", "options", undefined, signal).catch(() => null);
+  if (!answer || JSON.stringify(answer) === JSON.stringify(options)) return;
+  setup.prepare((options = answer), (rules) => {
+    rulesToDeal = rules;
+    if (document.body.dataset.view === "home") showHome();
+  });
+}
+
+async function forgetClosedMatch(signal) {
+  const id = lastMatch, forget = (error) => error.status === 404 && id === lastMatch && setLastMatch(null);
+  if (!byId("to-match").hidden) await call("GET", LiveMatch.path(id), undefined, signal).catch(forget);
+}
+
+async function check() {
+  const signal = AbortSignal.timeout(SILENCE_MILLISECONDS), onTable = shown.live ?? shown.review;
+  await Promise.all([onTable ? onTable.check(signal) : loadOptions(signal), forgetClosedMatch(signal)]);
+  if (shown.isUnanswered && connection.isUp) await reload();
 }
 
 /** Keep a control's setting across reloads. */
 function remember(id, key, onChange = () => {}) {
-  const saved = localStorage.getItem(id);
-  if (saved !== null) byId(id)[key] = JSON.parse(saved);
+  byId(id)[key] = recall(id) ?? byId(id)[key];
   byId(id).onchange = () => {
-    localStorage.setItem(id, JSON.stringify(byId(id)[key]));
+    keep(id, byId(id)[key]);
     onChange();
   };
   onChange();
 }
 
-function connect() {
-  byId("new-game").onclick = byId("again").onclick = openSetup;
-  byId("cancel").onclick = () => byId("setup").close();
+function connectDialogs() {
+  for (const button of all("[data-opens]")) {
+    button.onclick = () => (button.dataset.opens === "file" ? byId("record-file").click() : address.open(button.dataset.opens));
+  }
+  for (const button of all("[data-closes]")) button.onclick = () => openDialog().close();
+  for (const dialog of all("dialog")) {
+    dialog.onclose = () => !dialog.open && address.current().dialog === dialog.id && address.closeDialog();
+  }
   byId("setup-form").onsubmit = deal;
-  byId("table").onclick = (click) => live?.choose(Number(click.target.dataset.action), click.detail > 1);
-  byId("pause").onclick = () => live.togglePause();
-  byId("open-record").onclick = () => byId("record-file").click();
   byId("record-file").onchange = ({ target }) => {
-    if (target.files.length) openRecord(target.files[0], 1);
+    if (target.files.length) openRecord(target.files[0]);
     target.value = "";
   };
-  byId("match-number").onchange = ({ target }) => openRecord(review.file, Number(target.value));
-  byId("back").onclick = () => review.jump(review.at - 1);
-  byId("forward").onclick = () => review.jump(review.at + 1);
-  byId("next-mistake").onclick = () => review.jump(review.nextMistake);
-  byId("position").oninput = ({ target }) => review.jump(Number(target.value));
-  byId("run").onclick = () => review.toggleRun();
-  document.onkeydown = onKey;
-  remember("speed", "value");
-  remember("auto", "checked", () => live?.carryOn());
-  remember("coach-on", "checked", () => (byId("coach").hidden = !byId("coach-on").checked));
 }
 
-connect();
-try {
-  options = await call("GET", "options");
-  setup.prepare(options);
-  const id = location.hash.slice(1);
-  if (id) live = new LiveMatch(id, await call("GET", `matches/${encodeURIComponent(id)}`));
-} catch (error) {
-  showProblem(error.message);
+function connectTable() {
+  const step = (by) => () => shown.review?.jump(shown.review.at + by);
+  byId("table").onclick = ({ target, detail }) => target.dataset.action && shown.live?.choose(Number(target.dataset.action), detail > 1);
+  byId("to-match").onclick = () => address.go(lastMatch);
+  byId("pause").onclick = byId("run").onclick = () => (shown.live ?? shown.review)?.togglePause();
+  byId("download").onclick = download;
+  byId("review-match").onclick = reviewMatch;
+  byId("back").onclick = step(-1);
+  byId("forward").onclick = step(1);
+  byId("next-mistake").onclick = () => shown.review?.toNextMistake();
+  byId("match-number").onchange = () => shown.review?.pickMatch();
+  byId("position").oninput = ({ target }) => shown.review?.jump(Number(target.value));
+  document.onkeydown = (pressed) => onKey(pressed, shown);
+  remember("speed", "value");
+  remember("auto", "checked", () => shown.live?.run());
+  remember("coach-on", "checked", () => document.body.classList.toggle("no-coach", !byId("coach-on").checked));
 }
-if (options && !live) openSetup();
+
+connectDialogs();
+connectTable();
+address.listen(route);
+otherTabs.onmessage = ({ data }) => data === shown.live?.id && shown.live.check();
+document.onvisibilitychange = () => document.hidden || check();
+connection.onChange = async () => {
+  shown.live?.show();
+  if (connection.isUp) await loadOptions();
+  if (connection.isUp && options) setup.preview();
+};
+await loadOptions();
+if (location.hash) route();
+else address.go("?new", true);
+while (true) {
+  await wait(CHECK_MILLISECONDS);
+  if (!document.hidden) await check();
+}

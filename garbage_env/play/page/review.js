@@ -1,35 +1,42 @@
-// Steps through a recorded match, which the server has turned into events.
+// Steps through the matches of a record, which the server has turned into events.
 
+import * as address from "./address.js";
+import { call } from "./api.js";
+import * as chart from "./chart.js";
 import * as coach from "./coach.js";
-import { byId, wait } from "./dom.js";
+import { all, byId, counted, element, fillList, ofSeat, openDialog, wait } from "./dom.js";
+import * as notices from "./notices.js";
 import * as scene from "./scene.js";
 
-export class Review {
-  open = true;
-  at = 0;
-  running = false;
+/** The table after each card. A frame has the number of the step to come, and its mistake. */
+function framesOf(story) {
+  const frames = [{ view: story.view, chances: story.chances, text: "The cards are dealt." }];
+  story.steps.forEach(({ seat, events, chances, mistake, details }, index) => {
+    const before = frames.at(-1), step = index + 1;
+    before.step = step;
+    before.mistake = details && { ...details, seat, step, text: mistake, at: frames.length - 1 };
+    frames.push(...events.map((event) => ({ ...event, step, chances: before.chances })));
+    frames.at(-1).chances = chances;
+  });
+  return frames;
+}
 
-  constructor(file, number, story) {
-    this.file = file;
-    this.story = story;
-    this.frames = [{ view: story.view, chances: story.chances, text: "The cards are dealt." }];
-    for (const { events, chances, mistake } of story.steps) {
-      const before = this.frames.at(-1).chances;
-      events.forEach((event, index) => this.frames.push({
-        ...event,
-        mistake: index === 0 ? mistake : null,
-        chances: index === events.length - 1 ? chances : before,
-      }));
-    }
-    scene.seatPlayers(story.names, null);
-    coach.showCosts([]);
-    byId("stepper").hidden = false;
-    byId("watching").hidden = byId("after-match").hidden = true;
-    byId("position").max = this.last;
-    Object.assign(byId("match-number"), { max: story.matches, value: number });
-    byId("match-count").textContent = `of ${story.matches}`;
-    this.stop();
-    this.goTo(0);
+export class Review {
+  isShown = true;
+  number = null;
+  frames = []; // None while no match is on the table.
+  at = 0;
+  running = null;
+
+  constructor(record) {
+    this.record = record;
+    byId("record-name").textContent = record.name;
+    byId("match-number").max = record.matches;
+    byId("match-count").textContent = `of ${record.matches.toLocaleString("en")}`;
+  }
+
+  leave() {
+    this.isShown = false;
   }
 
   get last() {
@@ -40,39 +47,129 @@ export class Review {
     return this.frames.findIndex((frame, index) => index > this.at && frame.mistake);
   }
 
+  async show(number, card) {
+    if (Object.is(number, this.number) && this.frames.length) return this.jump(card);
+    const loading = (this.loading = Symbol()), isWanted = () => this.isShown && this.loading === loading;
+    [this.number, this.frames, this.running, this.retry] = [number, [], null, null];
+    byId("match-number").value = number;
+    scene.blank(`Opening match ${number}…`);
+    this.showControls();
+    try {
+      const story = await call("GET", `records/${this.record.id}/matches/${number}`);
+      if (isWanted()) this.lay(story, card);
+    } catch (error) {
+      if (!isWanted()) return;
+      scene.blank(`Match ${number} cannot be shown. ${error.message}`);
+      if (error.isUnanswered) this.retry = () => this.show(number, card);
+    }
+  }
+
+  lay(story, card) {
+    [this.story, this.frames] = [story, framesOf(story)];
+    scene.seatPlayers(story);
+    coach.showRules(story);
+    coach.showResult(story, this.frames.at(-1).view);
+    chart.draw([story.chances, ...story.steps.map(({ chances }) => chances)], (step) => {
+      const first = this.frames.findIndex((frame) => frame.step >= step);
+      this.visit(first < 0 ? this.last : first);
+    });
+    fillList(byId("full-names"), story.names.map((name, seat) => `Seat ${seat + 1}: ${name}`));
+    this.listMistakes();
+    byId("position").max = this.last;
+    this.jump(card);
+  }
+
+  listMistakes() {
+    const { labels, exact } = this.story;
+    const mistakes = this.frames.flatMap(({ mistake }) => mistake ?? []).sort((one, other) => other.cost - one.cost);
+    const row = ({ at, step, kind, points }) => {
+      const button = element("button", "", element("b", "", `${exact ? "" : "About "}${points}, step ${step}`), kind);
+      button.dataset.at = at;
+      button.onclick = () => this.visit(at);
+      return element("li", "", button);
+    };
+    const lists = labels.flatMap((name, seat) => {
+      const own = mistakes.filter((mistake) => mistake.seat === seat);
+      const title = ofSeat(seat, element("h3", "dot", `${name}: ${counted(own.length, "mistake")}`));
+      return [title, element("ol", "", ...own.map(row))];
+    });
+    byId("mistakes").replaceChildren(...lists);
+  }
+
+  showControls() {
+    const isEmpty = !this.frames.length;
+    byId("back").disabled = isEmpty || this.at === 0;
+    byId("forward").disabled = isEmpty || this.at === this.last;
+    byId("next-mistake").disabled = this.nextMistake < 0;
+    byId("run").disabled = byId("position").disabled = isEmpty;
+    byId("run").textContent = this.running ? "Pause" : "Play";
+    byId("position").value = isEmpty ? 0 : this.at;
+  }
+
   goTo(index) {
     this.at = Math.min(Math.max(index, 0), this.last);
-    const frame = this.frames[this.at], { names, exact, splits } = this.story;
-    scene.draw(frame.view);
-    coach.showChances(names, frame.chances, exact);
-    coach.showMistake(names[frame.seat], frame.mistake);
-    coach.setLog(this.frames.slice(0, this.at + 1).map(({ text }) => text));
-    coach.showResult(names, frame.view, this.at === this.last ? splits : null, null);
-    byId("prompt").textContent = frame.text;
-    byId("position").value = this.at;
-    byId("next-mistake").disabled = this.nextMistake < 0;
+    const { view, chances, mistake, step, text } = this.frames[this.at], { labels, steps } = this.story;
+    scene.draw(view);
+    scene.mark(mistake);
+    scene.say(mistake ? "" : text);
+    byId("round").textContent += `, step ${step} of ${steps.length}`;
+    coach.showMistake(labels[mistake?.seat], mistake && `${mistake.text} ✗\u00a0played, ✓\u00a0best.`);
+    coach.showChances(this.story, chances);
+    coach.setLog(this.frames.slice(0, this.at + 1).map((frame) => frame.text));
+    chart.moveCursor(step + (this.at === this.last));
+    for (const button of all("#mistakes button")) button.setAttribute("aria-current", Number(button.dataset.at) === this.at);
+    this.showControls();
+    if (!address.current().dialog) address.keepPlace(address.ofRecord(this.record.id, this.number, this.at));
   }
 
   jump(index) {
-    this.stop();
-    this.goTo(index);
+    this.running = null;
+    if (this.frames.length) this.goTo(index);
   }
 
-  stop() {
-    this.running = false;
-    byId("run").textContent = "Play";
+  /** A jump from the side panels, which Back undoes. */
+  visit(index) {
+    address.go(address.ofRecord(this.record.id, this.number, index));
+    scrollTo(0, 0);
   }
 
-  async toggleRun() {
-    if (this.running) return this.stop();
+  toNextMistake() {
+    if (this.nextMistake >= 0) this.jump(this.nextMistake);
+  }
+
+  pickMatch() {
+    const box = byId("match-number"), { id, name, matches } = this.record;
+    if (box.value && box.checkValidity()) return address.go(address.ofRecord(id, box.valueAsNumber));
+    notices.show("file", `${name} has ${matches === 1 ? "only match 1" : `matches 1 to ${matches}`}.`);
+    box.value = this.number;
+  }
+
+  async togglePause() {
+    if (this.running || !this.frames.length) return this.jump(this.at);
     const run = (this.running = Symbol());
-    const isCurrent = () => this.open && this.running === run;
-    byId("run").textContent = "Pause";
-    while (isCurrent() && this.at < this.last) {
-      await scene.animate(this.frames[this.at + 1], isCurrent);
-      if (isCurrent()) this.goTo(this.at + 1);
-      await wait(0);
+    const goesOn = () => this.isShown && this.running === run && !openDialog();
+    this.goTo(this.at === this.last ? 0 : this.at);
+    while (goesOn() && this.at < this.last) {
+      const next = this.frames[this.at + 1];
+      await scene.move(next);
+      if (goesOn()) this.goTo(this.at + 1);
+      await Promise.all([scene.linger(next), wait(0)]);
     }
-    if (isCurrent()) this.stop();
+    if (goesOn()) this.jump(this.at);
   }
+
+  async check(signal) {
+    try {
+      await call("GET", `records/${this.record.id}`, undefined, signal);
+      if (this.isShown) notices.clear("match");
+      if (this.isShown) this.retry?.();
+    } catch (error) {
+      if (this.isShown && error.status === 404) sayRecordIsGone();
+    }
+  }
+}
+
+export function sayRecordIsGone() {
+  const button = ["Open record", () => byId("record-file").click()];
+  notices.show("match", "The server no longer has this record. Open its file again to go on from here.", { button });
 }

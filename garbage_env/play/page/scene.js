@@ -1,13 +1,12 @@
 // Draws the views and events that the server sends. It decides nothing about the game.
 
-import { byId, element, likesMotion, pace, wait } from "./dom.js";
+import { all, byId, counted, element, likesMotion, ofSeat, pace, wait } from "./dom.js";
 
 export const DRAW = 0, TAKE = 1, FIRST_SLOT = 2;
-const SLOTS = 10;
-const SPOKEN = { down: "face down", empty: "empty", W: "wild star", G: "garbage" };
+const ROW = 5, SHORT_NAME = 11;
+const SPOKEN = { down: "face down", empty: "empty", W: "wild", G: "garbage" };
 
-let seats = [];
-let ownSeat = null;
+let seats = [], people = [], nearest = null;
 
 function paint(card, face, label, backText = "") {
   const isNumber = typeof face === "number";
@@ -17,30 +16,47 @@ function paint(card, face, label, backText = "") {
   card.setAttribute("aria-label", `${label}: ${SPOKEN[face] ?? face}`);
 }
 
-function makeSeat(name, isOwn) {
-  const slots = Array.from({ length: SLOTS }, (_, index) => {
+function makeSeat(name, seat, slotCount, isOwn) {
+  const slots = Array.from({ length: slotCount }, (_, index) => {
     const card = element(isOwn ? "button" : "div", "card");
     if (isOwn) card.dataset.action = FIRST_SLOT + index;
     else card.setAttribute("role", "img");
     return card;
   });
   const size = element("span", "size");
-  const title = element("h3", "", element("span", "name", name), size);
+  const title = element("h3", "", ofSeat(seat, element("span", "name dot", name)), size);
   const box = element("section", "seat", title, element("div", "slots", ...slots));
+  box.classList.toggle("long-name", name.length > SHORT_NAME);
   box.setAttribute("aria-label", name);
-  return { box, slots, size };
+  return { place: element("div", "place", box), box, slots, size };
 }
 
-/** Lay the table, with the human (or else seat 0) nearest and the rest in the order of play. */
-export function seatPlayers(names, you) {
-  ownSeat = you;
-  seats = names.map((name, seat) => makeSeat(name, seat === you));
-  const [nearest, ...others] = seats.map((_, step) => seats[((you ?? 0) + step) % seats.length].box);
-  byId("own").replaceChildren(nearest);
+/** Lay the table, with `you` (or else seat 0) nearest and the rest in the order of play. */
+export function seatPlayers({ labels, rules, humans = [] }, you = null) {
+  const slotCount = Math.max(...[rules.size].flat());
+  [people, nearest] = [humans, you];
+  seats = labels.map((name, seat) => makeSeat(name, seat, slotCount, seat === you));
+  const [own, ...others] = seats.map((_, step) => seats[((you ?? 0) + step) % seats.length].place);
+  const hadFocus = byId("own").contains(document.activeElement);
+  byId("own").replaceChildren(own);
   byId("others").replaceChildren(...others);
+  byId("table").style.setProperty("--columns", Math.min(slotCount, ROW));
+  byId("table").style.setProperty("--rows", Math.ceil(slotCount / ROW));
   byId("stock").dataset.action = DRAW;
   byId("discard").dataset.action = TAKE;
-  byId("game").hidden = false;
+  byId("stock").disabled = byId("discard").disabled = you === null;
+  byId("game").classList.remove("blank");
+  if (hadFocus) byId("stock").focus({ preventScroll: true });
+  offer([]);
+  mark(null);
+}
+
+export const isNearest = (seat) => seat === nearest;
+
+/** Show these words in place of the cards. */
+export function blank(words) {
+  byId("blank").textContent = words;
+  byId("game").classList.add("blank");
   offer([]);
 }
 
@@ -48,7 +64,7 @@ export function draw(view) {
   view.tableaus.forEach((tableau, index) => {
     const seat = seats[index];
     seat.box.classList.toggle("moving", index === view.to_move);
-    seat.size.textContent = `${tableau.length} card${tableau.length > 1 ? "s" : ""}`;
+    seat.size.textContent = counted(tableau.length, "card");
     seat.slots.forEach((card, slot) => {
       card.hidden = slot >= tableau.length;
       paint(card, tableau[slot] ?? "down", `Slot ${slot + 1}`, slot + 1);
@@ -60,15 +76,29 @@ export function draw(view) {
   byId("stock-label").textContent = view.stock === null ? "Stock" : `Stock ${view.stock}`;
   byId("round").textContent = `Round ${view.round}`;
   byId("headline").textContent = view.headline + (view.winner === null ? "" : "!");
+  byId("reminder").textContent = view.reminders[view.last_turn ? view.to_move : (nearest ?? view.to_move)];
 }
 
-/** Light up the cards that stand for these actions. The others keep their focus, but do nothing. */
+export function say(words) {
+  byId("prompt").textContent = words;
+}
+
+/** Light up the cards that stand for these actions. The others keep their focus. */
 export function offer(actions) {
-  for (const button of document.querySelectorAll("[data-action]")) {
+  for (const button of all("[data-action]")) {
     const playable = actions.includes(Number(button.dataset.action));
     button.classList.toggle("playable", playable);
     button.setAttribute("aria-disabled", !playable);
   }
+}
+
+/** Mark the card that a mistake chose, and the best one. Null takes the marks away. */
+export function mark(mistake) {
+  for (const card of all("[data-mark]")) delete card.dataset.mark;
+  if (!mistake) return;
+  const cards = [byId("stock"), byId("discard"), ...seats[mistake.seat].slots];
+  cards[mistake.action].dataset.mark = "played";
+  cards[mistake.best].dataset.mark = "best";
 }
 
 async function fly(face, from, to) {
@@ -86,8 +116,8 @@ async function fly(face, from, to) {
   ghost.remove();
 }
 
-/** Move an event's card, then show the table after it. `isCurrent` says if it is still wanted. */
-export async function animate(event, isCurrent) {
+/** Move an event's card to where it is going. `draw` then shows the table after it. */
+export async function move(event) {
   const hand = byId("hand"), discard = byId("discard");
   const route = {
     draw: [byId("stock"), hand],
@@ -96,15 +126,15 @@ export async function animate(event, isCurrent) {
     discard: [hand, discard],
     finish: [hand, discard],
   }[event.kind];
-  if (pace() && route) {
-    if (route[0] === hand) paint(hand, "empty", "In hand");
-    await fly(event.kind === "draw" ? "down" : event.card, ...route);
-  }
-  if (!isCurrent()) return;
-  draw(event.view);
-  byId("prompt").textContent = event.text;
+  if (!pace() || !route) return;
+  if (route[0] === hand) paint(hand, "empty", "In hand");
+  await fly(event.kind === "draw" ? "down" : event.card, ...route);
+}
+
+/** Give the eye time for what an event has done. */
+export async function linger(event) {
   if (!pace()) return;
-  if (event.kind === "finish" && event.seat === ownSeat) celebrate();
+  if (event.kind === "finish" && people.includes(event.seat)) celebrate();
   await wait(pace() * (event.kind === "finish" ? 4 : 0.7));
 }
 
