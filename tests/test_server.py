@@ -132,7 +132,7 @@ def test_foreign_hosts_and_origins_are_refused(client, headers):
     [
         {"seats": ["human", "os:getcwd"]},
         {"seats": ["human", str(SAMPLES / "run-1")]},
-        {"seats": ["human", "human"]},
+        {"seats": ["human", "greedy"], "names": ["Ann"]},
         {"seats": ["human"]},
         {"seats": ["human", "greedy"], "preset": "rules.toml"},
         {"seats": ["human", "greedy"], "seed": 1},
@@ -147,7 +147,9 @@ def test_the_page_picks_only_what_is_offered(client, request_body):
 
 def test_limits(client, monkeypatch):
     assert client.post("/api/matches", content=b" " * 5000).status_code == 413
-    assert client.post("/api/reviews", content=b" " * (uploads.UPLOAD_BYTES + 1)).status_code == 413
+    monkeypatch.setattr(uploads, "UPLOAD_BYTES", 9000)
+    for route in ("reviews", "records"):
+        assert client.post(f"/api/{route}", content=b" " * 9001).status_code == 413
     monkeypatch.setattr(lobby, "OPEN_MATCHES", 2)
     first, second = start(client), start(client)
     assert "limit of 2" in start(client)["error"]

@@ -57,7 +57,10 @@ async function load({ live, record }) {
 async function route() {
   const place = address.current();
   for (const dialog of all("dialog")) if (dialog.id !== place.dialog) dialog.close();
-  for (const dialog of all("dialog")) if (dialog.id === place.dialog && !dialog.open) dialog.showModal();
+  for (const dialog of all("dialog:not([open])").filter(({ id }) => id === place.dialog)) {
+    dialog.showModal();
+    dialog.scrollTop = 0;
+  }
   notices.bringToFront();
   notices.clear("file");
   if (shown.name !== (place.record ?? place.live)) {
