@@ -15,6 +15,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+pytest.register_assert_rewrite("pages")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A background job ignores Ctrl-C, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -33,6 +34,8 @@ FIRST = [
     "agents",
     "process",
     "browser",
+    "browser_review",
+    "browser_waiting",
     "ray",
     "manual",
     "suite_runs",

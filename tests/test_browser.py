@@ -1,184 +1,159 @@
-"""The page, in real headless Chromium."""
+"""Playing a match on the page."""
 
-import dataclasses
-import os
 import re
-import shutil
-import signal
-import subprocess
+from decimal import Decimal
 
 import pytest
-from helpers import GARBAGE, SAMPLES
-from playwright.sync_api import expect, sync_playwright
+from pages import SCREENS, button, is_too_wide, needs_chromium, out_of_view, play, resize
+from playwright.sync_api import expect
 
 from garbage_env import Rules, records
 
-CHROMIUM = (
-    os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-)
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--disable-gpu",
-]
-# One call a move, where Playwright's own waits would take several frames.
-NEXT_CARD = """() => new Promise((resolve) => {
-  const look = () => {
-    const card = [...document.querySelectorAll(".playable")].pop();
-    if (!card && document.querySelector("#result").hidden) return;
-    watcher.disconnect();
-    if (!card) return resolve(null);
-    card.scrollIntoView({ block: "nearest" });
-    const { left, top, width, height } = card.getBoundingClientRect();
-    resolve({ action: Number(card.dataset.action), x: left + width / 2, y: top + height / 2 });
-  };
-  const watcher = new MutationObserver(look);
-  watcher.observe(document.body, { attributes: true, subtree: true });
-  look();
-})"""
-
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("CI"),
-    reason="browser tests skipped: no chromium on PATH or in $CHROMIUM",
-)
+pytest_plugins = ["pages"]
+pytestmark = needs_chromium
 
 
-@pytest.fixture(scope="module")
-def address():
-    with subprocess.Popen(
-        [*GARBAGE, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True
-    ) as process:
-        yield re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
-        process.send_signal(signal.SIGINT)
-    assert process.returncode == 0
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert CHROMIUM, "CI must have Chromium"
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-
-
-@pytest.fixture
-def page(browser, address, request):
-    context = browser.new_context(reduced_motion="reduce", **getattr(request, "param", {}))
-    context.add_init_script("localStorage.setItem('speed', '\"0\"')")
-    context.set_default_timeout(90_000)
-    problems, opened = [], context.new_page()
-    opened.on("pageerror", lambda error: problems.append(error))
-    opened.on("request", lambda sent: sent.url.startswith(address) or problems.append(sent.url))
-    opened.goto(address)
-    yield opened
-    context.close()
-    assert not problems
-
-
-def deal(page, size=10, seats=("human", "greedy")):
-    page.get_by_label("Players").select_option(str(len(seats)))
-    for number, name in enumerate(seats, 1):
-        page.get_by_label(f"Seat {number}").select_option(name)
-    page.get_by_label("Cards to start with").fill(str(size))
-    page.get_by_role("button", name="Deal").click()
-    expect(page.locator("#setup")).to_be_hidden()
-
-
-def play_to_the_end(page, press):
-    """`press` gets the action and the middle of the last card that can be played."""
-    while (card := page.evaluate(NEXT_CARD)) is not None:
-        press(**card)
-    expect(page.locator("#result")).to_be_visible()
-
-
-def version(page):
-    return page.request.get(page.url.replace("#", "api/matches/")).json()["version"]
-
-
-def test_a_whole_match_by_clicks_then_its_record(page):
-    deal(page)
-    play_to_the_end(page, lambda action, x, y: page.mouse.click(x, y))
-    expect(page.locator("#splits")).to_contain_text("Luck of the cards")
+def test_a_whole_match_by_clicks_then_its_record(page, site):
+    page.goto(site.address)
+    page.get_by_label("Cards to start with").fill("3")
+    button(page, "Deal").click()
+    play(page)
     with page.expect_download() as download:
-        page.get_by_text("Download this match").click()
+        button(page, "Download this match").click()
     (match,) = records.read(download.value.path())
-    assert match.rules == Rules()
+    assert match.rules == Rules(size=3)
     assert page.locator("#result-title").inner_text() == ["You win!", "greedy wins!"][match.winner]
 
 
-@pytest.mark.parametrize(
-    "page", [{"viewport": {"width": 360, "height": 740}, "has_touch": True}], indirect=True
-)
-def test_four_players_by_touch_on_a_phone(page):
-    deal(page, 10, ("greedy", "human", "lookahead", "ppo"))
-    page.locator(".playable").last.tap()
-    page.wait_for_selector(".playable")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert "You " in page.locator("#log").inner_text()
+def test_several_people_share_the_screen(page, site):
+    page.goto(site.address)
+    page.get_by_label("Players").select_option("4")
+    for seat, name in [(1, "Ann"), (3, "<b>Bo</b>"), (4, "")]:
+        page.get_by_role("combobox", name=f"Seat {seat}").select_option("human")
+        page.get_by_label(f"Name on seat {seat}").fill(name)
+    page.get_by_label("Cards to start with").fill("2")
+    button(page, "Deal").click()
+    in_front = {}
+
+    def note_who_is_in_front():
+        in_front[site.state(page)["view"]["to_move"]] = page.locator("#own .name").inner_text()
+
+    play(page, until=note_who_is_in_front)
+    assert in_front == {0: "Ann", 2: "<b>Bo</b>", 3: "Player 3"}
+    button(page, "Review").click()
+    expect(page.locator("#full-names")).to_contain_text("Seat 3: <b>Bo</b>")
 
 
-def test_the_keyboard_and_labels(page):
-    deal(page, 2)
-    assert page.get_by_role("button", name="Slot 2: face down").count() == 1
-    assert page.locator(".card:not([aria-label])").count() == 0
-    play_to_the_end(
-        page,
-        lambda action, **_: page.keyboard.press("dt1234567890"[action]),
-    )
-    expect(page.locator("#result-title")).to_be_focused()
-
-
-def test_a_reload_keeps_the_match_and_a_stale_tab_plays_nothing(page):
-    deal(page)
-    stale = page.context.new_page()
-    stale.goto(page.url)
-    stale.wait_for_selector(".playable")
-    page.locator("#stock").click()
-    page.wait_for_selector(".playable")
-    table, moves = page.locator("#table").inner_text(), version(page)
-    page.reload()
-    stale.locator("#stock").click()
-    for tab in (page, stale):
-        expect(tab.locator("#table")).to_have_text(table, use_inner_text=True)
-    assert version(page) == moves > 0
-
-
-def test_a_double_click_plays_once(page):
-    page.evaluate("() => { window.now = 0; performance.now = () => window.now; }")
-    deal(page)
-    sent = []
-    page.on(
-        "request",
-        lambda request: sent.append(request.url) if request.url.endswith("moves") else None,
-    )
-
-    def click(count, at):
-        """The `count`th click of a series, on a card that can be played, by the page's own clock."""
-        page.evaluate("at => { window.now = at; }", at)
-        page.locator(".playable").first.dispatch_event("click", {"detail": count})
-        page.wait_for_selector(".playable")
-        return version(page), len(sent)
-
-    first = click(1, at=0)
-    assert first[1] == 1 and click(2, at=499) == first
-    assert click(3, at=501)[1] == 2
-
-
-def test_watching_bots(page):
-    deal(page, 2, ("random", "optimal"))
+def test_watching_bots(page, site):
+    site.seat(page, ("random", "optimal"), size=2)
     expect(page.locator("#result-title")).to_contain_text("wins!")
 
 
-def test_stepping_through_a_record_whose_names_stay_text(page, tmp_path):
-    name = "<img src=x onerror=alert(1)>"
-    match = dataclasses.replace(next(records.read(SAMPLES / "record-1.jsonl")), agents=(name, "b"))
-    (tmp_path / "match.jsonl").write_text(match.to_line())
-    page.get_by_role("button", name="Close").click()
-    page.locator("#record-file").set_input_files(tmp_path / "match.jsonl")
-    page.get_by_role("button", name="Next card").click()
-    expect(page.locator("#prompt")).to_contain_text(f"{name} draws")
-    page.get_by_role("button", name="Next mistake").click()
-    expect(page.locator("#mistake")).to_contain_text("points")
-    assert page.locator("img").count() == 0
+def test_how_to_play_follows_the_rules_in_force(page, site):
+    told = []
+    for rules in ({}, {"wilds_finish": "always", "last_turn": True}):
+        site.seat(page, **rules)
+        page.reload()
+        page.wait_for_selector(".playable")
+        button(page, "How to play").click()
+        told.append(page.locator("#help").inner_text())
+        button(page, "Close").click()
+        expect(page).not_to_have_url(re.compile("help"))
+    for words, wanted in [("a wild does not count", [True, False]), ("last turn", [False, True])]:
+        assert [words in text for text in told] == wanted
+    assert not re.search(r"\b(stars?|jokers?)\b", " ".join(told), re.IGNORECASE)
+
+
+def test_a_full_row_with_a_wild_says_what_it_needs(page, site):
+    site.seat(page, size=2, wilds=30)
+
+    def own():
+        return site.state(page)["view"]["tableaus"][0]
+
+    play(page, until=lambda: None not in own() and own().count("W") == 1)
+    expect(page.locator("#reminder")).to_have_text(f"You still need a real {own().index('W') + 1}.")
+
+
+def test_a_last_turn_is_announced(page, site):
+    site.seat(page, ("human", "human"), ["Ann", "Bo"], size=3, last_turn=True)
+    assert "last turn" not in page.locator("#reminder").inner_text()
+    play(page, until=lambda: site.state(page)["view"]["last_turn"])
+    name = ["Ann", "Bo"][site.state(page)["view"]["to_move"]]
+    expect(page.locator("#reminder")).to_contain_text(f"This is {name}'s last turn")
+
+
+def test_keys_work_wherever_the_focus_is(page, site):
+    site.seat(page, size=2)
+    assert page.get_by_role("button", name="Slot 2: face down").count() == 1
+    assert page.locator(".card:not([aria-label])").count() == 0
+    places = ["#speed", "#coach-on", "#log", "#pause", "header .primary"]
+
+    def press(action, **_):
+        places.append(places.pop(0))
+        page.locator(places[0]).focus()
+        page.keyboard.press("dt1234567890"[action])
+
+    play(page, by=press)
+    expect(page.locator("#result-title")).to_be_focused()
+    expect(page.locator("#speed")).to_have_value("0")
+
+
+@pytest.mark.parametrize("key", ["Enter", "d"])
+def test_a_held_key_plays_once(page, site, key):
+    site.seat(page, ("human", "human"), wilds=0)
+    page.locator("#stock.playable").focus()
+    for _ in range(4):
+        page.keyboard.down(key)
+        page.wait_for_selector("#stock.playable")
+    assert site.state(page)["version"] == 1
+
+
+def test_a_double_click_plays_once(page, site):
+    site.seat(page, ("human", "human"), wilds=0)
+
+    def click(count, at):
+        """The `count`th click of a series, by the page's own clock."""
+        page.evaluate("at => { performance.now = () => at; }", at)
+        page.locator("#stock.playable").dispatch_event("click", {"detail": count})
+        page.wait_for_selector(".playable")
+        return site.state(page)["version"]
+
+    assert [click(1, at=0), click(2, at=499), click(3, at=501)] == [1, 1, 2]
+
+
+def test_a_card_that_cannot_be_played_says_so(page, site):
+    site.seat(page)
+    page.get_by_role("button", name="Slot 3").click(force=True)
+    expect(page.locator("#prompt")).to_have_text("Not that one. Draw a card from the stock.")
+
+
+@pytest.mark.parametrize("bots", [["greedy"], ["greedy", "random", "numbers_only"]])
+def test_own_cards_and_controls_are_in_view_on_every_screen(page, site, bots):
+    site.seat(page, ["human", *bots], ["Great-aunt Philomena"] + [None] * len(bots))
+    for screen in SCREENS:
+        resize(page, screen)
+        hidden = out_of_view(page, "#table .card, #pause, header button")
+        assert (screen, hidden, is_too_wide(page)) == (screen, [], False)
+        assert page.locator("#own .card").first.bounding_box()["width"] >= 40
+        before = site.state(page)["version"]
+        page.locator(".playable").last.tap()
+        page.wait_for_selector(".playable")
+        assert site.state(page)["version"] > before
+
+
+def test_the_coachs_remark_goes_at_its_players_next_turn(page, site):
+    site.seat(page, wilds=0)
+    play(page, until=page.locator("#discard.playable").count)
+    page.keyboard.press("d")
+    expect(page.locator("#mistake")).to_contain_text("Mistake (You): ")
+    page.locator(".playable").last.click()
+    expect(page.locator("#mistake")).to_be_empty()
+
+
+def test_the_coachs_summary_adds_up_as_shown(page, site):
+    site.seat(page, ("random", "random", "draw_only"), size=3)
+    expect(page.locator("#splits > div")).to_have_count(3)
+    columns = [one.locator("b").all_inner_texts() for one in page.locator("#splits > div").all()]
+    for *parts, end in columns:
+        assert sum(map(Decimal, parts)) == Decimal(end)
+    assert sorted(end for *_, end in columns) == ["0.00", "0.00", "100.00"]

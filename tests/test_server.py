@@ -183,3 +183,43 @@ def test_the_page_is_served_as_what_it_is_whatever_the_system_says(client, monke
     }
     for file in (ROOT / "garbage_env" / "play" / "page").iterdir():
         assert client.get(f"/{file.name}").headers["content-type"].startswith(kinds[file.suffix])
+
+
+def test_a_paused_match_refuses_moves(client):
+    state = start(client)
+    path = f"/api/matches/{state['id']}/pause"
+    for paused, status in [(True, 409), (False, 200)]:
+        assert client.post(path, json={"paused": paused}).json()["paused"] is paused
+        assert move(client, state["id"], state).status_code == status
+    for bad in ({}, {"paused": 1}, {"paused": True, "untold": 99}, {"paused": True, "for": 5}):
+        assert client.post(path, json=bad).status_code == 400
+    assert not client.get(path.removesuffix("/pause")).json()["paused"]
+
+
+def test_the_record_that_was_used_longest_ago_gives_way(client, monkeypatch):
+    monkeypatch.setattr(uploads, "KEPT_RECORDS", 2)
+    paths = []
+    for line in (SAMPLES / "record-1.jsonl").read_text().splitlines():
+        paths.append(f"/api/records/{client.post('/api/records', content=line).json()['id']}")
+        client.get(paths[0])
+    assert [client.get(path).status_code for path in paths] == [200, 404, 200]
+
+
+def test_the_first_releases_routes_keep_their_fields(client):
+    def lacking(old, new, path=""):
+        if isinstance(old, dict):
+            return [gap for key in old for gap in lacking(old[key], new.get(key), f"{path}/{key}")]
+        if isinstance(old, list):
+            return lacking(old[0], new[0], path) if new else [path]
+        return [] if type(new).__name__ == old else [path]
+
+    state = start(client, ["human", "greedy"], size=2)
+    answers = {
+        "options": client.get("/api/options").json(),
+        "start": state,
+        "move": move(client, state["id"], state).json(),
+        "review": client.post(
+            "/api/reviews", content=(SAMPLES / "record-1.jsonl").read_text()
+        ).json(),
+    }
+    assert lacking(json.loads((SAMPLES / "routes-1.json").read_text()), answers) == []
