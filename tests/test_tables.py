@@ -100,3 +100,12 @@ def test_replay_goes_on_past_a_bad_line(garbage, tmp_path):
     assert garbage("replay", file, "--match", 3)[0] == 0
     code, _, err = garbage("replay", file, "--check")
     assert code == 2 and "line 2" in err and "line 3" not in err
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"), [("", "cut short"), ("},", "damaged"), (",}", "damaged")]
+)
+def test_only_a_line_that_lacks_its_end_is_called_cut_short(refused, tmp_path, ending, cause):
+    line = (SAMPLES / "record-1.jsonl").read_text().splitlines()[0]
+    (tmp_path / "games.jsonl").write_text(line.removesuffix("}") + ending)
+    assert cause in refused("replay", tmp_path / "games.jsonl", "--match", 1)

@@ -18,7 +18,7 @@ _SIGNATURES = {
 }
 _LINES_LOOKED_AT = 30
 _OPENING = '{"format":1,"rules":{"players":'
-_ENDING = re.compile(r'"checksum": ?"\w*"\}$')
+_ENDING = re.compile(r'"checksum": ?"\w*"\W*\}\W*$')
 
 
 def _is_meant_as_match(line: str) -> bool:
