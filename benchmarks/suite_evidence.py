@@ -4,6 +4,7 @@ It scores each floor and ceiling, and a pair of agents that differ in just the t
 """
 
 import dataclasses
+import functools
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -97,9 +98,9 @@ class PaidAsTheFirstSeat(Task):
 def pairs() -> dict[str, dict[str, Any]]:
     """By task: the agent that has what it tests, and then those that lack it."""
     table_learner, counter = example("table_learner.py:learn"), example("card_counter.py:agent")
-    config, table = settings.load("ppo"), TASKS["table"]
+    ppo, table = functools.partial(recipes.learn, settings.load("ppo"), ""), TASKS["table"]
     own = {one.name: getattr(table, one.name) for one in dataclasses.fields(table) if one.init}
-    on_rounds = recipes.learn(config, TASKS["signal"], SEED)
+    on_rounds = ppo(TASKS["signal"], SEED)
     return {
         "tiny": {
             "Q-learning in a table": table_learner(TASKS["tiny"], SEED),
@@ -111,7 +112,7 @@ def pairs() -> dict[str, dict[str, Any]]:
         },
         "credit": {
             "PPO that trained on short rounds": on_rounds,
-            "on this task's matches": recipes.learn(config, TASKS["credit"], SEED),
+            "on this task's matches": ppo(TASKS["credit"], SEED),
         },
         "placement": {
             "`optimal`": misled("optimal", change_nothing),
@@ -123,8 +124,8 @@ def pairs() -> dict[str, dict[str, Any]]:
         },
         "memory": {"`examples/card_counter.py`": counter, "wiped at each step": Wiped(counter)},
         "table": {
-            "PPO with each seat's own rewards": recipes.learn(config, table, SEED),
-            "with the first seat's for all": recipes.learn(config, PaidAsTheFirstSeat(**own), SEED),
+            "PPO with each seat's own rewards": ppo(table, SEED),
+            "with the first seat's for all": ppo(PaidAsTheFirstSeat(**own), SEED),
         },
         "transfer": {
             "`optimal`": misled("optimal", change_nothing),
