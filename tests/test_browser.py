@@ -23,6 +23,8 @@ def test_a_whole_match_by_clicks_then_its_record(page, site):
     (match,) = records.read(download.value.path())
     assert match.rules == Rules(size=3)
     assert page.locator("#result-title").inner_text() == ["You win!", "greedy wins!"][match.winner]
+    button(page, "Review").click()
+    expect(page.locator("#mistakes h3")).to_contain_text(["You: ", "greedy: "])
 
 
 def test_several_people_share_the_screen(page, site):
@@ -42,6 +44,7 @@ def test_several_people_share_the_screen(page, site):
     assert in_front == {0: "Ann", 2: "<b>Bo</b>", 3: "Player 3"}
     button(page, "Review").click()
     expect(page.locator("#full-names")).to_contain_text("Seat 3: <b>Bo</b>")
+    expect(page.locator("#chances .dot")).to_have_text(["Ann", "greedy", "<b>Bo</b>", "Player 3"])
 
 
 def test_watching_bots(page, site):

@@ -93,6 +93,16 @@ def test_a_link_keeps_its_place_through_a_restart(page, site):
     expect(page.locator("#notices")).to_be_empty()
 
 
+def test_a_match_that_was_asked_for_while_the_server_was_gone_comes_with_it(page, site, matches):
+    review(page, site)
+    page.route("**/api/**", lambda route: route.abort())
+    go_to_match(page, 2)
+    expect(page.locator("#blank")).to_have_text("Match 2 could not be opened.")
+    page.unroute("**/api/**")
+    check(page)
+    shows(page, matches[1])
+
+
 def test_the_costliest_mistake_is_one_click_away_and_marked(page, site, matches):
     replay, costs = Replay(matches[0]), {}
     coach = Coach(replay.game)

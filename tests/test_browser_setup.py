@@ -26,7 +26,7 @@ def test_choices_last_through_a_new_preset_and_a_reload(page, site):
     page.get_by_label("Cards for seat 1").fill("4")
     page.locator("#preset").select_option("classic")
     page.reload()
-    expect(page.locator("#rules-to-deal")).to_contain_text("Cards to start with: 4, 10, 10.")
+    expect(page.locator("#rules-to-deal")).to_contain_text("seat by seat: 4, 10, 10.")
     state = dealt(page, site)
     wanted = Rules.preset("classic", players=3, size=[4, 10, 10], last_turn=True)
     assert (state["rules"], state["names"]) == (wanted.to_dict(), ["Ann", "greedy", "random"])
@@ -64,6 +64,9 @@ def test_each_bot_and_preset_has_a_line_of_its_own(page, site):
         page.locator("#preset").select_option(preset)
         lines.add(page.locator("#about-preset").inner_text())
     assert len(lines - {""}) == len(agents.NAMES) + 2
+    page.get_by_text("More rules").click()
+    page.get_by_label("Wilds count for a finish").select_option(label="Always")
+    expect(page.locator("#about-preset")).to_contain_text("your own rules for wilds")
 
 
 def test_closing_the_form_leaves_a_page_to_go_on_from(page, site):

@@ -97,6 +97,27 @@ def test_a_stale_tab_plays_nothing_and_says_why(page, site):
     expect(stale.locator("#notices")).to_be_empty()
 
 
+def test_a_tab_that_followed_takes_over_when_the_other_has_gone(paused, site):
+    other = second_tab(paused)
+    button(other, "Go on").click()
+    expect(paused.locator("#notices")).to_contain_text("another tab")
+    other.goto("about:blank")
+    expect(timer(paused, FLIGHT)).to_be_attached()
+    expect(paused.locator("#notices")).to_be_empty()
+
+
+def test_no_notice_covers_the_form(page, site):
+    site.seat(page)
+    resize(page, "narrow phone")
+    site.restart()
+    check(page)
+    page.route("**/api/**", lambda route: route.abort())
+    page.locator("header .primary").click()
+    check(page)
+    expect(page.locator(".notice").filter(visible=True)).to_contain_text(["does not answer"])
+    assert out_of_view(page, "#players, #deal, .notice") == []
+
+
 def test_the_server_goes_and_comes_back(page, site):
     site.seat(page)
     resize(page, "narrow phone")
@@ -167,5 +188,6 @@ def test_a_hanging_agent_times_out_with_a_message(page, site, tmp_path):
         site.restart(stuck=host)
         site.seat(page, ("stuck", "stuck"))
         expect(page.locator("#notices")).to_contain_text("gave no answer in 0.01 seconds")
+        page.keyboard.press("p")
         with page.expect_request("**/moves"):
             button(page, "Try again").click()

@@ -1,12 +1,13 @@
 import json
 import mimetypes
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from helpers import ROOT, SAMPLES, last_legal
 from starlette.testclient import TestClient
 
-from garbage_env import Rules, agents, records
+from garbage_env import Game, Rules, agents, records
 from garbage_env.agents.seats import Player
 from garbage_env.game.game import state_of
 from garbage_env.play import lobby, server, uploads
@@ -223,3 +224,22 @@ def test_the_first_releases_routes_keep_their_fields(client):
         ).json(),
     }
     assert lacking(json.loads((SAMPLES / "routes-1.json").read_text()), answers) == []
+
+
+def test_mistakes_and_close_calls_add_up_to_a_seats_own_choices(client):
+    recorder = records.Recorder(Game(Rules(players=4), seed=0), agents=[*"abcd"])
+    while not recorder.game.is_over:
+        recorder.step(recorder.game.legal_actions()[-1])
+    story = client.post("/api/reviews", content=recorder.match().to_line()).json()
+    assert any(story["unclear"])
+    for seat, said in enumerate(story["unclear"]):
+        own = [step["details"] for step in story["steps"] if step["seat"] == seat]
+        listed = sum(mistake["cost"] for mistake in filter(None, own))
+        rest = float(re.search(r"[\d.]+", said or "0")[0]) / 100
+        assert listed + rest == pytest.approx(-story["splits"][seat]["own_choices"], abs=1e-4)
+
+
+@pytest.mark.parametrize(("method", "path"), [("GET", "/api/nope"), ("PUT", "/api/matches")])
+def test_an_unknown_route_is_refused_in_json(client, method, path):
+    answer = client.request(method, path)
+    assert answer.status_code in (404, 405) and f"{method} {path}" in answer.json()["error"]

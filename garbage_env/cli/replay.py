@@ -42,8 +42,10 @@ def _matches(
             skip(number, error)
         else:
             yield number, match
-    if only is not None or not number:
-        raise InputError(f"{file} has no match {1 if only is None else only}; it holds {number}")
+    if not number:
+        raise InputError(f"{file} is empty")
+    if only is not None:
+        raise InputError(f"{file} has no match {only}; it holds {number}")
     if first_error:
         listed = ", ".join(map(str, bad_lines[1:_LISTED])) + ", ..." * (len(bad_lines) > _LISTED)
         others = f" Also bad: line {listed}." * bool(listed)

@@ -60,6 +60,7 @@ class Coach:
         self.first_chances = self.chances = self._evaluator.win_chances(game)
         # What the choices of each seat (rows) did to the chance of each seat (columns).
         self._effects = np.zeros((game.rules.players,) * 2)
+        self._unclear = [0.0] * game.rules.players  # The costs that were no mistakes, summed.
 
     def _judged(self, choice: Any, action: int) -> Cost:
         best, errors, own = choice["best"], choice["errors"], choice["chances"][:, choice["mover"]]
@@ -87,6 +88,8 @@ class Coach:
                 kind = MISTAKES[grading.mistake_kind(state_of(game).field("top"), action)]
                 mistake = f"Mistake: {kind} (costs {self.hedge}{points(cost)})."
                 details = Mistake(kind, cost, action, int(choice["best"]))
+            else:
+                self._unclear[seat] += cost
         told = [events.event(game, move) for move in moves]
         self.chances = self._evaluator.win_chances(game)
         return Step(seat, told, mistake, self.chances, details)
@@ -108,6 +111,12 @@ class Coach:
             for key, part in parts.items()
         }
 
+    def unclear(self, seat: int) -> str | None:
+        """What a seat's own choices cost beyond its mistakes, in words."""
+        if not self._unclear[seat]:
+            return None
+        return f"Choices too close to call may have cost {points(self._unclear[seat])}."
+
     def verdict(self, names: Sequence[str]) -> list[str]:
         title = f"Each chance to win, in percentage points{' (estimates)' * (not self.exact)}:"
         rows = (
@@ -115,7 +124,10 @@ class Coach:
             "{others_choices}; ended at {end}".format(name, **self.shown_split(seat))
             for seat, name in enumerate(names)
         )
-        return [title, *rows]
+        notes = (
+            f"{name}: {said}" for seat, name in enumerate(names) if (said := self.unclear(seat))
+        )
+        return [title, *rows, *notes]
 
 
 def review(replay: Replay, coach: Coach) -> Iterator[Step]:

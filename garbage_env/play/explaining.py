@@ -71,7 +71,8 @@ def how_to_play(rules: Rules) -> list[str]:
 def rules_in_words(rules: Rules) -> list[str]:
     """A line for each option that matters at this table."""
     sizes = [rules.size] if isinstance(rules.size, int) else rules.sizes
-    counts = f"{rules.copies} of each number, {rules.garbage} garbage, {rules.wilds} wilds"
+    wilds = f"{rules.wilds} wild{'s' * (rules.wilds != 1)}"
+    counts = f"{rules.copies} of each number, {rules.garbage} garbage, {wilds}"
     has_rounds = not rules.single_round and max(rules.sizes) > 1
     finish = {
         "never": "Wilds never count for a finish.",
@@ -80,7 +81,7 @@ def rules_in_words(rules: Rules) -> list[str]:
     }[rules.wilds_finish]
     bounce = "A number frees the wild in its slot." if rules.wilds_bounce else "Wilds stay put."
     lines = [
-        f"Cards to start with: {', '.join(map(str, sizes))}.",
+        f"Cards to start with{', seat by seat' * (len(sizes) > 1)}: {', '.join(map(str, sizes))}.",
         f"{'An endless deck, mixed as' if rules.endless_deck else 'The deck:'} {counts}.",
         f"{finish} {bounce}" * bool(rules.wilds),
         "A round starts with a discard." * rules.opening_discard,

@@ -17,10 +17,10 @@ def checked(name: Any) -> str:
     """A name that someone has typed."""
     if not isinstance(name, str) or not (name := " ".join(name.split())):
         raise InputError(f"a name must have some letters, which {show(name)} has not")
-    if not name.replace("\u200d", "").isprintable():  # That one joins emoji.
+    if not (bare := name.replace("\u200d", "")).isprintable():  # That one joins emoji.
         raise InputError(f"the name {show(name)} has characters that cannot be shown")
     if len(name) > LONGEST:
-        raise InputError(f"the name {show(name)} is too long; use at most {LONGEST} characters")
+        raise InputError(f"the name {show(bare)} is too long; use at most {LONGEST} characters")
     return name
 
 
@@ -79,6 +79,12 @@ def shortened(names: Collection[str]) -> dict[str, str]:
     return labels | dict(zip(long, short, strict=True))
 
 
+def in_review(recorded: Sequence[str]) -> list[str]:
+    """A record's one person with no name is called as they were in play."""
+    is_alone = recorded.count(HUMAN) == 1 and YOU not in recorded
+    return distinct([YOU if is_alone and name == HUMAN else name for name in recorded])
+
+
 def labels(names: Sequence[str]) -> list[str]:
-    """For the seats of one table."""
-    return distinct(list(map(shortened(names).__getitem__, names)))
+    """For the seats of one recorded match."""
+    return in_review(list(map(shortened(names).__getitem__, names)))

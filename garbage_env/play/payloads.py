@@ -37,4 +37,5 @@ def splits(coach: coaching.Coach, is_over: bool = True) -> dict[str, Any]:
     return {
         "splits": [coach.split(seat) for seat in seats] if is_over else None,
         "shown_splits": [coach.shown_split(seat) for seat in seats] if is_over else None,
+        "unclear": [coach.unclear(seat) for seat in seats] if is_over else None,
     }

@@ -10,7 +10,7 @@ from garbage_env.game.events import Event
 from garbage_env.inputs import reading
 from garbage_env.output import files
 from garbage_env.play import coach as coaching
-from garbage_env.play.names import distinct, labels
+from garbage_env.play.names import in_review, labels
 from garbage_env.play.terminal import ask, say, shown
 from garbage_env.records.matches import Match, Replay
 from garbage_env.render import text
@@ -21,25 +21,25 @@ _PROMPT = "Enter: next card, (m)istake, (r)ound, (e)nd, (q)uit> "
 
 def _events(
     replay: Replay, coach: coaching.Coach, only_round: int | None
-) -> Iterator[tuple[Event, str]]:
-    """Each event, with the mistake that set it off, if any."""
-    for step in coaching.review(replay, coach):
+) -> Iterator[tuple[int, Event, str]]:
+    """Each event, with its step's number and the mistake that set it off, if any."""
+    for number, step in enumerate(coaching.review(replay, coach), 1):
         chosen = next(event for event in step.events if event.kind != "reshuffle")
         for event in step.events:
             if only_round in (None, event.view.round):
-                yield event, (event is chosen and step.mistake) or ""
+                yield number, event, (event is chosen and step.mistake) or ""
     if only_round is not None and only_round > (last := events.view(replay.game).round):
         raise InputError(f"there is no round {only_round}; this match has {last}")
 
 
 def step_through(match: Match, pauses: bool, only_round: int | None = None) -> bool:
     """Print the match. False if the viewer quit."""
-    replay, names = Replay(match), shown(distinct(match.agents))
+    replay, names = Replay(match), shown(in_review(match.agents))
     coach, wanted = coaching.Coach(replay.game), ""
     if only_round in (None, 1):
         say(f"{text.scene(events.view(replay.game), names)}\n")
-    for event, mistake in _events(replay, coach, only_round):
-        say(f"  {text.sentence(event, names)} {mistake}".rstrip())
+    for number, event, mistake in _events(replay, coach, only_round):
+        say(f"  {text.sentence(event, names)}{f' {mistake} Step {number}.' * bool(mistake)}")
         reached = {"m": bool(mistake), "r": event.kind == "finish", "e": False}.get(wanted, True)
         if (pauses and reached) or event.kind == "finish":
             say(f"\n{text.scene(event.view, names)}\n")
@@ -59,7 +59,7 @@ def save_gif(match: Match, file: reading.PathLike, only_round: int | None = None
         if only_round in (None, 1):
             yield picture.image(events.view(replay.game), None, names), 1000
         told = _events(replay, coaching.Coach(replay.game), only_round)
-        for count, (event, mistake) in enumerate(told):
+        for count, (_, event, mistake) in enumerate(told):
             if count == _MOST_FRAMES:
                 raise InputError(
                     f"that is over the limit of {_MOST_FRAMES:,} frames; pick a --round"

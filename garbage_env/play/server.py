@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.requests import ClientDisconnect, Request
@@ -110,6 +111,11 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return _Json({"error": printable(str(error)), **fields}, status)
 
 
+async def _no_route(request: Request, error: Any) -> Response:
+    cause = f"{error.detail}: {request.method} {printable(request.url.path)}"
+    return _Json({"error": cause}, error.status_code, error.headers)
+
+
 def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
     shelf = uploads.Shelf()
 
@@ -165,9 +171,8 @@ def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
         Route("/api/records/{key}/matches/{number}", kept),
         Mount("/", page),
     ]
-    return Starlette(
-        routes=routes, middleware=[_guard(hosts)], exception_handlers={GarbageError: _refuse}
-    )
+    refusals = {GarbageError: _refuse, HTTPException: _no_route}
+    return Starlette(routes=routes, middleware=[_guard(hosts)], exception_handlers=refusals)
 
 
 def listen(host: str, port: int) -> socket.socket:

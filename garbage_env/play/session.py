@@ -23,12 +23,12 @@ class Session:
         self.game = Game(rules, seed)
         self.humans = [seat for seat, player in enumerate(players) if player is None]
         people = people or [None] * len(self.humans)
-        shown, recorded = iter(names.for_people(people)), iter(people)
+        shown = iter(names.for_people(people))
         self.unnumbered_names = [player.name if player else next(shown) for player in players]
-        self.names = names.distinct(self.unnumbered_names)
-        self.recorder = Recorder(
-            self.game, [one.name if one else next(recorded) or names.HUMAN for one in players]
-        )
+        self.names, recorded = names.distinct(self.unnumbered_names), list(self.unnumbered_names)
+        if list(people) == [None]:
+            recorded[self.humans[0]] = names.HUMAN
+        self.recorder = Recorder(self.game, recorded)
         self.coach = Coach(self.game)
         self.caveats = caveats(filter(None, players), rules)
 

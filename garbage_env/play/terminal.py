@@ -60,7 +60,7 @@ class Dialogue:
         coach, seat = self._session.coach, self._session.game.to_move
         chance = coach.chances[seat]
         hedge = "" if is_certain(chance) else coach.hedge
-        say(f"Your chance of winning the match is {hedge}{percent(chance)}.")
+        say(f"Your chance of winning the match is {hedge}{percent(chance)}, with best play.")
         for action, (cost, is_mistake) in coach.judge().items():
             advice = f"{'costs' if is_mistake else 'unclear, may cost'} {points(cost)}"
             say(f"  {cards.action_name(action)}: {advice if cost else 'best'}")

@@ -78,7 +78,7 @@ class Record:
     def labels(self, match: Match) -> list[str]:
         """An agent has the same one in every match."""
         known = names.shortened(match.agents) | self._labels
-        return names.distinct([known[name] for name in match.agents])
+        return names.in_review([known[name] for name in match.agents])
 
     def summary(self) -> dict[str, Any]:
         return {"id": self.key, "name": self.name, "matches": len(self)}

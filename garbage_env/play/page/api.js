@@ -29,7 +29,7 @@ export async function ask(method, path, body, signal) {
       throw new Error(`${body.name} has changed or moved since you chose it. Open it again.`);
     }
     noteConnection(false);
-    throw Object.assign(new Error("The server does not answer."), { isUnanswered: true });
+    throw Object.assign(new Error("The server did not answer."), { isUnanswered: true });
   }
   noteConnection(true);
   if (response.ok) return text;

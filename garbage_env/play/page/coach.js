@@ -16,7 +16,7 @@ const shown = (share) => (Math.min(share, 1 - share) < 1e-12 ? Math.round(share)
 const percent = (share) => `${(100 * shown(share)).toFixed(1)}%`;
 
 export function showChances({ labels, exact }, chances) {
-  byId("chance-title").textContent = `Chance to win the match${exact ? "" : " (estimate)"}`;
+  byId("chance-title").textContent = `${exact ? "Chance" : "Estimated chance"} to win the match, if all play their best`;
   const rows = labels.map((name, seat) => {
     const meter = element("span", "meter");
     meter.style.setProperty("--share", percent(chances[seat]));

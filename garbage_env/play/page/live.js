@@ -10,7 +10,7 @@ import * as scene from "./scene.js";
 // The second click of a double click must not land on the next turn.
 const DOUBLE_CLICK_MILLISECONDS = 500;
 export const CLOSED = "This match is no longer open: it was closed, or the server was restarted.";
-export const otherTabs = new BroadcastChannel("pauses");
+export const otherTabs = new BroadcastChannel("matches");
 
 export class LiveMatch {
   isShown = true;
@@ -39,6 +39,18 @@ export class LiveMatch {
 
   leave() {
     this.isShown = false;
+    this.handOver();
+  }
+
+  handOver() {
+    if (!this.follows) otherTabs.postMessage({ id: this.id, hasLeft: true });
+  }
+
+  /** Another tab has paused a match, gone on with it, or stopped playing it. */
+  async hear({ id, hasLeft }) {
+    if (id !== this.id) return;
+    await this.check();
+    if (hasLeft && this.follows && this.isShown && !this.isClosed) this.lead();
   }
 
   get mayPlay() {
@@ -177,8 +189,13 @@ export class LiveMatch {
       notices.show("match", CLOSED, { button: ["New game", () => address.open("new")] });
     } else {
       this.isStuck = true;
-      notices.show("match", error.message, { button: ["Try again", () => this.lead()] });
+      notices.show("match", error.message, { button: ["Try again", () => this.goOn()] });
     }
+  }
+
+  goOn() {
+    if (this.isPaused) this.togglePause();
+    else this.lead();
   }
 
   lead(action) {
@@ -213,7 +230,7 @@ export class LiveMatch {
 
   follow(words) {
     [this.follows, this.isStuck] = [true, false];
-    notices.show("match", words, { calm: true, button: ["Play here", () => this.lead()] });
+    notices.show("match", words, { calm: true, button: ["Play here", () => this.goOn()] });
   }
 
   async check(signal) {
@@ -248,7 +265,7 @@ export class LiveMatch {
     this.pausing = this.pausing.then(async () => {
       await call("POST", `${this.path}/pause`, pause).catch((error) => this.fail(error));
       this.pausesAnswered++;
-      otherTabs.postMessage(this.id);
+      otherTabs.postMessage({ id: this.id });
     });
     return this.pausing;
   }

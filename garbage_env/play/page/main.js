@@ -111,7 +111,7 @@ async function download() {
 }
 
 async function reviewMatch() {
-  const file = await shown.live.record("The match cannot be reviewed.");
+  const file = await shown.live.record("The match could not be reviewed.");
   if (file) openRecord(file);
 }
 
@@ -182,7 +182,8 @@ function connectTable() {
 connectDialogs();
 connectTable();
 address.listen(route);
-otherTabs.onmessage = ({ data }) => data === shown.live?.id && shown.live.check();
+otherTabs.onmessage = ({ data }) => shown.live?.hear(data);
+onpagehide = () => shown.live?.handOver();
 document.onvisibilitychange = () => document.hidden || check();
 connection.onChange = async () => {
   shown.live?.show();

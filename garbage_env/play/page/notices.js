@@ -21,6 +21,7 @@ export function show(topic, text, { button, calm = false } = {}) {
     const [label, press] = button ?? ["OK", () => clear(topic)];
     notice.append(Object.assign(element("button", "", label), { onclick: () => press() }));
   }
+  notice.dataset.topic = topic;
   shown.set(topic, notice);
   byId("notices").append(notice);
 }
@@ -38,5 +39,5 @@ export async function during(topic, text, work, isWanted = () => true) {
 
 /** An open dialog covers all that is not inside it. */
 export function bringToFront() {
-  (openDialog() ?? document.body).append(byId("notices"));
+  (openDialog() ?? document.body).prepend(byId("notices"));
 }

@@ -59,7 +59,7 @@ export class Review {
       if (isWanted()) this.lay(story, card);
     } catch (error) {
       if (!isWanted()) return;
-      scene.blank(`Match ${number} cannot be shown. ${error.message}`);
+      scene.blank(`Match ${number} could not be opened${error.isUnanswered ? "." : `: ${error.message}`}`);
       if (error.isUnanswered) this.retry = () => this.show(number, card);
     }
   }
@@ -80,7 +80,7 @@ export class Review {
   }
 
   listMistakes() {
-    const { labels, exact } = this.story;
+    const { labels, exact, unclear } = this.story;
     const mistakes = this.frames.flatMap(({ mistake }) => mistake ?? []).sort((one, other) => other.cost - one.cost);
     const row = ({ at, step, kind, points }) => {
       const button = element("button", "", element("b", "", `${exact ? "" : "About "}${points}, step ${step}`), kind);
@@ -91,7 +91,7 @@ export class Review {
     const lists = labels.flatMap((name, seat) => {
       const own = mistakes.filter((mistake) => mistake.seat === seat);
       const title = ofSeat(seat, element("h3", "dot", `${name}: ${counted(own.length, "mistake")}`));
-      return [title, element("ol", "", ...own.map(row))];
+      return [title, element("ol", "", ...own.map(row)), element("p", "quiet", unclear[seat] ?? "")];
     });
     byId("mistakes").replaceChildren(...lists);
   }

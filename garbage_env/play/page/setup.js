@@ -67,7 +67,6 @@ function fill() {
   byId("players").value = choices.players;
   byId("preset").value = choices.preset;
   byId("per-seat").checked = isPerSeat;
-  byId("about-preset").textContent = offered.about_presets[choices.preset];
   for (const input of all("[data-rule]")) input[valueKey(input)] = rules()[input.dataset.rule];
 }
 
@@ -90,6 +89,8 @@ export function advise(error, points = false) {
 export async function preview() {
   const asked = (latestPreview = Symbol());
   byId("changes").hidden = !Object.keys(choices.changes).length;
+  const isOwn = Object.keys(choices.changes).some((rule) => rule.startsWith("wilds"));
+  byId("about-preset").textContent = isOwn ? "With your own rules for wilds: see below." : offered.about_presets[choices.preset];
   const answer = await call("POST", "previews", request()).catch((error) => error);
   if (asked !== latestPreview) return;
   advise(answer instanceof Error && !answer.isUnanswered ? answer : null);
