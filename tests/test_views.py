@@ -12,7 +12,9 @@ from test_kernel_game import with_hidden_cards_shuffled
 import garbage_env
 from garbage_env import Rules, arena, records, solver
 from garbage_env.agents import seats
+from garbage_env.game.events import View
 from garbage_env.play.session import Session
+from garbage_env.render import picture
 
 EXAMPLE = """\
 Player 0 draws a 3.
@@ -54,6 +56,16 @@ def test_rendering_changes_nothing_and_tells_the_opponents_moves():
         pages.append(watched.render())
     assert watched.snapshot() == plain.snapshot()
     assert "Player 1 takes" in "".join(pages)
+
+
+@pytest.mark.parametrize("part", [(0, 0, 380, 100), (0, 130, 350, 160)], ids=["headline", "seat"])
+def test_a_picture_tells_long_names_apart(part):
+    view = View(((None,),) * 2, None, None, 1, 1, 0, False, None)
+    first, second = (
+        picture.image(view, names=[f"MOMENTUM_WARMUP_MEM{end}", "greedy"]).crop(part)
+        for end in "12"
+    )
+    assert first.tobytes() != second.tobytes()
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])

@@ -22,6 +22,7 @@ WIDTH, TOP, CAPTION, MARGIN = 704, 128, 48, 12
 CARD_WIDTH, CARD_HEIGHT, GAP = 54, 72, 8
 PANEL_WIDTH, PANEL_HEIGHT, ROW_HEIGHT = 334, 198, 208
 _FINE = 4  # Cards are drawn this much larger and scaled down, for smooth edges.
+_SMALLEST_TEXT = 12  # Words shrink to this before they are cut.
 
 
 @functools.cache
@@ -111,6 +112,8 @@ class _Canvas:
         anchor: str = "lm",
     ) -> None:
         words = " ".join(words[:200].split())
+        while size > _SMALLEST_TEXT and _length(words, size) > room:
+            size -= 1
         while _length(words, size) > room:
             words = words[:-4] + "..."
         if words.isascii():
