@@ -160,6 +160,19 @@ def test_compare_warns_of_other_rules_and_counts_no_seed_twice(compare, sweep, t
     assert "different rules (size)" in said and report["different_rules"] == ["size"]
 
 
+def test_compare_says_whose_regret_is_in_doubt(sweep, tmp_path):
+    folder = shutil.copytree(sweep, tmp_path / "sweep")
+    for file in folder.glob("*/seed-*/results.json"):
+        results, fails = json.loads(file.read_text()), file.parent == folder / NAMES[1] / "seed-0"
+        results["against"]["greedy"]["regret_check"]["verdict"] = "failed" if fails else "passed"
+        file.write_text(json.dumps(results))
+    comparison = comparing.compare([folder], tmp_path / "chart.png")
+    said, groups = " ".join(str(comparison).split()), comparison.to_dict()["groups"]
+    assert re.findall(r"The regret of (\S+) is not to be trusted: it failed", said) == [NAMES[1]]
+    doubted = [run["folder"] for group in groups for run in group["runs"] if run["regret_doubt"]]
+    assert doubted == [str(folder / NAMES[1] / "seed-0")]
+
+
 def test_compare_does_not_mix_in_seeds_that_have_not_ended(sweep, tmp_path):
     folder = shutil.copytree(sweep, tmp_path / "sweep")
     (folder / NAMES[0] / "seed-1" / "results.json").unlink()

@@ -80,6 +80,7 @@ class Group:
                     "ended": run.has_ended,
                     "counted": run in self.counted,
                     "adjusted_win_rate": run.rate and run.rate._asdict(),
+                    "regret_doubt": run.regret_doubt,
                 }
                 for run in self.runs
             ],
@@ -178,9 +179,9 @@ class Comparison:
             )
         if not self._is_exact:
             notes.append("Regret is an estimate under these rules.")
-        runs = [run for group in self._groups for run in group.counted if not is_exact(run.rules)]
-        for doubt in dict.fromkeys(run.regret_doubt for run in runs if run.regret_doubt):
-            notes.append(f"Some regret here is not to be trusted: {doubt}.")
+        for label, group in zip(labels, self._groups, strict=True):
+            for doubt in filter(None, dict.fromkeys(run.regret_doubt for run in group.counted)):
+                notes.append(f"The regret of {label} is not to be trusted: {doubt}.")
         text = self._is_sweep and comparison_tables.by_settings(self._summaries, self._swept())
         text = text or comparison_tables.by_number(self._summaries, labels)
         return "\n".join([text, "", *tables.paragraphs(notes)])

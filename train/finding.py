@@ -12,6 +12,7 @@ from garbage_env.agents import weights
 from garbage_env.arena import Estimate
 from garbage_env.arena.regret_checks import FAILED
 from garbage_env.errors import InputError
+from garbage_env.guides.by_rules import is_exact
 from garbage_env.inputs import checks, reading
 from garbage_env.train import folders, history, reports, sweeps
 from garbage_env.train import settings as configs
@@ -92,7 +93,7 @@ def _trained(folder: Path, settings: RunSettings) -> Run:
         final, steps = results["against"][history.YARDSTICK], int(results["steps"])
         rate = Estimate(*(float(final["adjusted_win_rate"][key]) for key in Estimate._fields))
         regret = float(final["regret_per_match"]["mean"])
-        doubt = _DOUBTS.get(reports.regret_verdict(final))
+        doubt = None if is_exact(run.rules) else _DOUBTS.get(reports.regret_verdict(final))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{file} is not as training wrote it ({error!r})") from None
     # A seed that an extension has yet to reach still has the results of its earlier end.
