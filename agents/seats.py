@@ -132,14 +132,18 @@ def _position(observation: Array) -> str:
     return f"own tableau [{tableaus[0]}], others [{'], ['.join(tableaus[1:])}], discard {discard}"
 
 
+def name_of(agent: Any) -> str:
+    """What to call one that was given as an object."""
+    return str(getattr(agent, "name", None) or getattr(agent, "__name__", agent.__class__.__name__))
+
+
 def player(spec: AgentLike | Player, rules: Rules) -> Player:
     if isinstance(spec, Player):
         return spec
     agent = make(spec, rules)
     if isinstance(spec, str | os.PathLike):
         return Player(os.fspath(spec), agent)
-    name = getattr(agent, "name", None) or getattr(agent, "__name__", agent.__class__.__name__)
-    return Player(str(name), agent)
+    return Player(name_of(agent), agent)
 
 
 def caveats(players: Iterable[Player], rules: Rules) -> tuple[str, ...]:

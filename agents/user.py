@@ -4,6 +4,7 @@ import functools
 import hashlib
 import importlib
 import importlib.util
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -121,6 +122,11 @@ def _neighbourhood(key: str, source: str, folder: str) -> Neighbourhood:
 
 def is_spec(text: str) -> bool:
     return ":" in text and text.rpartition(":")[2].replace(".", "_").isidentifier()
+
+
+def names_code(text: str) -> bool:
+    """Whether an agent's spec is of code. Weights at a path of that very name come first."""
+    return is_spec(text) and not os.path.exists(reading.path(text))  # noqa: PTH110
 
 
 def source_files(spec: str) -> list[Path]:

@@ -1,12 +1,11 @@
 import argparse
 import contextlib
-import os
 from pathlib import Path
 from typing import Any
 
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError
-from garbage_env.inputs import parsers, reading
+from garbage_env.inputs import parsers
 
 
 def add_arguments(parser: arguments.Parser) -> None:
@@ -54,7 +53,7 @@ def _offered(typed: list[str], seconds: float, hosts: contextlib.ExitStack) -> d
         specs[name] = spec
     offered: dict[str, Any] = {}
     for name, spec in specs.items():
-        if user.is_spec(spec) and not os.path.exists(reading.path(spec)):  # noqa: PTH110
+        if user.names_code(spec):
             offered[name] = host = hosting.Host(name, spec, seconds)
             hosts.callback(host.close)
             if not host.is_built_in:

@@ -41,8 +41,7 @@ def _packed(function: Any, name: str) -> Callable[[], Any]:
 
 
 def _from_object(function: Any, learns: bool) -> Contestant:
-    inner = function.func if isinstance(function, functools.partial) else function
-    name = str(getattr(inner, "name", None) or getattr(inner, "__name__", inner.__class__.__name__))
+    name = seats.name_of(function.func if isinstance(function, functools.partial) else function)
     return Contestant(name, learns, digests.of_object(function), _packed(function, name))
 
 
@@ -122,7 +121,7 @@ def agent(given: Any, travels: bool) -> Contestant:
         raise InputError(f"{show(given)} is a learner and no agent; give it without --agent")
     if callable(given):
         return _from_object(made, learns=False)
-    if user.is_spec(spec := os.fspath(given)) and not reading.path(given).exists():
+    if user.names_code(spec := os.fspath(given)):
         return _from_code(spec, made, False, travels)
     digest = digests.of_bytes(*(made.tensors[key].tobytes() for key in sorted(made.tensors)))
     return Contestant(spec, False, digest, _packed(made, spec))
