@@ -13,6 +13,7 @@ from typing import IO, Any
 from garbage_env.errors import InputError
 from garbage_env.game import events
 from garbage_env.inputs import parsers, reading
+from garbage_env.kernel.layout import MAX_PLAYERS
 from garbage_env.play import coach as coaching
 from garbage_env.play import names, payloads
 from garbage_env.play.refusals import Refusal
@@ -53,7 +54,7 @@ class Record:
                 self._line_numbers.append(number)
                 self._offsets.append(self.bytes + self._file.write(data))
                 if len(agents) < _LABELLED_AGENTS:
-                    agents.update(_agents_in(line)[:4])
+                    agents.update(_agents_in(line)[:MAX_PLAYERS])
         if not len(self):
             raise InputError(f"{name} is empty")
         # By content, so that an old link works again once the same file has been opened.

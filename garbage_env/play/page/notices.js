@@ -5,11 +5,9 @@ import { byId, element, openDialog } from "./dom.js";
 const PATIENCE_MILLISECONDS = 900;
 const shown = new Map();
 
-export function clear(...topics) {
-  for (const topic of topics) {
-    shown.get(topic)?.remove();
-    shown.delete(topic);
-  }
+export function clear(topic) {
+  shown.get(topic)?.remove();
+  shown.delete(topic);
 }
 
 /** `button` is a label and what it does. With none, the notice can be put away unless it is calm. */
