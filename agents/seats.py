@@ -11,7 +11,7 @@ from garbage_env.agents import origins
 from garbage_env.agents.base import Agent, BuiltIn
 from garbage_env.agents.bots import Bot
 from garbage_env.agents.briefing import Briefer, Question
-from garbage_env.agents.specs import AgentLike, make, observation_kind
+from garbage_env.agents.specs import AgentLike, make, observation_kind, plain
 from garbage_env.agents.stateful import StatefulAgent
 from garbage_env.errors import AgentError, GarbageError, show
 from garbage_env.game import cards
@@ -142,7 +142,7 @@ def player(spec: AgentLike | Player, rules: Rules) -> Player:
         return spec
     agent = make(spec, rules)
     if isinstance(spec, str | os.PathLike):
-        return Player(os.fspath(spec), agent)
+        return Player(plain(spec), agent)
     return Player(name_of(agent), agent)
 
 

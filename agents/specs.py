@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import difflib
 import functools
+import inspect
 import os
-import warnings
-from typing import TypeAlias
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from garbage_env.agents import user
 from garbage_env.agents.base import Agent
@@ -22,16 +24,40 @@ AgentLike: TypeAlias = Agent | reading.PathLike
 BASELINES = tuple(CONTROLLERS)
 _BY_VALUES = ("optimal", "lookahead", "expert")
 NAMES = (*BASELINES, *_BY_VALUES, "ppo")
+_RUN_FILES = ("policy.safetensors", "settings.toml")
 
 
-def _warn_if_also_a_file(name: str) -> None:
-    from garbage_env.agents.weights import RUN_WEIGHTS
+def builtin_name(
+    spec: object, known: Sequence[str] = NAMES, markers: Sequence[str] = _RUN_FILES
+) -> str | None:
+    """The built-in that a user's spec names, if any.
 
-    if os.path.isfile(name) or os.path.isfile(f"{name}/{RUN_WEIGHTS}"):  # noqa: PTH113
-        warnings.warn(
-            f"{name} means the built-in agent; for your own of that name, write ./{name}",
-            stacklevel=4,
+    A bare name is refused if it is also a file, or a folder with a match for one of `markers`.
+    """
+    if not isinstance(spec, str):
+        return None
+    name = parsers.name(plain(spec))
+    if spec.startswith(user.BUILTIN):
+        return checks.choice("built-in name", name, known)
+    if name not in known:
+        return None
+    is_run = os.path.isdir(spec) and any(any(Path(spec).glob(one)) for one in markers)  # noqa: PTH112
+    if is_run or os.path.isfile(spec):  # noqa: PTH113 (Path's versions can raise)
+        raise InputError(
+            f"{spec} is both a built-in name and a {'folder' if is_run else 'file'} here; "
+            f"write ./{spec} for your own, or {user.BUILTIN}{name}"
         )
+    return name
+
+
+def as_builtin(spec: str) -> str:
+    """For defaults and stored settings, where a bare name means the built-in in any folder."""
+    return user.BUILTIN + name if (name := parsers.name(spec)) in NAMES else spec
+
+
+def plain(spec: reading.PathLike) -> str:
+    """A spec as it is shown: a built-in agent goes by its plain name."""
+    return spec.removeprefix(user.BUILTIN) if isinstance(spec, str) else os.fspath(spec)
 
 
 def make(spec: AgentLike, rules: RulesLike = None, seed: int | None = None) -> Agent:
@@ -40,7 +66,8 @@ def make(spec: AgentLike, rules: RulesLike = None, seed: int | None = None) -> A
     Args:
         spec: One of `NAMES`, a run folder, a checkpoint, a weights file, or `module:name` or
             `file.py:name`, which runs that code. A callable or a `StatefulAgent` is returned as it
-            is.
+            is. A name that is also a file or a run folder is refused: write `./ppo` for the path,
+            or `builtin:ppo`.
         rules: The rules that it is to play, so that it can refuse them now and not at its first
             move.
         seed: Seeds `"random"`.
@@ -52,13 +79,23 @@ def make(spec: AgentLike, rules: RulesLike = None, seed: int | None = None) -> A
     return agent
 
 
+def attribute(agent: Any, name: str) -> Any:
+    """An agent's attribute, or else that of what it stands for, or None."""
+    if (value := getattr(agent, name, None)) is not None:
+        return value
+    if isinstance(agent, functools.partial):
+        return attribute(agent.func, name)
+    if inspect.ismethod(agent):
+        return attribute(agent.__self__, name)
+    wrapped = getattr(agent, "__wrapped__", None)  # As `functools.wraps` sets it.
+    return None if wrapped is None else attribute(wrapped, name)
+
+
 def observation_kind(agent: Agent) -> str:
     """The kind of observation that an agent asks for."""
-    kind = getattr(agent, "observation", None)
+    kind = attribute(agent, "observation")
     if isinstance(agent, StatefulAgent):
         return checks.choice(f"{agent.__class__.__name__}.observation", kind, observations.KINDS)
-    if kind is None and isinstance(agent, functools.partial):
-        return observation_kind(agent.func)
     # A plain callable may mean something else by that name, so only a near miss is refused.
     word = kind[:20].lower() if isinstance(kind, str) else ""
     if difflib.get_close_matches(word, ["recent"], cutoff=0.7):
@@ -72,9 +109,7 @@ def _named(spec: object, rules: RulesLike, seed: int | None) -> Agent:
         hint = hint or "; seat a model with garbage_env.train.as_agent" * hasattr(spec, "predict")
         raise InputError(f"an agent is a name, a path or a callable, not {show(spec)}{hint}")
     in_force = None if rules is None else resolve(rules)
-    name = parsers.name(spec) if isinstance(spec, str) else None
-    if name in NAMES:
-        _warn_if_also_a_file(os.fspath(spec))
+    name = builtin_name(spec)
     if name in CONTROLLERS:
         return Bot(name, seed)
     if name in _BY_VALUES:

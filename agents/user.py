@@ -24,6 +24,7 @@ class _Home(NamedTuple):
     residents: dict[int, Resident]  # By the id of the agent, so that one agent stays one.
 
 
+BUILTIN = "builtin:"  # Begins the spec of a built-in agent, and so names no module.
 _HOMES: dict[str, _Home] = {}
 _AGENT_SHAPE = (
     "a function or object that takes (observations, masks), or an instance of a StatefulAgent"
@@ -121,7 +122,8 @@ def _neighbourhood(key: str, source: str, folder: str) -> Neighbourhood:
 
 
 def is_spec(text: str) -> bool:
-    return ":" in text and text.rpartition(":")[2].replace(".", "_").isidentifier()
+    has_source = ":" in text and not text.startswith(BUILTIN)
+    return has_source and text.rpartition(":")[2].replace(".", "_").isidentifier()
 
 
 def names_code(text: str) -> bool:

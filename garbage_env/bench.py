@@ -83,7 +83,7 @@ def every_seat(num_envs: int = 1024, workers: int = 1, rules: Rules = REGAL) -> 
 
 
 def matches(luck: bool, games: int = 4800, workers: int = 1, rules: Rules = REGAL) -> Workload:
-    agents = ["numbers_only", *["greedy"] * (rules.players - 1)]
+    agents = ["builtin:numbers_only", *["builtin:greedy"] * (rules.players - 1)]
     return lambda: arena.play(agents, rules, games=games, luck=luck, workers=workers).games
 
 

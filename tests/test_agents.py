@@ -1,11 +1,18 @@
+import copy
+import functools
+import pickle
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import safetensors.numpy
 from helpers import SAMPLES, TINY_DECK, make_vec, python
 
 import garbage_env
-from garbage_env import AgentError, Game, InputError, Rules, agents, arena
+from garbage_env import AgentError, Game, InputError, Rules, agents, arena, solver
 from garbage_env.agents import shipped_weights, tensor_files, weights
+from garbage_env.game.observations import shows_kind
 
 WEIGHTS = SAMPLES / "run-1" / "policy.safetensors"
 
@@ -161,3 +168,78 @@ def test_lookahead_uses_the_real_counts():
         arena.play(["lookahead", "optimal"], rules, games=2400).agents[0].adjusted_win_rate.low
         > 0.5
     )
+
+
+@pytest.fixture
+def runs_with_built_in_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in agents.NAMES:
+        (tmp_path / name).symlink_to(SAMPLES / "run-1")
+
+
+@pytest.mark.usefixtures("runs_with_built_in_names")
+def test_a_built_in_name_that_is_also_a_path_is_refused(refused):
+    Path("counter").unlink()
+    shutil.copy(WEIGHTS, "counter")
+    for use in (
+        agents.make,
+        lambda spec: arena.play([spec, "builtin:greedy"], games=2),
+        lambda spec: arena.leaderboard([spec, "builtin:greedy"], games=2),
+        lambda spec: make_vec(2, opponent=[spec]),
+        lambda spec: make_vec(2).set_attr("opponent", spec),
+        lambda spec: solver.exploitability(spec, size=1, endless_deck=True),
+    ):
+        for name in ("ppo", "counter"):
+            with pytest.raises(InputError, match=rf"write \./{name} .* builtin:{name}"):
+                use(name)
+    assert "builtin:ppo" in refused("compare", "ppo", "dqn")
+    assert agents.make("./ppo").architecture == agents.make(Path("ppo")).architecture
+    assert isinstance(agents.make("builtin:ppo"), shipped_weights.ShippedAgent)
+    with pytest.raises(InputError, match="did you mean 'greedy'"):
+        agents.make("builtin:gredy")
+
+
+@pytest.mark.usefixtures("runs_with_built_in_names")
+def test_defaults_are_the_built_in_agents_in_any_folder(garbage):
+    env = make_vec(2)
+    for one in (env, copy.deepcopy(env), pickle.loads(pickle.dumps(env))):
+        one.reset(seed=0)
+        assert one.opponent == "greedy" and not one._setup.calls_python
+    assert garbage_env.GarbageEnv().opponent == "greedy"
+    assert "against greedy" in repr(solver.mdp(size=1))
+    assert arena.leaderboard(games=2, luck=False).anchor == "greedy"
+    result = arena.play(["builtin:greedy", "./greedy"], games=2, luck=False)
+    assert [one.name for one in result.agents] == ["greedy", "./greedy"]
+    assert garbage("compare", "builtin:ppo", "dqn")[0] == 0
+
+
+def test_a_folder_that_is_no_run_leaves_a_built_in_name_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("greedy").mkdir()
+    assert agents.make("greedy").name == "greedy"
+
+
+def wrapped(function):
+    return functools.wraps(function)(lambda *arguments: function(*arguments))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda bot: bot.play,
+        lambda bot: functools.partial(bot.play),
+        lambda bot: wrapped(bot),
+        lambda bot: wrapped(functools.partial(bot.play)),
+    ],
+)
+def test_what_stands_for_an_agent_gets_its_kind_of_observation(form):
+    class Forgetful:
+        observation = "recent"
+
+        def play(self, seen, masks):
+            assert shows_kind(seen, "recent")
+            return masks.argmax(1)
+
+        __call__ = play
+
+    arena.play([form(Forgetful()), "greedy"], games=4, single_round=True, luck=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cloudpickle
 import pytest
-from helpers import SAMPLES, make, python
+from helpers import make, python
 
 from garbage_env import AgentError, InputError, agents, arena
 from garbage_env.agents import parcels, seats
@@ -212,13 +212,6 @@ def test_errors_give_the_file_and_line(tmp_path):
     for spec in ("bot.py", "bot.py:"):
         with pytest.raises(InputError, match=r"as in bot\.py:my_agent"):
             agents.make(spec)
-
-
-def test_a_run_with_a_built_in_agents_name_is_pointed_out(tmp_path):
-    (tmp_path / "ppo").symlink_to(SAMPLES / "run-1")
-    with pytest.warns(UserWarning, match=r"built-in agent.*write \./ppo"):
-        assert agents.make("ppo").name == "ppo"
-    assert agents.make("./ppo").architecture
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from typing import Any
 
 from garbage_env import arena
-from garbage_env.agents import BASELINES, Agent
+from garbage_env.agents import BASELINES, Agent, specs
 from garbage_env.output import progress_bars
 from garbage_env.rules import Rules
 from garbage_env.train.history import YARDSTICK, Row
@@ -14,7 +14,7 @@ _PROGRESS_SEED, _FINAL_SEED = 2**63 + 1, 2**63 + 2
 
 
 def _against(agent: Agent, opponent: str, rules: Rules, games: int, seed: int) -> Any:
-    agents: list[Any] = [agent, *[opponent] * (rules.players - 1)]
+    agents: list[Any] = [agent, *[specs.as_builtin(opponent)] * (rules.players - 1)]
     return arena.play(agents, rules, games=games, seed=seed).agents[0]
 
 

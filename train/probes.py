@@ -26,7 +26,7 @@ _MARKS = ("face_down", "wilds", "discard", "phase", "to_move", "starter", "finis
 @functools.cache
 def sample(observation: str = "full") -> tuple[Array, Array]:
     """The observations and masks of some 2,000 choices, from all stages of play."""
-    seen, masks, chooser = [], [], agents.make("random", seed=0)
+    seen, masks, chooser = [], [], agents.make("builtin:random", seed=0)
     for rules in _RULE_SETS:
         env = GarbageVectorEnv(
             _GAMES, rules, observation=observation, skip_forced=True, autoreset_mode="same_step"

@@ -68,7 +68,7 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         num_envs: int,
         rules: RulesLike | Sequence[RulesLike] = None,
         *,
-        opponent: AgentLike | Sequence[AgentLike] = "greedy",
+        opponent: AgentLike | Sequence[AgentLike] = "builtin:greedy",
         seat: int | None = None,
         random_sizes: bool = False,
         observation: str = "full",

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env.agents import NAMES, AgentLike, seats
+from garbage_env.agents import NAMES, AgentLike, seats, specs
 from garbage_env.arena import elo
 from garbage_env.arena.contest import DEFAULT_GAMES, play
 from garbage_env.arena.elo import Pairing
@@ -167,7 +167,9 @@ def leaderboard(
     """
     rules, games = resolve(rules, **options), checks.integer("games", games, 1, limits.GAMES)
     if agents is None:
-        agents = [name for name in NAMES if name != "optimal" or rules.players == 2]
+        agents = [
+            specs.as_builtin(name) for name in NAMES if name != "optimal" or rules.players == 2
+        ]
     players = _entrants(agents, rules)
     order = itertools.combinations if rules.players == 2 else itertools.permutations
     pairs = list(order(players, 2))

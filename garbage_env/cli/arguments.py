@@ -14,7 +14,8 @@ from garbage_env.inputs import limits, parsers
 
 AGENT_HELP = (
     "random, draw_only, greedy, numbers_only, counter, optimal, lookahead, expert, ppo, "
-    "a run folder, checkpoint or weights file, module:name or file.py:name"
+    "a run folder, checkpoint or weights file, module:name or file.py:name; "
+    "where a name is also a path, write builtin:NAME or ./NAME"
 )
 
 

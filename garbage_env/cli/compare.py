@@ -20,15 +20,23 @@ def add_arguments(parser: arguments.Parser) -> None:
     arguments.add_json(parser)
 
 
-def _is_report(given: str) -> bool:
-    """A folder of training keeps that meaning, even if it has a reference's name."""
+def _path(given: str) -> str:
+    """A reference's name as its file."""
+    from garbage_env.agents import specs
     from garbage_env.suite import REFERENCES
+    from garbage_env.suite.reports import REPORT, SHIPPED
+
+    name = specs.builtin_name(given, REFERENCES, (REPORT, "settings.toml", "**/progress.csv"))
+    return str(SHIPPED / f"{name}.json") if name else given
+
+
+def _is_report(given: str) -> bool:
     from garbage_env.suite.reports import REPORT
 
-    path = reading.path(given)
+    path = reading.path(_path(given))
     if path.is_dir():
         return (path / REPORT).exists() and not any(path.rglob("progress.csv"))
-    return given in REFERENCES or (path.suffix.lower() == ".json" and path.exists())
+    return path.suffix.lower() == ".json" and path.exists()
 
 
 def _compare(runs: list[str], chart: str) -> Any:
@@ -39,7 +47,7 @@ def _compare(runs: list[str], chart: str) -> Any:
         return comparing.compare(runs, chart)
     from garbage_env import suite
 
-    loaded = [suite.Report.load(given) for given in (runs if len(runs) == 2 else reports)]
+    loaded = [suite.Report.load(_path(given)) for given in (runs if len(runs) == 2 else reports)]
     if len(runs) != 2:
         raise InputError(
             f"{reports[0]} is a report of the suite; give just one more, or the name of a "

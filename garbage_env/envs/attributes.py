@@ -168,10 +168,14 @@ for _option in OPTIONS:
 _KEYWORDS = frozenset(name for name in vars(Attributes) if not name.startswith("_"))
 
 
+def _is_same(one: Any, other: Any) -> bool:
+    return one is other or (isinstance(one, str | tuple) and one == other)
+
+
 class _BatchOpponent(Live):
     def _read(self, env: Any) -> Any:
         given = env._batch.opponents_given()
-        return given[0] if all(one is given[0] for one in given) else tuple(given)
+        return given[0] if all(_is_same(one, given[0]) for one in given) else tuple(given)
 
 
 class _BatchSeat(Fixed[int | None]):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from garbage_env.agents import AgentLike, seats
+from garbage_env.agents import AgentLike, seats, specs
 from garbage_env.envs.budget import Budget
 from garbage_env.errors import IllegalActionError, InputError, StateError, show, unknown
 from garbage_env.game import cards, observations, snapshots
@@ -42,7 +42,9 @@ def require_reset(state: State) -> None:
 
 def as_given(opponent: Any) -> Any:
     """What the `opponent` attribute shows. A list becomes a tuple: edits to it would do nothing."""
-    return tuple(opponent) if isinstance(opponent, list) else opponent
+    if isinstance(opponent, list | tuple):
+        return tuple(map(as_given, opponent))
+    return specs.plain(opponent) if isinstance(opponent, str) else opponent
 
 
 def time_limit(name: str, value: Any) -> int | None:

@@ -73,7 +73,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
         self,
         rules: RulesLike | Sequence[RulesLike] = None,
         *,
-        opponent: AgentLike | Sequence[AgentLike] = "greedy",
+        opponent: AgentLike | Sequence[AgentLike] = "builtin:greedy",
         seat: int | None = None,
         random_sizes: bool = False,
         observation: str = "full",

@@ -76,7 +76,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         num_envs: int = 1,
         rules: RulesLike | Sequence[RulesLike] = None,
         *,
-        opponent: AgentLike | Sequence[AgentLike] = "greedy",
+        opponent: AgentLike | Sequence[AgentLike] = "builtin:greedy",
         seat: int | None = None,
         random_sizes: bool = False,
         observation: str = "full",

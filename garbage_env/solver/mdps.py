@@ -147,7 +147,7 @@ class _TableAgent(BuiltIn):
 
 
 @notices.waiting("building the MDP")
-def mdp(rules: RulesLike = None, opponent: AgentLike = "greedy", **options: Any) -> MDP:
+def mdp(rules: RulesLike = None, opponent: AgentLike = "builtin:greedy", **options: Any) -> MDP:
     """The game against one opponent as a finite MDP, for value iteration and tabular methods.
 
     Args:
