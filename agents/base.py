@@ -14,10 +14,14 @@ from garbage_env.rules import Rules
 Agent: TypeAlias = Callable[[Array, Array], Any]
 
 _OTHER_KIND: dict[str | None, str] = {"full": "recent", "recent": "full"}
+_TIE = 1e-5  # Two scores tie within this share of the largest in their row.
 
 
 def best_legal(scores: Array, masks: Array) -> Array:
-    return np.where(masks != 0, np.nan_to_num(scores), -np.inf).argmax(axis=1)
+    """The first legal action that ties with the best, so that no CPU's rounding decides a tie."""
+    tolerance = _TIE * np.abs(scores := np.nan_to_num(scores)).max(axis=1, keepdims=True)
+    scores = np.where(masks != 0, scores, -np.inf)
+    return (scores >= scores.max(axis=1, keepdims=True) - tolerance).argmax(axis=1)
 
 
 class BuiltIn:

@@ -12,6 +12,7 @@ from helpers import SAMPLES, TINY_DECK, make_vec, python
 import garbage_env
 from garbage_env import AgentError, Game, InputError, Rules, agents, arena, solver
 from garbage_env.agents import shipped_weights, tensor_files, weights
+from garbage_env.agents.base import best_legal
 from garbage_env.game.observations import shows_kind
 
 WEIGHTS = SAMPLES / "run-1" / "policy.safetensors"
@@ -243,3 +244,9 @@ def test_what_stands_for_an_agent_gets_its_kind_of_observation(form):
         __call__ = play
 
     arena.play([form(Forgetful()), "greedy"], games=4, single_round=True, luck=False)
+
+
+def test_scores_that_differ_only_by_rounding_tie_and_the_first_wins():
+    scores = np.float32([[9, 0.5, 0.5 + 1e-7, 0], [9, 0.5, 0.501, 0], [0, 0, 0, 0]])
+    masks = np.int8([[0, 1, 1, 1]] * 3)
+    assert best_legal(scores, masks).tolist() == [1, 2, 1]
