@@ -4,7 +4,6 @@ There are two architectures. "mlp" takes the whole observation. "slots" treats a
 it sees only sums over slots, and scores each slot for a wild with one shared set of weights.
 """
 
-import functools
 import itertools
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from garbage_env.game import observations as layout
-from garbage_env.kernel.layout import PLACING_WILD, SLOTS, Array
+from garbage_env.kernel.layout import MAX_PLAYERS, PLACING_WILD, SLOTS, Array
 
 ARCHITECTURES = ("slots", "mlp")
 _SUM_SCALE = 0.25  # Brings a count of slots near the range of the other inputs.
@@ -23,7 +22,6 @@ def _field(observations: Any, name: str, length: int, start: int = 0) -> Any:
     return observations[:, start : start + length]
 
 
-@functools.cache
 def _columns(seats: int) -> tuple[Array, Array]:
     """Where an observation has the planes, and the flags that end the summary."""
     every = np.arange(layout.SIZE)[None]
@@ -41,22 +39,26 @@ def _columns(seats: int) -> tuple[Array, Array]:
     return np.hstack(planes)[0], np.hstack(flags)[0]
 
 
+_COLUMNS = {seats: _columns(seats) for seats in range(2, MAX_PLAYERS + 1)}
+
+
 def slot_inputs(observations: Any, seats: int, library: ModuleType = np) -> tuple[Any, Any]:
     """The "slots" inputs: a summary [N, S], and planes [N, P, 10] with a value per slot.
 
     The summary has the sum over slots of each product of two planes. That is a general way to
     pool, and says nothing of how the game is played. `library` is NumPy or torch.
     """
+    count, depth = observations.shape[0], 2 * seats + 1  # A trace would keep `len` as a constant.
     # With the batch as the last axis in memory, each operation runs along it as one vector.
-    planes, flags = (observations.T[columns] for columns in _columns(seats))
-    marks = planes[:-SLOTS].reshape(2 * seats + 1, SLOTS, len(observations))
+    planes, flags = (observations.T[columns] for columns in _COLUMNS[seats])
+    marks = planes[:-SLOTS].reshape(depth, SLOTS, count)
     if library is np:
         products = np.einsum("psn,qsn->pqn", marks, marks)
     else:  # Torch's einsum is five times slower than this.
         products = (marks[:, None] * marks).sum(2)
-    products = products.reshape(len(marks) ** 2, len(observations))
+    products = products.reshape(depth**2, count)
     summary = library.concatenate([products * _SUM_SCALE, flags])
-    return summary.T, planes.T.reshape(len(observations), len(marks) + 1, SLOTS)
+    return summary.T, planes.T.reshape(count, depth + 1, SLOTS)
 
 
 def slot_scores(weights: Any, planes: Any) -> Any:

@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 import garbage_env
 from garbage_env import InputError, Rules, agents, arena
 from garbage_env.agents import seats, tensor_files, weights
-from garbage_env.game.observations import masks_of
 from garbage_env.train import (
     GarbageVecEnv,
     algorithm_settings,
     every_seat,
     history,
+    layers,
     ppo,
     settings,
     starts,
@@ -47,7 +47,7 @@ def test_an_observation_tells_its_mask(rules, kind):
     env = garbage_env.batch_env(32, rules, observation=kind)
     step, chooser = env.reset(seed=0), agents.make("random", seed=0)
     for _ in range(150):
-        assert np.array_equal(masks_of(step.observations), step.masks)
+        assert np.array_equal(layers.legal(torch.as_tensor(step.observations)), step.masks)
         step = env.step(chooser(step.observations, step.masks))
 
 

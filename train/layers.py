@@ -10,9 +10,17 @@ from torch import Tensor, nn
 
 from garbage_env.agents import network_inputs
 from garbage_env.errors import InputError
-from garbage_env.game.observations import SIZE, masks_of
+from garbage_env.game.observations import AT, SIZE
 from garbage_env.inputs import checks
-from garbage_env.kernel.layout import ACTIONS, FIRST_SLOT, MAX_PLAYERS
+from garbage_env.kernel.layout import (
+    ACTIONS,
+    DRAWING,
+    FIRST_SLOT,
+    MAX_PLAYERS,
+    PLACING_WILD,
+    SLOTS,
+    WILD,
+)
 
 MASKED = -1e8
 
@@ -25,7 +33,10 @@ def check_space(space: Any, user: object) -> None:
         )
 
 
-def check_unscaled(observations: Tensor) -> None:
+def check_unscaled(module: nn.Module, observations: Tensor) -> None:
+    """Only while it learns: a branch on values would stop a module being traced or compiled."""
+    if not module.training or torch.jit.is_tracing() or torch.compiler.is_compiling():
+        return
     if observations[:1].min() < 0 or observations[:1].max() > 1:
         raise InputError(
             "this network reads observations as the env gives them, from 0 to 1; "
@@ -48,10 +59,22 @@ def through(layers: nn.ModuleList, values: Tensor) -> Tensor:
 
 
 def legal(observations: Tensor, masks: Any = None) -> Tensor:
-    """The masks as booleans. An algorithm that keeps none gets those of its observations."""
-    if masks is None:
-        masks = masks_of(observations.detach().cpu().numpy())
-    return torch.as_tensor(masks, device=observations.device).reshape(-1, ACTIONS) != 0
+    """The masks as booleans. An algorithm that keeps none gets those of its observations.
+
+    Those are worked out in tensors, so that a traced or exported policy needs no kernel. A test
+    holds them to the kernel's.
+    """
+    if masks is not None:
+        return torch.as_tensor(masks, device=observations.device).reshape(-1, ACTIONS) != 0
+
+    def flags(start: int, count: int = 1) -> Tensor:
+        return observations[:, start : start + count] > 0.5
+
+    face_down, placing = flags(AT.face_down, SLOTS), flags(AT.phase + PLACING_WILD)
+    open_slots = face_down | (flags(AT.wilds, SLOTS) & flags(AT.wilds_bounce))
+    fits = (open_slots & flags(AT.discard, SLOTS)) | (face_down & flags(AT.discard + WILD))
+    can_take = fits.any(dim=1, keepdim=True) & flags(AT.phase + DRAWING)
+    return torch.cat([~placing, can_take, face_down & placing], dim=1)
 
 
 class Choice(NamedTuple):
@@ -121,7 +144,7 @@ class Layers(nn.Module):
             self.memory = nn.LSTM(shown, memory)
 
     def inputs(self, observations: Tensor) -> tuple[Tensor, Tensor | None]:
-        check_unscaled(observations)
+        check_unscaled(self, observations)
         return network_inputs.inputs(observations, self.architecture, self.seats, torch)
 
     def scores(self, summary: Tensor, planes: Tensor | None) -> Tensor:

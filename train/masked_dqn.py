@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+import torch
 from stable_baselines3 import DQN
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor
 
-from garbage_env.game.observations import SIZE, masks_of
+from garbage_env.game.observations import SIZE
 from garbage_env.kernel.layout import Array
 from garbage_env.train.layers import MASKED, Layers, legal
 
@@ -42,12 +43,15 @@ class MaskedQPolicy(DQNPolicy):
 class MaskedDQN(DQN):
     def explore(self, observations: Array, masks: Array) -> Array:
         """Epsilon-greedy over the legal actions, with a draw for each game."""
-        best = self.policy.predict(observations, deterministic=True)[0]
+        layers: Any = self.q_net.layers
+        with torch.no_grad():
+            scores = layers.scores(*layers.inputs(torch.as_tensor(observations))).numpy()
         noise = np.random.random((len(masks), 1 + masks.shape[1]))  # noqa: NPY002 (SB3 seeds it)
-        any_legal = ((1 + noise[:, 1:]) * masks).argmax(axis=1)
-        return np.where(noise[:, 0] < self.exploration_rate, any_legal, best)
+        preferences = np.where(noise[:, :1] < self.exploration_rate, noise[:, 1:], scores)
+        return np.where(masks, preferences, -np.inf).argmax(axis=1)
 
     def _sample_action(self, *unused: Any) -> tuple[Array, Array]:
+        env: Any = self.env
         observations: Any = self._last_obs
-        actions = self.explore(observations, masks_of(observations))
+        actions = self.explore(observations, env.action_masks())
         return actions, actions

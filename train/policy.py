@@ -183,7 +183,7 @@ class SlotExtractor(BaseFeaturesExtractor):
         Args:
             observations: `float32[N, 152]`.
         """
-        layers.check_unscaled(observations)
+        layers.check_unscaled(self, observations)
         summary, planes = network_inputs.slot_inputs(observations, self._seats, torch)
         scores = network_inputs.slot_scores(self._slot.weight, planes).T
         return torch.cat([self._layer(summary).relu(), scores], dim=1)

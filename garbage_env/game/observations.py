@@ -10,11 +10,11 @@ import numpy as np
 
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import checks
-from garbage_env.kernel.engine.observation import AT, SHAPES
+from garbage_env.kernel.engine.observation import AT as AT
+from garbage_env.kernel.engine.observation import SHAPES
 from garbage_env.kernel.engine.observation import SIZE as SIZE
 from garbage_env.kernel.engine.observation import VERSION as VERSION
-from garbage_env.kernel.entries import answers
-from garbage_env.kernel.layout import ACTIONS, GAME, MAX_CARDS, MAX_PLAYERS, SLOTS, Array
+from garbage_env.kernel.layout import MAX_CARDS, MAX_PLAYERS, SLOTS, Array
 from garbage_env.rules import CHOICES, FLAGS, Rules
 
 KINDS = ("full", "recent")
@@ -141,13 +141,6 @@ def shows_kind(observations: Array, kind: str) -> bool:
     flags = observations[:, AT.stock_size : AT.reshuffled + 1]
     is_sure = np.signbit(flags).any(axis=1) | ((size == 1) & ~is_endless)  # No real stock is whole.
     return bool(is_sure.any() and ((flags == 0) | (flags == 1)).all())
-
-
-def masks_of(observations: Array) -> Array:
-    """The mover's mask in each of a batch, of either kind, for learners that keep no masks."""
-    masks = np.empty((len(observations), ACTIONS), np.int8)
-    answers.legal_masks(np.zeros(1, GAME), np.require(observations, FLOAT, ("C", "A", "W")), masks)
-    return masks
 
 
 def lowest(kind: str) -> Array:

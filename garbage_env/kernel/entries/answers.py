@@ -1,6 +1,6 @@
-"""What follows from observations alone: the legal actions, and the compiled bots' choices."""
+"""What follows from observations alone, such as the compiled bots' choices."""
 
-from garbage_env.kernel.engine import bots, observation, turns
+from garbage_env.kernel.engine import bots, observation
 from garbage_env.kernel.layout import DRAW, Array
 from garbage_env.kernel.support import bits
 from garbage_env.kernel.support.jit import entry
@@ -15,15 +15,6 @@ def bot_actions(scratch: Array, bot: int, observations: Array, masks: Array, out
         observation.read(observations[row], game)
         action = bots.choose(game, bot, legal) if legal & (legal - 1) else DRAW
         out[row] = action if (legal >> action) & 1 else bits.lowest(legal)
-
-
-@entry
-def legal_masks(scratch: Array, observations: Array, out: Array) -> None:
-    """The mover's mask in each observation. `scratch` is one game. An ending offers a draw."""
-    game = scratch[0]
-    for row in range(len(out)):
-        observation.read(observations[row], game)
-        observation.write_mask(max(turns.legal_actions(game), 1 << DRAW), out[row])
 
 
 @entry
