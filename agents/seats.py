@@ -11,7 +11,7 @@ from garbage_env.agents import origins
 from garbage_env.agents.base import Agent, BuiltIn
 from garbage_env.agents.bots import Bot
 from garbage_env.agents.briefing import Briefer, Question
-from garbage_env.agents.specs import AgentLike, make, observation_kind, plain
+from garbage_env.agents.specs import AgentLike, attribute, make, observation_kind, plain
 from garbage_env.agents.stateful import StatefulAgent
 from garbage_env.errors import AgentError, GarbageError, show
 from garbage_env.game import cards
@@ -47,6 +47,10 @@ class Player:
         """Of the observations that it is given."""
         return observation_kind(self.agent)
 
+    @property
+    def skips_forced(self) -> bool:
+        return attribute(self.agent, "skip_forced") is not False
+
     def seated(self) -> "Player":
         """This player, for one env, arena block or session. Only then can it be asked."""
         kind = self.kind()
@@ -55,6 +59,15 @@ class Player:
 
     def ask(self, question: Question) -> Array:
         """The agent's actions, as legal int64s. It gets copies, to keep or change as it likes."""
+        if not (self.skips_forced and question.state.games["seating"]["asks_forced"][0]):
+            return self._call(question)
+        # The kernel stops at forced steps for another agent at this table.
+        actions, has_choice = question.masks.argmax(axis=1), question.masks.sum(axis=1) > 1
+        if has_choice.any():
+            actions[has_choice] = self._call(question.part(has_choice))
+        return actions
+
+    def _call(self, question: Question) -> Array:
         agent, seen, masks = self.agent, question.observations, question.masks
         if self.briefer is None:
             if isinstance(agent, BuiltIn) and type(agent).__call__ is BuiltIn.__call__:
@@ -160,6 +173,10 @@ def controllers(players: Sequence[Player]) -> list[int]:
         else ASK_AGENT + agents.index(id(player.agent))
         for player in players
     ]
+
+
+def any_wants_forced(players: Iterable[Player]) -> bool:
+    return not all(player.skips_forced for player in players)
 
 
 def answer(players: Sequence[Player], asked: Array, question: Question) -> Array:

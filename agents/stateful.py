@@ -14,13 +14,15 @@ class StatefulAgent(abc.ABC):
 
     Attributes:
         observation: The kind that it is given wherever it sits, `"full"` or `"recent"`.
+        skip_forced: Set it to False to be called at forced steps too, where one action is legal.
     """
 
     observation = "full"
+    skip_forced = True
 
     @abc.abstractmethod
     def act(self, observations: Array, masks: Array, ids: Array, starts: Array) -> Any:
-        """Choose for a batch of seats. It is called only where there is a choice.
+        """Choose for a batch of seats. By default it is called only where there is a choice.
 
         Args:
             observations: `float32[N, 152]`.

@@ -14,6 +14,7 @@ from garbage_env.agents import StatefulAgent, seats
 from garbage_env.arena import contest
 from garbage_env.play.lobby import Lobby
 from garbage_env.play.session import Session
+from garbage_env.suite import TASKS, scoring
 
 CardCounter = runpy.run_path(str(ROOT / "examples" / "card_counter.py"))["CardCounter"]
 
@@ -212,3 +213,58 @@ def test_likely_slips_are_named():
         Historian()(np.zeros((1, 152)), np.ones((1, 12)))
     with pytest.raises(TypeError, match="act"):
         StatefulAgent()
+
+
+class CountsForced(Historian):
+    def __init__(self, skip_forced):
+        super().__init__()
+        self.skip_forced, self.forced = skip_forced, 0
+
+    def act(self, observations, masks, ids, starts):
+        self.forced += (masks.sum(axis=1) == 1).sum()
+        return super().act(observations, masks, ids, starts)
+
+
+def _play_in(env):
+    step = stepper(env, 0)
+    for _ in range(30):
+        step()
+
+
+def _seated_later(table):
+    env = make(players=3)
+    env.opponent = table
+    _play_in(env)
+
+
+@pytest.mark.parametrize(
+    "play",
+    [
+        lambda table: arena.play([*table, "greedy"], size=2, games=6, luck=False),
+        lambda table: _play_in(make(opponent=table, players=3)),
+        lambda table: _play_in(make_vec(3, opponent=table, players=3)),
+        _seated_later,
+    ],
+)
+def test_only_an_agent_that_asks_for_forced_steps_is_shown_them(play):
+    play(table := [CountsForced(skip_forced=False), CountsForced(skip_forced=True)])
+    assert table[0].forced > 0 == table[1].forced
+
+
+def test_forced_steps_change_no_result():
+    def shown_all(observations, masks):
+        return last_legal(masks)
+
+    shown_all.skip_forced = False
+    one, other = (
+        arena.play([agent, "greedy"], games=40, single_round=True).agents[0]
+        for agent in (shown_all, lambda _, masks: last_legal(masks))
+    )
+    assert one.win_rate == pytest.approx(other.win_rate)
+
+
+@pytest.mark.parametrize(("task", "is_shown"), [("credit", True), ("tiny", False)])
+def test_scoring_shows_a_memory_the_forced_steps_that_its_task_shows(task, is_shown):
+    agent = CountsForced(skip_forced=not is_shown)  # The task overrules it.
+    scoring.win_rate(TASKS[task], agent, 0, lambda _: True)
+    assert (agent.forced > 0) == is_shown

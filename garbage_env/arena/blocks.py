@@ -70,6 +70,7 @@ def _deal(job: Job, numbers: Array) -> tuple[State, Array]:
     state = State.new(job.rules, len(numbers))
     state.use_random_sizes(job.random_sizes)
     state.seat(rotations.take(shifts, axis=0))
+    state.ask_forced(seats.any_wants_forced(job.players))
     state.seed(job.seed, next_match=numbers // job.group if job.paired else numbers)
     state.deal()
     return state, (np.arange(count)[:, None] + shifts) % count

@@ -87,6 +87,7 @@ class Batch(Lockstep):
         codes[asks] = ASK_AGENT + renumbered
         self.state.set_controllers(codes)
         self._opponents = [players[code - ASK_AGENT] for code in in_use]
+        self.state.ask_forced(seats.any_wants_forced(self._opponents))
         self._calls_python, self._opponent_by_game = bool(self._opponents), given
 
     def _blank_step(self) -> Step:

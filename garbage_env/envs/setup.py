@@ -151,6 +151,7 @@ class Setup:
         if self.opponents:
             state.seat_learner(self.seat)
             state.seat(seats.controllers(self.opponents), start=1)
+            state.ask_forced(seats.any_wants_forced(self.opponents))
         return state
 
     def deal(

@@ -131,6 +131,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
             state.seed(seeds.from_generator(self, 1)[0])
         if self._next_opponents:
             state.seat(seats.controllers(opponents), start=1)
+            state.ask_forced(seats.any_wants_forced(opponents))
         self._seat, _ = self._begin(state, options, opponents)
         super().reset(seed=None if seed is None else int(seed))
         self._seeded_from = self.np_random

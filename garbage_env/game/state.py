@@ -95,6 +95,9 @@ class State:
     def show_recent(self, shows: bool) -> None:
         self.games["seating"]["shows_recent"] = shows
 
+    def ask_forced(self, asks: bool) -> None:
+        self.games["seating"]["asks_forced"] = asks
+
     def pay_rounds(self, pays: bool) -> None:
         self.games["seating"]["pays_rounds"] = pays
 

@@ -91,6 +91,7 @@ SEATING = np.dtype(
         ("random_sizes", np.bool_),
         ("shows_recent", np.bool_),  # The env's caller gets "recent" observations.
         ("rule_set", np.int16),  # This match's, by its place in the env's list.
+        ("asks_forced", np.bool_),  # Python's agents are asked at forced steps too.
     ],
     align=True,
 )

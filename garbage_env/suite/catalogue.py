@@ -45,7 +45,7 @@ _LISTED = (
     ),
     Task(
         name="credit",
-        version=0,
+        version=1,
         asks="Can it assign credit over hundreds of steps?",
         rules=Rules(endless_deck=True),
         skip_forced=False,

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from garbage_env.agents import AgentLike, seats
+from garbage_env.agents import AgentLike, StatefulAgent, seats, specs
 from garbage_env.agents.briefing import Question
 from garbage_env.arena.blocks import Job, play_block
 from garbage_env.arena.intervals import ALPHA, Estimate, Moments
 from garbage_env.errors import AgentError, InputError, show
 from garbage_env.game import state
 from garbage_env.game.observations import cover_others
-from garbage_env.inputs import checks, parsers, reading
+from garbage_env.inputs import checks, reading
 from garbage_env.kernel.layout import Array
 from garbage_env.rules import Rules
 from garbage_env.suite import anchors
@@ -42,6 +42,12 @@ class _Examinee(seats.Player):
 
     task: Task = field(kw_only=True)
 
+    @property
+    def skips_forced(self) -> bool:
+        # To an agent that nothing follows from step to step, they would only cost time.
+        is_followed = isinstance(self.agent, StatefulAgent) or self.kind() == "recent"
+        return self.task.skip_forced or not is_followed
+
     def kind(self) -> str:
         return "recent" if self.task.observation == "recent" else super().kind()
 
@@ -59,7 +65,7 @@ class _Examinee(seats.Player):
 
 
 def _player(task: Task, agent: AgentLike, rules: Rules) -> seats.Player:
-    name = parsers.name(agent) if isinstance(agent, str) else None
+    name = specs.builtin_name(agent, (*specs.NAMES, *anchors.BY_NAME))
     player = seats.player(anchors.BY_NAME.get(name or "", agent), rules)
     if name in (task.floor, task.ceiling):
         return player
@@ -90,7 +96,7 @@ def win_rate(
     """The luck-adjusted rate, with the same weight for each rule set."""
     key, jobs = state.seed_key(checks.integer("seed", seed, 0)), []
     for rules in task._scored_on:
-        others = [seats.player(task.opponent, rules)] * (rules.players - 1)
+        others = [seats.player(specs.as_builtin(task.opponent), rules)] * (rules.players - 1)
         players = _player(task, agent, rules), *others
         how = {"rotates": True, "paired": True, "graded": True, "recorded": False}
         jobs.append(Job(rules, players, key, random_sizes=task.random_sizes, **how))

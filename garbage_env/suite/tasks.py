@@ -36,6 +36,7 @@ class Task:
         every_seat: Whether the learner plays all the seats in training.
         covers_others: Whether the other tableaus are shown as at the deal, all face down.
         held_out: The rule sets that it is scored on, where those are not `rules`.
+        env_version: The number in its `env_id`. It changes only when its games do.
     """
 
     name: str
@@ -52,6 +53,7 @@ class Task:
     every_seat: bool = False
     covers_others: bool = False
     held_out: tuple[Rules, ...] = ()
+    env_version: int = 0
     # Set only in the process of a run.
     _budget: Budget | None = field(default=None, init=False, repr=False, compare=False)
     _on_offer: Callable[[Any], None] | None = field(
@@ -61,7 +63,7 @@ class Task:
     @property
     def env_id(self) -> str | None:
         """Its id in Gymnasium, such as `Garbage-Signal-v0`. None if the learner has every seat."""
-        return None if self.every_seat else f"Garbage-{self.name.title()}-v{self.version}"
+        return None if self.every_seat else f"Garbage-{self.name.title()}-v{self.env_version}"
 
     @property
     def _scored_on(self) -> tuple[Rules, ...]:
@@ -72,6 +74,7 @@ class Task:
         return f"{self.name} gives the learner every seat, so its make_vec makes a batch_env"
 
     def _env(self, kind: type, *num_envs: int, is_counted: bool = True, **keywords: Any) -> Any:
+        from garbage_env.agents.specs import as_builtin
         from garbage_env.envs.budget import Budget
 
         if fixed := [key for key in keywords if key not in _FREE_KEYWORDS]:
@@ -84,7 +87,7 @@ class Task:
         own = ("rules", "random_sizes", "observation", "skip_forced")
         keywords |= {key: getattr(self, key) for key in own}
         if not self.every_seat:
-            keywords["opponent"] = self.opponent
+            keywords["opponent"] = as_builtin(self.opponent)
         # Most libraries know no masks, and a forfeit would be all that they learnt about.
         env = kind(*num_envs, on_illegal="first_legal", **keywords)
         env._setup.task, env._setup.covers_others = self.name, self.covers_others

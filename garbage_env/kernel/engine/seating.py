@@ -2,6 +2,7 @@
 
 from garbage_env.kernel.engine import bots, turns
 from garbage_env.kernel.layout import (
+    ASK_AGENT,
     ASK_ALWAYS,
     FORFEIT,
     NO_ACTION,
@@ -73,7 +74,7 @@ def own_action(game: Record) -> int:
     controller = game.seating.controllers[game.to_move]
     if legal == 0 or controller == ASK_ALWAYS:
         return NO_ACTION
-    if legal & (legal - 1) == 0:
+    if legal & (legal - 1) == 0 and not (controller >= ASK_AGENT and game.seating.asks_forced):
         return bits.lowest(legal)
     return bots.choose(game, controller, legal) if controller < ASK_ALWAYS else NO_ACTION
 
