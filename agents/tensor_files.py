@@ -41,16 +41,20 @@ def under(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
 
 def read(file: Path, kind: str, newest: int) -> tuple[dict[str, Array], dict[str, Any]]:
     """The tensors and header of a file of this kind. Errors leave it to the caller to name it."""
-    return read_any(file, {kind: newest})
+    return read_any(
+        file,
+        {kind: newest},
+        limits.CHECKPOINT_BYTES if kind == "checkpoint" else limits.WEIGHTS_BYTES,
+    )
 
 
-def read_any(file: Path, newest: Mapping[str, int]) -> tuple[dict[str, Array], dict[str, Any]]:
+def read_any(
+    file: Path, newest: Mapping[str, int], most: int = limits.WEIGHTS_BYTES
+) -> tuple[dict[str, Array], dict[str, Any]]:
     """`read`, for any of these kinds, each with its newest format."""
     try:
-        if not file.is_file() or file.stat().st_size > limits.WEIGHTS_BYTES:
-            raise InputError(
-                f"it must be a file within the limit of {limits.WEIGHTS_BYTES:,} bytes"
-            )
+        if not file.is_file() or file.stat().st_size > most:
+            raise InputError(f"it must be a file within the limit of {most:,} bytes")
         content = file.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}") from None

@@ -14,7 +14,7 @@ from garbage_env.inputs import checks, limits, reading
 from garbage_env.kernel.layout import MAX_PLAYERS, Array
 from garbage_env.output import files
 
-FORMAT, CHECKPOINT_FORMAT = 3, 2
+FORMAT, CHECKPOINT_FORMAT = 3, 3
 RUN_WEIGHTS = "policy.safetensors"  # In a run's folder.
 
 

@@ -31,6 +31,7 @@ TINY = ["--steps", "1536"] + [
         "final_games=12",
         "self_play=0.5",
         "pool_size=2",
+        "pool_every=2",
     ]
 ]
 WILD_RULES = [("never", True), ("always", True), ("always", False), ("except_last_round", True)]

@@ -209,7 +209,8 @@ def test_a_stored_run_of_format_2_resumes(garbage, tmp_path):
 
 def test_every_seats_decisions_are_handed_out_once_and_in_order():
     def taken(counts):
-        decisions = every_seat.Decisions(garbage_env.batch_env(8, players=3, size=2), seed=0)
+        decisions = every_seat.Decisions(garbage_env.batch_env(8, players=3, size=2))
+        decisions.deal(seed=0)
         parts = [decisions.take(count, lambda _, masks: last_legal(masks)) for count in counts]
         assert [len(part.actions) for part in parts] == counts
         return [

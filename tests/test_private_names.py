@@ -46,7 +46,7 @@ def aec_env():
         ("garbage_env/envs/vector.py", lambda: gymnasium.spaces.Box(0, 1), "_shape"),
         ("garbage_env/envs/aec.py", aec_env, "_accumulate_rewards _cumulative_rewards _skip_agent_selection _was_dead_step"),
         ("train/vec_env.py", lambda: DummyVecEnv([lambda: gymnasium.make("CartPole-v1")]), ""),
-        ("train/learner.py", model, ""),
+        ("train/learner.py", lambda: RecurrentPPO("MlpLstmPolicy", "CartPole-v1"), "_last_episode_starts _last_lstm_states _last_obs"),
         ("train/algorithms.py", dqn, "_on_step"),
         ("train/masked_dqn.py", dqn, "_last_obs _sample_action"),
         ("train/recurrent_policy.py", lambda: RecurrentPPO("MlpLstmPolicy", "CartPole-v1").policy, "_process_sequence"),

@@ -82,12 +82,8 @@ def test_past_selves_and_baselines_both_play_and_rewards_are_the_learners():
     )
     learner = Learner(chosen, [seats.player("draw_only", chosen.rules)])
     learner.learn(1)
-    players, picks = learner.pool.draw(np.random.default_rng(0))
-    assert [player.name for player in players] == [
-        "draw_only",
-        "past self",
-    ] and 0.4 < picks.mean() < 0.6
-    learner.learn(1)
+    names = [one.name for lineup in learner.env.get_attr("opponent") for one in lineup]
+    assert set(names) == {"draw_only", "past self"} and 160 < names.count("past self") < 240
     batch, paid = learner.env._batch, []
     for _ in range(20):
         step, _ = batch.step(last_legal(batch.masks()), deals_at_once=False)
@@ -347,9 +343,11 @@ def test_a_run_on_recent_observations_resumes_and_stamps_its_weights(garbage, tm
     assert garbage("train", *TINY, "--set=observation=recent", opponents, "--out", tmp_path)[0] == 0
     whole = agents.make(tmp_path)
     chosen = settings.load(tmp_path / "settings.toml")
-    learner = Learner(chosen, [])
+    learner = Learner(chosen, [seats.player(chosen.opponents[0], chosen.rules)])
     learner.restore(folders.load_checkpoint(tmp_path, chosen).tensors, 0)
-    assert {one.observation for one in (whole, learner.env, *learner.pool.selves)} == {"recent"}
+    assert {one.observation for one in (whole, learner.env, *learner.pool.selves.values())} == {
+        "recent"
+    }
     (tmp_path / "results.json").unlink()
     max((tmp_path / "checkpoints").iterdir()).unlink()
     assert garbage("train", "--out", tmp_path, "--resume")[0] == 0

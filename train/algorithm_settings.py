@@ -21,6 +21,7 @@ class A2CSettings(ActorCriticSettings):
     n_steps: int = 2
     ent_coef: float = 0.08
     checkpoint_every: int = 128
+    pool_every: int = 128
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class DQNSettings(RunSettings):
     num_envs: int = 64
     n_steps: int = 8
     checkpoint_every: int = 64
+    pool_every: int = 32
     max_grad_norm: float = 10.0
 
     def __post_init__(self) -> None:

@@ -21,7 +21,7 @@ from garbage_env.train.recurrent_policy import RecurrentPolicy
 class Algorithm(Protocol):
     """Made from a run's settings, an env and a seed."""
 
-    resumes_exactly: bool  # Whether its networks and optimiser are all its state.
+    resumes_exactly: bool  # Whether a checkpoint holds all its state.
 
     @property
     def model(self) -> BaseAlgorithm: ...

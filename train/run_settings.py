@@ -35,6 +35,7 @@ class RunSettings:
     opponents: tuple[str, ...] = ("greedy",)
     self_play: float = within(0.0, 0, 1)
     pool_size: int = within(8, 1, 64)
+    pool_every: int = within(16, 1, 10**6)
     every_seat: bool = False
     episodes: str = "rounds"
     observation: str = "full"

@@ -101,7 +101,7 @@ class Batch(Lockstep):
             np.zeros(count, bool),
         )
 
-    def _advance(self, rows: Array, actions: Array, step: Step) -> None:
+    def advance(self, rows: Array, actions: Array, step: Step) -> None:
         """Step these games, asking Python's opponents until each is back with its learner."""
         state = self.state
 
@@ -140,7 +140,7 @@ class Batch(Lockstep):
         step = self._blank_step()
         with self._all_or_nothing():
             self._deal(rows, seeds, options)
-            self._advance(rows, self._no_actions, step)
+            self.advance(rows, self._no_actions, step)
         if chosen is not None:
             self.state.show_learners(np.flatnonzero(~chosen), step.observations, step.masks)
             self.setup.shown(step.observations)
@@ -163,14 +163,14 @@ class Batch(Lockstep):
         if limit:
             lengths = np.where(self.waits_for_deal(), 0, self._lengths + 1)
         with self._all_or_nothing() if self._calls_python else contextlib.nullcontext():
-            self._advance(self._rows, actions, step)
+            self.advance(self._rows, actions, step)
             if limit:
                 step.truncated[:] = lengths >= limit
                 last_legal = self._cut_short(step.truncated)
             if deals_at_once:
                 rows = np.flatnonzero(step.ended | step.truncated)
                 endings = Endings(rows, step.observations[rows], step.masks[rows])
-                self._advance(rows, actions, step)
+                self.advance(rows, actions, step)
         if limit:
             lengths[endings.rows] = 0
             self._lengths, self._last_legal = lengths, last_legal

@@ -72,7 +72,7 @@ class SeatBatch(Lockstep):
             number,
         )
 
-    def _advance(self, rows: Array, actions: Array, step: BatchStep) -> None:
+    def advance(self, rows: Array, actions: Array, step: BatchStep) -> None:
         games = self.state.games, self.state.piles, self.state.rule_sets.packed
         outputs = step.observations, step.masks, step.seats, step.rewards, step.terminated
         threads.split(
@@ -89,7 +89,7 @@ class SeatBatch(Lockstep):
         step = self._blank_step(0)
         with self._all_or_nothing():
             self._deal(self._rows, seeds, options)
-            self._advance(self._rows, self._no_actions, step)
+            self.advance(self._rows, self._no_actions, step)
         self._steps = self._lengths[:] = 0
         step.actions = step.actions.copy()
         step._reset_key = self._reset_key = secrets.randbits(64)
@@ -99,7 +99,7 @@ class SeatBatch(Lockstep):
         require_reset(self.state)
         step = self._blank_step(self._steps + 1)
         step.actions = checks.actions(actions, self.count)
-        self._advance(self._rows, self._checked(step.actions, step.illegal), step)
+        self.advance(self._rows, self._checked(step.actions, step.illegal), step)
         step.actions, step._reset_key = step.actions.astype(np.int64), self._reset_key
         self._steps += 1
         if self._longest:
@@ -112,5 +112,5 @@ class SeatBatch(Lockstep):
     def _cut_short(self, rows: Array, step: BatchStep) -> None:
         step.cut_observations = self.state.show_every_seat(rows)
         self.state.end_episodes(rows)
-        self._advance(rows, self._no_actions, step)
+        self.advance(rows, self._no_actions, step)
         self._lengths[rows] = 0

@@ -106,14 +106,18 @@ class State:
         seating = self.games["seating"]
         seating["seed"], seating["matches"] = seed_key(seed), next_match
 
-    def seed_each(self, seeds: Sequence[int | None]) -> None:
+    def seed_each(self, seeds: Sequence[int | None], next_match: Array | int = 0) -> None:
         """Give each game its own seed. One with None goes on with the seed that it has."""
         seating, given = self.games["seating"], np.array([one is not None for one in seeds], bool)
         keys = np.array([seed_key(one) for one in seeds if one is not None], np.uint64)
-        seating["seed"][given], seating["matches"][given] = keys, 0
+        seating["seed"][given], seating["matches"][given] = keys, next_match
 
     def seeds(self) -> list[int]:
         return self.games["seating"]["seed"].tolist()
+
+    def matches_dealt(self) -> Array:
+        """How many each game has had from its seed, the one in play included."""
+        return self.games["seating"]["matches"].astype(np.int64)
 
     def deal(self, first: int = 0, deck: Sequence[cards.Card] | None = None) -> None:
         """Start each game's next match, with `first` to move and `deck` on top of the cards."""

@@ -4,6 +4,7 @@ SETTINGS_BYTES = 1 << 20  # A rules file, a training config or a snapshot.
 RECORD_LINE_BYTES = 16 << 20
 REPORT_BYTES = 64 << 20  # Of the suite.
 WEIGHTS_BYTES = 256 << 20
+CHECKPOINT_BYTES = 16 << 30  # On a resume. It holds the pool and the open decisions too.
 AGENT_SOURCE_BYTES = 64 << 20  # The modules that travel with one agent.
 ARRAY_ROWS = 50_000_000  # From `load_arrays`: 32 GB.
 NESTING = 16

@@ -12,7 +12,7 @@ _CURVE_POINTS = 8
 # A task decides the first of these. The rest are about a run's folder, which the suite has not.
 _UNUSED = (
     *("steps", "seed", "seeds", "rules", "opponents", "self_play", "pool_size", "every_seat"),
-    *("episodes", "observation"),
+    *("pool_every", "episodes", "observation"),
     *("checkpoint_every", "keep_checkpoints", "evaluations", "eval_games", "final_games"),
 )
 
@@ -61,6 +61,5 @@ def learn(settings: RunSettings, caveat: str, task: Task, seed: int) -> Agent:
         if learner.updates in offers:
             task.offer(learner.policy())
 
-    # As one stretch: a new one deals again, and a long match would never get to its reward.
     learner.learn(settings.updates, offer)
     return learner.policy()
