@@ -155,6 +155,44 @@ def test_a_start_gives_its_critic_shape_and_rules_unless_they_are_set():
     )
 
 
+@pytest.mark.parametrize(
+    ("config", "algorithm"),
+    [("ppo", "ppo"), ("a2c", "a2c"), ("default", "dqn"), ("self-play", "dqn")],
+)
+def test_an_algorithm_that_is_named_wins_over_the_starts(config, algorithm):
+    assert settings.load(config, {"start_from": str(SAMPLES / "run-2")}).algorithm == algorithm
+
+
+def test_rules_that_are_named_win_over_the_starts_though_they_are_the_defaults():
+    assert settings.load("ppo", {"start_from": str(SAMPLES / "run-2")}, {}).rules == Rules()
+
+
+@pytest.mark.parametrize("more", [[], ["--sweep=gamma=1,0.9", "--workers=1"]])
+def test_the_command_that_began_a_run_resumes_it_though_its_start_is_gone(garbage, tmp_path, more):
+    start = shutil.copytree(SAMPLES / "run-2", tmp_path / "start")
+    command = "train", "self-play", "--from", start, *QUICK, *more, "--out", tmp_path / "run"
+    command += "--set=learning_starts=0", "--set=num_envs=4"
+    assert garbage(*command, "--steps", 64)[0] == 0
+    shutil.rmtree(start)
+    assert garbage(*command, "--steps", 64, "--resume")[0] == 0
+    assert garbage(*command, "--steps", 128, "--resume")[0] == 0
+    assert {
+        history.read_csv(file.parent)[-1]["steps"] for file in tmp_path.rglob("progress.csv")
+    } == {128}
+
+
+def test_a_typed_name_that_is_also_a_run_is_refused_and_a_default_is_not(
+    garbage, refused, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(SAMPLES / "run-2", "greedy")
+    assert "builtin:greedy" in refused("train", "--set=opponents=greedy")
+    command = "train", *TINY, "--from", "ppo", "--out", "ppo"
+    assert garbage(*command)[0] == garbage(*command, "--resume")[0] == 0
+    assert "builtin:ppo" in refused("train", "--from", "ppo")
+    assert settings.load("default", {"start_from": "builtin:ppo"}).hidden == (32,)
+
+
 def test_starts_that_cannot_be_taken_whole(refused, tmp_path):
     stored = agents.make(SAMPLES / "run-1")
     stored.activation = "tanh"

@@ -134,14 +134,14 @@ def _is_a_seed(folder: Path) -> bool:
 def _seeds(folder: Path, settings: RunSettings) -> Iterator[Run]:
     for run, its_settings in folders.by_seed(folder, settings).items():
         if folders.holds_run(run):  # One seed may have been extended alone.
-            saved = configs.load(run / folders.SETTINGS)
+            saved = configs.saved(run / folders.SETTINGS)
             its_settings = saved if saved.steps >= its_settings.steps else its_settings
         yield _trained(run, its_settings)
 
 
 def runs_in(folder: Path) -> list[Run]:
     if (folder / folders.SETTINGS).is_file():
-        return list(_seeds(folder, configs.load(folder / folders.SETTINGS)))
+        return list(_seeds(folder, configs.saved(folder / folders.SETTINGS)))
     if sweeps.holds_sweep(folder):
         listed = sweeps.read(folder).items()
         return [run for name, settings in listed for run in _seeds(folder / name, settings)]

@@ -69,7 +69,7 @@ def _check_vacant(folder: Path, settings: RunSettings, resume: bool) -> RunSetti
         return None
     if not resume:
         raise InputError(f"{folder} holds a run; add --resume to go on, or choose another --out")
-    saved = configs.load(folder / SETTINGS)
+    saved = configs.saved(folder / SETTINGS)
     check_goes_on(folder, saved, settings)
     if (folder / RUN_WEIGHTS).exists() and not checkpoints(folder):
         raise InputError(

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from garbage_env.agents import parcels, seats, weights
+from garbage_env.agents import parcels, seats, specs, weights
 from garbage_env.inputs import reading
 from garbage_env.output import files
 from garbage_env.parallel import cluster, processes
@@ -36,7 +36,9 @@ class Plan:
 
     def _jobs_of(self, folder: Path) -> list[Job]:
         settings, top = self._runs[folder], self._top
-        opponents = tuple(seats.player(spec, settings.rules) for spec in settings.opponents)
+        opponents = tuple(
+            seats.player(specs.as_builtin(spec), settings.rules) for spec in settings.opponents
+        )
         by_seed = folders.by_seed(folder, settings)
         saved = folders.check(folder, settings, self._resume)
         if settings.seeds > 1:
@@ -69,7 +71,8 @@ class Plan:
         starts.check(stored, settings)
         self._start_files[folder] = file.read_bytes()
         critic = "its own" if starts.brings_critic(stored, settings) else "a new"
-        self._news[f"Starting from {settings.start_from}, with {critic} critic."] = None
+        line = f"Starting {settings.algorithm} from {settings.start_from}, with {critic} critic."
+        self._news[line] = None
         return stored
 
     def carry_out(self) -> None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 from garbage_env import rules
+from garbage_env.agents import specs
 from garbage_env.errors import InputError, unknown
 from garbage_env.inputs import checks, parsers, reading
 from garbage_env.train import starts
@@ -20,6 +22,10 @@ _PARSERS = {
 _TUNING = (
     *("steps", "n_steps", "batch_size", "learning_rate", "final_learning_rate", "gae_lambda"),
     *("ent_coef", "checkpoint_every", "eval_games", "final_games"),
+)
+_FROM_A_START = (
+    *("algorithm", "architecture", "hidden", "critic_hidden", "memory", "observation"),
+    *("episodes", "critic_warmup", "rules"),
 )
 
 
@@ -75,7 +81,9 @@ def _read_shipped(file: Any) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _read(config: reading.PathLike) -> tuple[dict[str, Any], dict[str, Any]]:
     if file := _shipped_file(config):
-        return _read_shipped(file)
+        own, options = _read_shipped(file)
+        # It shares the file of "default", which takes the algorithm of a start.
+        return own | ({"algorithm": "ppo"} if parsers.name(config) == "ppo" else {}), options
     if not reading.looks_like_file(config):
         raise unknown("config", str(config), names())
     mapping = reading.read_toml(config)
@@ -99,6 +107,23 @@ def from_mapping(mapping: Mapping[str, Any]) -> RunSettings:
     return _build(*parse(mapping))
 
 
+def saved(file: Path) -> RunSettings:
+    """Those in a run's folder. They list all that its start gave, which may be gone by now."""
+    return _build(*_read(file))
+
+
+def _check_unambiguous(typed: Mapping[str, Any]) -> None:
+    """From here on, and in a saved run, a bare name means the built-in agent."""
+    for spec in (*typed.get("opponents", ()), typed.get("start_from")):
+        specs.builtin_name(spec)
+
+
+def _inherited(spec: str, in_force: rules.Rules, resumed: RunSettings | None) -> dict[str, Any]:
+    if resumed is None or resumed.start_from != spec:
+        return starts.inherited(spec, starts.read(spec, in_force))
+    return {key: value for key, value in resumed.to_dict().items() if key in _FROM_A_START}
+
+
 def load(
     config: reading.PathLike | RunSettings = "default",
     overrides: Mapping[str, Any] | None = None,
@@ -111,21 +136,23 @@ def load(
     """
     own, options = parse(config.to_dict()) if isinstance(config, RunSettings) else _read(config)
     more, more_options = parse(overrides or {})
-    if resumed is not None:
-        if (asked := _kind(own | more).algorithm) != resumed.algorithm:
-            raise InputError(
-                f"the run was started with other settings (algorithm: {resumed.algorithm}, not "
-                f"{asked}); resume with the same ones, or choose another --out"
-            )
+    kept = {}
+    if resumed is None:
+        _check_unambiguous(more if _shipped_file(config) else own | more)
+    else:
         kept = {key: value for key, value in vars(resumed).items() if key in _TUNING}
-        own = own | kept if _shipped_file(config) else kept | own
-    own, options = own | more, options if other_rules is None else dict(other_rules)
-    # A saved run lists all that its start gave it, so that agent may be gone by now.
-    if own.get("start_from") and not _kind(own).types().keys() <= own.keys():
-        stored = starts.read(own["start_from"], rules.resolve(options | more_options))
-        inherited, its_options = parse(starts.inherited(own["start_from"], stored))
-        own, options = inherited | own, options or its_options
+    own = (own | kept if _shipped_file(config) else kept | own) | more
+    options = options if other_rules is None else dict(other_rules)
+    if spec := own.get("start_from"):
+        given, its_options = parse(_inherited(spec, rules.resolve(options | more_options), resumed))
+        own = given | own
+        options = options if options or other_rules is not None else its_options
         own.setdefault("critic_warmup", starts.warmup(own.get("steps", _kind(own)().steps)))
-        if "memory" in inherited and "memory" not in _kind(own).types():
-            raise InputError(f"{own['start_from']} has a memory, which only recurrent_ppo can take")
+    if resumed is not None and (asked := _kind(own).algorithm) != resumed.algorithm:
+        raise InputError(
+            f"the run was started with other settings (algorithm: {resumed.algorithm}, not "
+            f"{asked}); resume with the same ones, or choose another --out"
+        )
+    if spec and "memory" in given and "memory" not in _kind(own).types():
+        raise InputError(f"{spec} has a memory, which only recurrent_ppo can take")
     return _build(own, options | more_options)

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env import agents
-from garbage_env.agents import network_inputs, shipped_weights, weights
+from garbage_env.agents import network_inputs, shipped_weights, specs, weights
 from garbage_env.agents.network import RecurrentNetwork
 from garbage_env.agents.weights import Stored
 from garbage_env.errors import InputError, show
-from garbage_env.inputs import parsers, reading
+from garbage_env.inputs import reading
 from garbage_env.kernel.layout import Array
 from garbage_env.rules import Rules
 from garbage_env.train.run_settings import RunSettings
@@ -26,12 +25,16 @@ def checkpoints(folder: Path) -> list[Path]:
     return sorted((folder / CHECKPOINTS).glob("step-*.safetensors"))
 
 
+def _builtin_name(spec: str) -> str | None:
+    return specs.builtin_name(specs.as_builtin(spec))
+
+
 def file_of(spec: str, rules: Rules) -> Path:
     """The file that holds this agent. A run's last checkpoint has a critic too, if it matches."""
-    if parsers.name(spec) == "ppo":
+    if _builtin_name(spec) == "ppo":
         return Path(str(shipped_weights.file_of(shipped_weights.nearest(rules))))
     path = reading.path(spec)
-    if parsers.name(spec) in agents.NAMES or not path.exists():
+    if _builtin_name(spec) or not path.exists():
         raise InputError(
             f"cannot start from {show(spec)}: name a run's folder, a checkpoint, a weights file "
             "or ppo"
@@ -53,7 +56,7 @@ def read(spec: str, rules: Rules) -> Stored:
 def inherited(spec: str, stored: Stored) -> dict[str, Any]:
     """The settings that a run takes from its start, unless it sets them itself."""
     policy, trained = stored.policy, stored.settings if isinstance(stored.settings, dict) else {}
-    kept = () if parsers.name(spec) == "ppo" else ("algorithm", "critic_hidden", "rules")
+    kept = () if _builtin_name(spec) else ("algorithm", "critic_hidden", "rules")
     found = {key: getattr(policy, key) for key in ("architecture", "hidden", "observation")}
     if isinstance(policy, RecurrentNetwork):
         found |= {

@@ -94,7 +94,7 @@ def _train(parsed: argparse.Namespace, folder: Path) -> tuple[Any, list[object]]
     from garbage_env.train import extra, folders, reports, runs, settings
 
     goes_on = parsed.resume and folders.holds_run(folder)
-    chosen = _settings(parsed, settings.load(folder / folders.SETTINGS) if goes_on else None, {})
+    chosen = _settings(parsed, settings.saved(folder / folders.SETTINGS) if goes_on else None, {})
     extra.require_extra()
     report = runs.train(chosen, folder, parsed.resume, parsed.ray, _workers(parsed, 1))
     notes = handicap_note(chosen.rules)
