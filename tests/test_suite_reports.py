@@ -1,6 +1,8 @@
 """The suite's reports: their sums, their files, their charts and their comparison."""
 
+import dataclasses
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -22,7 +24,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def result(name, means, version=0, margin=0.03):
+def result(name, means, version=None, margin=0.03):
     """None is a run that has failed."""
     runs = [
         Run(seed, None, "it broke")
@@ -30,7 +32,13 @@ def result(name, means, version=0, margin=0.03):
         else Run(seed, Estimate(mean, mean - margin, mean + margin), steps=1000)
         for seed, mean in enumerate(means)
     ]
-    return TaskResult(name, version, TASKS[name].steps, len(runs), tuple(runs))
+    return TaskResult(
+        name,
+        TASKS[name].version if version is None else version,
+        TASKS[name].steps,
+        len(runs),
+        tuple(runs),
+    )
 
 
 def report(name="mine", quick=False, **means):
@@ -48,20 +56,55 @@ def test_a_tasks_interval_is_students_over_the_seeds():
     assert result("tiny", [0.5] * 5).score == pytest.approx((0.5, 0.47, 0.53))
 
 
-def test_the_interquartile_mean_counts_failures_and_negative_scores_as_0():
-    means = [[1.0], [0.9], [0.8], [0.6], [0.4, None], [-50.0], [None], [-0.1]]
-    middle = report(**dict(zip(TASKS, means, strict=True))).interquartile_mean
-    assert middle.mean == pytest.approx((0.8 + 0.6 + 0.2 + 0) / 4)
-    assert middle.low < middle.mean < middle.high
+def middle_of(means):
+    return report(**dict(zip(TASKS, means, strict=False))).interquartile_mean
 
 
-def test_the_interquartile_means_interval_covers_the_truth():
-    random, truths, hits = np.random.default_rng(0), np.linspace(0.3, 1, len(TASKS)), 0
-    for _ in range(200):
-        means = random.normal(truths[:, None], 0.1, (len(TASKS), 3)).tolist()
-        _, low, high = report(**dict(zip(TASKS, means, strict=True))).interquartile_mean
-        hits += low <= stats.trim_mean(truths, 0.25) <= high
-    assert hits >= 181  # 190, less 3 deviations.
+def test_the_interquartile_mean_pools_all_runs_and_clips_none():
+    middle = middle_of([[1.0, -0.2], [0.9, -50.0], [0.4, -0.1], [0.8, -3.0]])
+    assert middle.low < middle.mean == pytest.approx((0.8 + 0.4 - 0.1 - 0.2) / 4)
+    pooled = [run.score.mean for one in Report.load("mlp").tasks.values() for run in one.runs]
+    assert Report.load("mlp").interquartile_mean.mean == pytest.approx(
+        stats.trim_mean(pooled, 0.25)
+    )
+
+
+def test_a_failed_run_ranks_last_in_the_interquartile_mean():
+    assert middle_of([[None, -9.0], [1.0, 0.5]]).mean == (0.5 - 9) / 2
+    assert middle_of([[None, None], [1.0, 0.5]]) is middle_of([[0.1], [1.0, 0.5]]) is None
+
+
+@pytest.mark.parametrize(("seeds", "splits"), [(2, 0), (3, 0), (5, 0), (5, 0.4)])
+def test_the_interquartile_means_interval_covers_the_truth(seeds, splits):
+    random, truths = np.random.default_rng(0), np.linspace(0.3, 1, len(TASKS))[:, None]
+
+    def scores(count):
+        shape = len(TASKS), count
+        return random.normal(truths * (random.random(shape) >= splits), 0.1)
+
+    truth = stats.trim_mean(scores(20_000), 0.25, axis=None)
+    middles = [middle_of(scores(seeds).tolist()) for _ in range(200)]
+    assert sum(low <= truth <= high for _, low, high in middles) >= 181  # 190, less 3 deviations.
+
+
+def test_a_learner_with_one_seed_has_no_interval():
+    mine = report(tiny=[0.5], signal=[0.7])
+    shown = [mine.to_dict()["interquartile_mean"], mine.to_dict()["tasks"][0]["score"]]
+    shown.append(suite.compare(mine, "ppo").to_dict()["tasks"][0]["difference"])
+    assert {(one["low"], one["high"]) for one in shown} == {(None, None)}
+    assert "0.50" in str(mine) and not re.search(r"\d to ", str(mine))
+    mine.save("mine.json")
+    assert Report.load("mine.json") == mine
+
+
+def test_a_run_that_took_no_steps_gets_no_verdict():
+    runs = tuple(dataclasses.replace(run, steps=0) for run in result("tiny", [9, 9]).runs)
+    idle = report(tiny=dataclasses.replace(result("tiny", [9, 9]), runs=runs))
+    assert (
+        suite.compare(idle, "mlp").verdicts
+        == suite.compare("mlp", idle).verdicts
+        == {"tiny": "no steps"}
+    )
 
 
 def test_equal_learners_are_seldom_told_apart():
@@ -116,10 +159,15 @@ def test_version_1_opens_whole():
     assert {one.status for one in Report.load(SAMPLE).tasks.values()} == {"ok", "failed"}
 
 
+def test_version_2_opens_whole():
+    sample = SAMPLES / "suite-report-2.json"
+    assert Report.load(sample).to_dict()["tasks"] == json.loads(sample.read_text())["tasks"]
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda data: data.update(format=2), "newer"),
+        (lambda data: data.update(format=3), "newer"),
         (lambda data: data.update(tasks=[]), "number of tasks"),
         (lambda data: data.pop("learns"), "learns"),
         (lambda data: data["tasks"].append(data["tasks"][0]), "twice"),

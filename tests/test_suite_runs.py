@@ -2,6 +2,7 @@
 
 import functools
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from helpers import GARBAGE, ROOT, SAMPLES
 
 from garbage_env import InputError, suite
+from garbage_env.inputs import limits
 from garbage_env.suite import TASKS, digests
 
 TABLE_LEARNER = f"{ROOT / 'examples' / 'table_learner.py'}:learn"
@@ -53,12 +55,12 @@ FAULTS = [
 ]
 
 def faulty(task, seed):
-    return FAULTS[seed](task)
+    return FAULTS[seed // 1_000_001](task)
 
 def noted(task, seed):
     with open("started", "a") as file:
         print(task.name, seed, file=file)
-    if seed == 1 and Path("hold").exists():
+    if seed == 1_000_001 and Path("hold").exists():
         threading.Event().wait()
     if task.name == "signal" and Path("broken").exists():
         raise ValueError("not yet")
@@ -138,6 +140,19 @@ def test_the_example_learns_and_a_seed_fixes_its_result(reported):
     assert again._asdict() == shown["runs"][0]["score"] != shown["runs"][1]["score"]
 
 
+def test_the_runs_of_a_task_share_no_deals():
+    runs = suite.run("mine.py:noted", ["tiny"], seeds=2, quick=True).tasks["tiny"].runs
+    assert runs[1].seed - runs[0].seed > limits.ENVS  # Game `i` of a batch takes `seed + i`.
+    assert started() == [f"tiny {run.seed}" for run in runs]
+
+
+def test_a_built_in_agent_beside_a_run_of_its_name(reported, refused):
+    shutil.copytree(SAMPLES / "run-1", "greedy")
+    assert "builtin:greedy" in refused("suite", "--agent=greedy", "--tasks=tiny")
+    shown = reported("--agent=builtin:greedy", "--tasks=signal", "--quick")
+    assert shown["name"] == "greedy" and shown["tasks"][0]["score"]["low"] < 0.01
+
+
 def test_each_way_to_fail_gets_its_row(garbage):
     code, out, _ = garbage("suite", "mine.py:faulty", "--tasks=tiny", "--seeds=9", "--out=run")
     result = suite.Report.load("run").tasks["tiny"]
@@ -157,8 +172,8 @@ def test_each_way_to_fail_gets_its_row(garbage):
     assert full.steps == 163_840 and full.score.mean == pytest.approx(1, abs=0.02)
     assert [round(score, 1) for _, score in full.curve].count(0.9) > 15
     assert idle.steps == 0 and "took no steps" in idle.warnings[0]
-    assert "a last word" in Path("run/logs/tiny-seed-2.log").read_text()
-    assert "used in another process" in Path("run/logs/tiny-seed-7.log").read_text()
+    assert "a last word" in Path("run/logs/tiny-seed-2000002.log").read_text()
+    assert "used in another process" in Path("run/logs/tiny-seed-7000007.log").read_text()
 
 
 def test_a_learner_for_one_seat_is_told_why_it_fails_at_the_table():
@@ -196,7 +211,7 @@ def test_it_resumes_after_a_kill(reported, refused, how):
     Path("started").unlink()
     assert "add --resume" in refused("suite", *command)
     [task] = reported("mine.py:noted", "--out", "run", "--resume")["tasks"]
-    assert started() == ["tiny 1", "tiny 2"] and task["status"] == "ok"
+    assert started() == ["tiny 1000001", "tiny 2000002"] and task["status"] == "ok"
     assert task["runs"][0]["score"] == cut.tasks["tiny"].runs[0].score._asdict()
 
 

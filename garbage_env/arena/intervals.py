@@ -62,7 +62,7 @@ def wilson(rate: float, trials: float, tail: float) -> Estimate:
     return around(rate, rate - centre + margin, centre + margin - rate)
 
 
-def middle_half(sample: Any, axis: int = 0) -> Any:
+def middle_half(sample: Any, axis: int | None = 0) -> Any:
     """The interquartile mean."""
     from scipy import stats
 

@@ -52,7 +52,8 @@ def _draw_score(panel: Any, height: float, result: TaskResult, style: dict[str, 
         mean, low, high = np.clip(score, _LOWEST, _HIGHEST)
         is_beyond = not _LOWEST <= score.mean <= _HIGHEST
         marker = "<>"[score.mean > 0] if is_beyond else style["marker"]
-        panel.plot([low, high], [height] * 2, color=style["color"], linewidth=1.2)
+        if np.isfinite(score.margin):
+            panel.plot([low, high], [height] * 2, color=style["color"], linewidth=1.2)
         panel.plot(mean, height, marker, color=style["color"], markersize=5, clip_on=False)
         said = f"{score.mean:.1f} {said}".strip() if is_beyond else said
     place = {"xytext": (-7, 0), "textcoords": "offset points", "ha": "right", "va": "center"}

@@ -60,8 +60,9 @@ class Comparison:
     def _verdict(self, pair: tuple[TaskResult, TaskResult], tail: float) -> str:
         if any(one.status != "ok" for one in pair):
             return "runs lacking"
-        reports = self.first, self.second
-        if any(report.learns and one.seeds == 1 for report, one in zip(reports, pair, strict=True)):
+        if any(run.steps == 0 for one in pair for run in one.runs):
+            return "no steps"
+        if any(one._is_learned and one.seeds == 1 for one in pair):
             return "one seed"
         _, low, high = _less(*(over_seeds(one._scores, tail) for one in pair))
         return "first" if low > 0 else "second" if high < 0 else "unclear"
@@ -70,8 +71,8 @@ class Comparison:
     def verdicts(self) -> Mapping[str, str]:
         """By task, which is clearly ahead: `"first"`, `"second"` or `"unclear"`.
 
-        It is `"one seed"` or `"runs lacking"` where that rules out a verdict. The chance that any
-        lead is only luck is at most 5%, for scores that are normal over the seeds.
+        It is `"one seed"`, `"runs lacking"` or `"no steps"` where that rules out a verdict. The
+        chance that any lead is only luck is at most 5%, for scores that are normal over the seeds.
         """
         tail = ALPHA / 2 / len(pairs := self._pairs)
         return {name: self._verdict(pair, tail) for name, pair in pairs.items()}
@@ -83,9 +84,7 @@ class Comparison:
         ]
 
     def _middles(self) -> Iterator[Estimate | None]:
-        for results in zip(*self._pairs.values(), strict=True):
-            is_whole = all(one.status != "unfinished" for one in results)
-            yield overall.interquartile_mean(results) if is_whole else None
+        return map(overall.interquartile_mean, zip(*self._pairs.values(), strict=True))
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON data: what `garbage compare --json` prints."""
@@ -128,9 +127,7 @@ class Comparison:
             rows.append(["IQM", *(in_words(one) if one else "" for one in self._middles()), ""])
         notes = [
             "Intervals are 95%. A lead is named only if it stands when all these tasks are tested "
-            "at once."
-            + " IQM is their interquartile mean, with 0 for a run that is below 0 or failed."
-            * (len(self._pairs) > 1),
+            "at once." + f" IQM is the interquartile mean. {overall.RULE}" * (len(self._pairs) > 1),
             *dict.fromkeys([*self.first._caveats(), *self.second._caveats()]),
         ]
         if left_out := ", ".join(self._left_out):

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 from garbage_env import notices
-from garbage_env.agents import NAMES, make, parcels, seats, user
+from garbage_env.agents import NAMES, make, parcels, seats, specs, user
 from garbage_env.errors import InputError, show, unknown
 from garbage_env.inputs import parsers, reading
 from garbage_env.suite import anchors, digests
@@ -114,8 +114,8 @@ def learner(given: Learner | reading.PathLike, travels: bool) -> Contestant:
 
 @notices.waiting("loading the agent")
 def agent(given: Any, travels: bool) -> Contestant:
-    if isinstance(given, str) and (name := parsers.name(given)) in (*NAMES, *anchors.BY_NAME):
-        return Contestant(name, False, "", functools.partial(_itself, name))
+    if name := specs.builtin_name(given, (*NAMES, *anchors.BY_NAME)):
+        return Contestant(name, False, "", functools.partial(_itself, user.BUILTIN + name))
     made: Any = make(given)
     if _takes(made, "task", "seed"):
         raise InputError(f"{show(given)} is a learner and no agent; give it without --agent")

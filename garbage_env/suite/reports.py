@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from garbage_env import notices
+from garbage_env.agents import specs
 from garbage_env.arena.intervals import Estimate
 from garbage_env.errors import InputError
 from garbage_env.inputs import checks, limits, reading
@@ -18,7 +19,7 @@ from garbage_env.suite import charts, overall
 from garbage_env.suite.catalogue import REFERENCES, TASKS
 from garbage_env.suite.results import TaskResult, as_data, in_words, text
 
-FORMAT, KIND, REPORT = 1, "suite", "report.json"
+FORMAT, KIND, REPORT = 2, "suite", "report.json"
 SHIPPED = Path(str(resources.files("garbage_env.suite") / "references"))
 _HEADER = {
     "name": text,
@@ -30,13 +31,8 @@ _HEADER = {
 
 
 def file_of(source: reading.PathLike) -> Path:
-    if isinstance(source, str) and source in REFERENCES:
-        if (Path(source) / REPORT).exists():
-            raise InputError(
-                f"{source} is both a reference and a folder here; write ./{source} for the "
-                f"folder, or {SHIPPED / source}.json"
-            )
-        return SHIPPED / f"{source}.json"
+    if name := specs.builtin_name(source, REFERENCES, [REPORT]):
+        return SHIPPED / f"{name}.json"
     path = reading.path(source)
     return path / REPORT if path.is_dir() else path
 
@@ -88,12 +84,11 @@ class Report:
 
     @property
     def interquartile_mean(self) -> Estimate | None:
-        """Of the tasks' scores, or None while a run is missing.
+        """The mean of the middle half of all runs, among which a failed one ranks last.
 
-        A run that is below 0 or has failed counts as 0 in it.
+        It is None while a run is missing, if over a quarter have failed, or if the tasks have
+        different numbers of seeds.
         """
-        if any(one.status == "unfinished" for one in self.tasks.values()):
-            return None
         return overall.interquartile_mean(self.tasks.values())
 
     def to_dict(self) -> dict[str, Any]:
@@ -168,10 +163,7 @@ class Report:
                 if task.covers_others and self.name in (task.floor, task.ceiling):
                     yield f"{self.name} marks an end of {task.name}, and sees what that task hides."
         elif any(len(one._scores) == 1 for one in self.tasks.values()):
-            yield (
-                "With one seed, an interval covers only the scoring of that one agent. Another "
-                "seed may end far from it; use --seeds 5."
-            )
+            yield "One seed gives no interval, as another may end far from it; use --seeds 5."
 
     def _troubles(self) -> Iterator[str]:
         """Each error and warning once, with where it came from."""
@@ -197,12 +189,9 @@ class Report:
             tables.table(["task", "score (95%)", "seeds", "floor", "ceiling"], rows),
         ]
         notes = [*self._caveats(), *self._troubles()]
-        if len(self.tasks) > 1 and (middle := self.interquartile_mean):
-            notes.insert(
-                0,
-                f"Interquartile mean of these {len(self.tasks)} tasks: {in_words(middle)}. In it, "
-                "a run that is below 0 or has failed counts as 0.",
-            )
+        if len(self.tasks) > 1:
+            middle = in_words(mean) if (mean := self.interquartile_mean) else "none"
+            notes.insert(0, f"Interquartile mean: {middle}. {overall.RULE}")
         for note in notes:
             lines += ["", *tables.paragraphs([note])]
         return "\n".join(lines)

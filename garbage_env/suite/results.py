@@ -17,13 +17,24 @@ _LARGEST_SCORE = 1e6
 _MOST_ITEMS = 1000
 
 
+def seed_of(number: int) -> int:
+    """Game `i` of a batch takes `seed + i`, so runs are further apart than any batch is wide."""
+    return number * (limits.ENVS + 1)
+
+
+def without_interval(score: Estimate) -> Estimate:
+    return Estimate(score.mean, -math.inf, math.inf)
+
+
 def in_words(score: Estimate) -> str:
-    digits = 2 if abs(score.mean) < 10 else 1
-    return "{:z.{d}f} ({:z.{d}f} to {:z.{d}f})".format(*score, d=digits)
+    bounds = " ({:z.{d}f} to {:z.{d}f})" * math.isfinite(score.margin)
+    return ("{:z.{d}f}" + bounds).format(*score, d=2 if abs(score.mean) < 10 else 1)
 
 
-def as_data(score: Estimate | None) -> dict[str, float] | None:
-    return None if score is None else score._asdict()
+def as_data(score: Estimate | None) -> dict[str, float | None] | None:
+    if score is None:
+        return None
+    return score._asdict() | ({} if math.isfinite(score.margin) else {"low": None, "high": None})
 
 
 def text(name: str, value: Any) -> str:
@@ -73,6 +84,11 @@ class Run:
     curve: tuple[tuple[int, float], ...] = ()
     warnings: tuple[str, ...] = ()
 
+    @property
+    def _number(self) -> int:
+        """Its place among its task's runs. In a report of format 1, that is the seed itself."""
+        return self.seed % limits.ENVS
+
     def _to_dict(self) -> dict[str, Any]:
         curve = [{"steps": steps, "score": round(score, 3)} for steps, score in self.curve]
         lists = {"curve": curve, "warnings": list(self.warnings)}
@@ -86,7 +102,7 @@ class Run:
         if score is not None and error is not None:
             raise InputError("a run has either a score or an error, not both")
         return cls(
-            checks.integer("seed", seed, 0, limits.SEEDS),
+            checks.integer("seed", seed, 0, seed_of(limits.SEEDS)),
             None if score is None else _estimate(score),
             text("a failed run's error", error) if score is None else None,
             None if steps is None else checks.integer("steps", steps, 0, limits.TRAINING_STEPS),
@@ -135,9 +151,18 @@ class TaskResult:
         return [run.score for run in self.runs if run.score]
 
     @property
+    def _is_learned(self) -> bool:
+        return any(run.steps is not None for run in self.runs)
+
+    @property
     def score(self) -> Estimate | None:
-        """The mean of the runs that have a score, with a 95% interval over them, or None."""
-        return over_seeds(self._scores) if self._scores else None
+        """The mean of the runs that have a score, with a 95% interval over them, or None.
+
+        One run of a learner says nothing of the next, so its bounds are infinite.
+        """
+        if len(scores := self._scores) == 1 and self._is_learned:
+            return without_interval(scores[0])
+        return over_seeds(scores) if scores else None
 
     @property
     def status(self) -> str:
@@ -161,8 +186,8 @@ class TaskResult:
         given = checks.fields("a task", data, list(cls.__annotations__))
         seeds = checks.integer("seeds", given["seeds"], 1, limits.SEEDS)
         runs = tuple(map(Run._from_dict, checks.sequence("runs", given["runs"], seeds)))
-        if len({run.seed for run in runs} & set(range(seeds))) < len(runs):
-            raise InputError(f"the runs of a task must have different seeds, below {seeds}")
+        if len({run._number for run in runs} & set(range(seeds))) < len(runs):
+            raise InputError(f"the runs of a task must have different seeds, among its {seeds}")
         budget = checks.integer("steps", given["steps"], 1, limits.TRAINING_STEPS)
         if any((run.steps or 0) > budget for run in runs):
             raise InputError(f"a run has more steps than its budget of {budget:,}")

@@ -24,7 +24,7 @@ from garbage_env.suite.catalogue import TASKS
 from garbage_env.suite.learners import Contestant, Learner
 from garbage_env.suite.places import Order, Plan
 from garbage_env.suite.reports import REPORT, Report
-from garbage_env.suite.results import Run, TaskResult, in_words
+from garbage_env.suite.results import Run, TaskResult, in_words, seed_of, without_interval
 
 _LOGS = "logs"
 
@@ -83,8 +83,8 @@ def _planned(fresh: Report, saved: Report | None, names: Sequence[str], seeds: i
 
 
 def _with_run(report: Report, name: str, run: Run) -> Report:
-    by_seed = {one.seed: one for one in (*report.tasks[name].runs, run)}
-    runs = tuple(by_seed[seed] for seed in sorted(by_seed))
+    by_number = {one._number: one for one in (*report.tasks[name].runs, run)}
+    runs = tuple(by_number[number] for number in sorted(by_number))
     result = dataclasses.replace(report.tasks[name], runs=runs)
     return dataclasses.replace(report, tasks={**report.tasks, name: result})
 
@@ -92,10 +92,10 @@ def _with_run(report: Report, name: str, run: Run) -> Report:
 def _orders(report: Report, names: Sequence[str]) -> list[Order]:
     """The runs that are missing or have failed. Each task's first seed comes first."""
     orders = [
-        Order(name, seed)
+        Order(name, seed_of(number))
         for name, result in report.tasks.items()
         if name in names
-        for seed in set(range(result.seeds)) - {run.seed for run in result.runs if run.score}
+        for number in set(range(result.seeds)) - {run._number for run in result.runs if run.score}
     ]
     return sorted(orders, key=lambda order: order.seed)
 
@@ -124,7 +124,7 @@ def _contestant(learner: Any, agent: Any, seeds: int | None, travels: bool) -> C
 def _announce(order: Order, run: Run, number: int, total: int) -> None:
     from tqdm import tqdm
 
-    outcome = in_words(run.score) if run.score else "failed"
+    outcome = in_words(without_interval(run.score)) if run.score else "failed"
     tqdm.write(f"[{number}/{total}] {order.task}, seed {order.seed}: {outcome}", sys.stderr)
 
 
@@ -151,7 +151,7 @@ def run(
             config of `garbage train`.
         tasks: Their names. None is all of them, or with `resume` those of the saved run.
         agent: In place of a learner, a finished agent or its spec.
-        seeds: Runs of each task, with the seeds from 0 up. None is 1, or as in the saved run.
+        seeds: Runs of each task, with seeds 1,000,001 apart. None is 1, or as in the saved run.
         out: A new folder for the report, its charts and what the runs print. None keeps nothing.
         resume: Go on in `out`, with the runs that are missing or have failed.
         quick: Use the smallest budget for all tasks, and rough scores, to see that all works.
