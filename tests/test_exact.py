@@ -191,6 +191,4 @@ def test_the_command(garbage, refused):
     assert "exploitability is 0.7063450 points" in garbage("solve", "--agent", "greedy")[1]
     assert "up to size 5" in refused("solve", "--agent", f"{ROOT}/examples/my_bot.py:picky")
     real = ("solve", "--rule", "endless_deck=false")
-    assert "endless_deck is taken as true" in garbage(*real)[2]
-    status, _, said = garbage(*real, "--agent", "greedy")
-    assert status and "need an endless deck" in said
+    assert "only the endless deck" in refused(*real) == refused(*real, "--agent", "greedy")

@@ -319,6 +319,7 @@ def test_a_config_is_told_what_a_task_leaves_out():
         ("ppo --tasks tiny,signl", "did you mean 'signal'"),
         ("ppo --tasks tiny,tiny", "twice"),
         ("ppo --seeds 0", "seeds"),
+        ("self-play", "each task decides"),
         ("ppo --timeout 0", "timeout"),
         ("ppo --resume", "add --out"),
         ("ppo --out .", "holds other files"),

@@ -30,7 +30,7 @@ def run(parsed: argparse.Namespace) -> None:
     ]
     if parsed.agent is not None:
         with arguments.stdout_kept_clean():
-            lead = solver.exploitability(parsed.agent, solution.rules, progress=True, **deck)
+            lead = solver.exploitability(parsed.agent, solution.rules, progress=True)
         data |= {"agent": parsed.agent, "exploitability": lead}
         lines += [
             "",

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from garbage_env.errors import InputError
 from garbage_env.guides.by_rules import as_solved, require_two_players
 from garbage_env.guides.match_solver import needs_numbers, solve_matches
 from garbage_env.kernel.layout import Array
@@ -122,7 +122,5 @@ def solve(rules: RulesLike = None, **options: Any) -> Solution:
     """
     resolved = resolve(rules, **options)
     if "endless_deck" in options and not resolved.endless_deck:
-        warnings.warn(
-            "only the endless deck is solved, so endless_deck is taken as true", stacklevel=2
-        )
+        raise InputError("only the endless deck is solved; for a real one, use an Evaluator")
     return Solution(resolved)

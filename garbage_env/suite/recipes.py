@@ -21,6 +21,8 @@ def checked(settings: RunSettings, name: str) -> tuple[RunSettings, str]:
     """With the defaults for all that a task has no use for, and the warning that this gives."""
     if settings.start_from:
         raise InputError(f"{name} starts from a trained agent, whose steps no task has counted")
+    if settings.self_play or settings.every_seat:
+        raise InputError(f"{name} learns by self-play, but each task decides who sits at its table")
     defaults = {key: getattr(type(settings)(), key) for key in _UNUSED}
     chosen = [key for key in _UNUSED if getattr(settings, key) != defaults[key]]
     caveat = bool(chosen) * (
