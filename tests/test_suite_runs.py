@@ -292,7 +292,9 @@ def test_a_function_needs_no_file_and_nothing_is_left_behind():
         return weights
 
     report = suite.run(learn, "tiny")
-    assert report.name == "learn" and report.tasks["tiny"].score == TASKS["tiny"].score(weights)
+    assert report.name == "learn" and report.tasks["tiny"].runs[0].score == TASKS["tiny"].score(
+        weights
+    )
     assert names_in(".") == {"mine.py"}
 
 
