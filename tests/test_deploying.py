@@ -43,3 +43,11 @@ def test_a_deployed_policy_plays_as_its_model_in_other_positions(tool):
     assert masks[np.arange(len(seen)), actions].all() and len(set(actions.tolist())) > 3
     torch.testing.assert_close(numbers, list(module(rows)[1:]))
     assert np.array_equal(copy.deepcopy(as_agent(model))(seen, masks), before)
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+def test_a_quantised_policy_plays_legally():
+    policy = MaskablePPO(SlotPolicy, GarbageVecEnv(4), n_steps=16, seed=0).policy
+    seen, masks = sample_positions()
+    actions = torch.ao.quantization.quantize_dynamic(Decides(policy))(torch.as_tensor(seen))[0]
+    assert masks[np.arange(len(seen)), actions].all()

@@ -116,6 +116,13 @@ class _Adam(torch.optim.Adam):
     zero_grad = inspect.unwrap(torch.optim.Adam.zero_grad)
 
 
+class SlotWeights(nn.Linear):
+    """Only its weight is read. As a type of its own, quantisation leaves that a tensor."""
+
+    def __init__(self, planes: int) -> None:
+        super().__init__(planes, 1, bias=False)
+
+
 class Layers(nn.Module):
     """Its tensors have the names that they have in weights and checkpoints."""
 
@@ -136,7 +143,7 @@ class Layers(nn.Module):
             checks.widths(key, widths)
         inputs, planes, shown = map(len, network_inputs.names(architecture, seats, memory))
         if planes:
-            self.slot = nn.Linear(planes, 1, bias=False)
+            self.slot = SlotWeights(planes)
             nn.init.zeros_(self.slot.weight)
         self.layers = stack([inputs, *hidden, FIRST_SLOT if planes else ACTIONS], 0.01)
         self.critic = stack([inputs, *critic_hidden, 1], 0.1)

@@ -175,7 +175,7 @@ class SlotExtractor(BaseFeaturesExtractor):
         super().__init__(observation_space, checks.integer("width", width, 1) + SLOTS)
         self._seats = checks.integer("seats", seats, 2, MAX_PLAYERS)
         summary, planes = network_inputs.input_sizes(seats)
-        self._layer, self._slot = nn.Linear(summary, width), nn.Linear(planes, 1, bias=False)
+        self._layer, self._slot = nn.Linear(summary, width), layers.SlotWeights(planes)
 
     def forward(self, observations: Tensor) -> Tensor:
         """The features of each row.
