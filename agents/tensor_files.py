@@ -61,7 +61,7 @@ def read_any(
     if content.startswith(b"PK\x03\x04"):
         raise InputError(
             "it is a zip, as Stable-Baselines3 saves, and loading one runs pickled code; "
-            "convert it safely with: garbage convert MODEL.zip WEIGHTS.safetensors"
+            "if it is your own, load it in Python and call garbage_env.train.export_weights"
         )
     try:
         tensors = safetensors.numpy.load(content)

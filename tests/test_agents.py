@@ -138,7 +138,7 @@ def restamped(**changes):
         (lambda: WEIGHTS.read_bytes()[:-1] + b"\x01", "checksum"),
         (lambda: b"", "damaged"),
         (lambda: safetensors.numpy.save({"w": np.zeros(3)}), "foreign"),
-        (lambda: b"PK\x03\x04 a model", "garbage convert"),
+        (lambda: b"PK\x03\x04 a model", "export_weights"),
         (lambda: restamped(observation_version=7), "observation version 7"),
         (lambda: restamped(format=4), "newer"),
         (lambda: restamped(hidden=[5]), "tensors"),

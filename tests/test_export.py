@@ -2,7 +2,6 @@
 
 import functools
 import warnings
-import zipfile
 
 import gymnasium
 import numpy as np
@@ -20,56 +19,22 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnvWrapper, VecMo
 from torch import nn
 
 from garbage_env import InputError, agents
-from garbage_env.train import GarbageVecEnv, export_weights, probes, zips
+from garbage_env.train import GarbageVecEnv, export_weights, probes
 from garbage_env.train.learner import Learner
 from garbage_env.train.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:The environment is already wrapped")
-CONVERTS = pytest.mark.skipif(torch.__version__ < "2.10", reason="convert needs torch 2.10")
 
 
-@CONVERTS
 @pytest.mark.parametrize("activation", [torch.nn.Tanh, torch.nn.ReLU])
-def test_a_users_own_model_converts(garbage, refused, tmp_path, activation):
-    model = MaskablePPO(
-        "MlpPolicy", GarbageVecEnv(2), seed=0, policy_kwargs={"activation_fn": activation}
-    )
+def test_a_saved_model_is_no_agent_until_it_is_exported(refused, tmp_path, activation):
+    model = trained(activation_fn=activation)
     model.save(tmp_path / "model.zip")
-    assert "garbage convert" in refused("arena", tmp_path / "model.zip", "greedy")
-    assert garbage("convert", tmp_path / "model.zip", tmp_path / "zip.safetensors")[0] == 0
-    export_weights(model, tmp_path / "live.safetensors")
+    assert "export_weights" in refused("arena", tmp_path / "model.zip", "greedy")
+    export_weights(MaskablePPO.load(tmp_path / "model.zip", model.env), tmp_path / "weights")
     seen, masks = sample_positions()
     expected, _ = model.predict(seen, action_masks=masks, deterministic=True)
-    for name in ("zip", "live"):
-        assert np.array_equal(agents.make(tmp_path / f"{name}.safetensors")(seen, masks), expected)
-
-
-class Touches:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return open, (str(self.path), "w")
-
-
-@CONVERTS
-def test_conversion_runs_no_code_and_refuses_other_games(refused, tmp_path):
-    torch.save(Touches(tmp_path / "touched"), tmp_path / "policy.pth")
-    trained().save(tmp_path / "good.zip")
-    with zipfile.ZipFile(tmp_path / "bad.zip", "w") as archive:
-        archive.writestr("data", zipfile.ZipFile(tmp_path / "good.zip").read("data"))
-        archive.write(tmp_path / "policy.pth", "policy.pth")
-    assert "Weights only load failed" in refused("convert", tmp_path / "bad.zip", tmp_path / "out")
-    assert not (tmp_path / "touched").exists()
-    PPO("MlpPolicy", "CartPole-v1").save(tmp_path / "pole.zip")
-    assert "this game" in refused("convert", tmp_path / "pole.zip", tmp_path / "out")
-
-
-def test_an_older_torch_converts_nothing(refused, tmp_path, monkeypatch):
-    trained().save(tmp_path / "model.zip")
-    monkeypatch.setattr(torch, "__version__", "2.9.1+cpu")
-    monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("it was loaded"))
-    assert "torch 2.10 or later" in refused("convert", tmp_path / "model.zip", tmp_path / "out")
+    assert np.array_equal(agents.make(tmp_path / "weights")(seen, masks), expected)
 
 
 class Centred(FlattenExtractor):
@@ -140,54 +105,41 @@ def trained(policy="MlpPolicy", wrap=lambda env: env, single=None, **keywords):
     return model.learn(8)
 
 
-# How the model is made, and the cause for which it is refused: live, and as a zip.
+# How the model is made, and the cause for which it is refused.
 MODELS = {
-    "normalised": ({"wrap": VecNormalize}, "VecNormalize", "VecNormalize"),
-    "normalised rewards": ({"wrap": functools.partial(VecNormalize, norm_obs=False)}, None, None),
-    "monitored": ({"wrap": lambda env: Passes(VecMonitor(env))}, None, None),
-    "own rewards": ({"single": Doubles}, None, None),
-    "own observations": ({"single": Halves}, "Halves changes the obs", "a wrapper had changed"),
-    "extractor": ({"features_extractor_class": Centred}, "otherwise", "features_extractor_class"),
-    "named extractor": ({"features_extractor_class": FlattenExtractor}, None, None),
-    "subclass": ({"policy": Contrary}, "otherwise", "not the MlpPolicy"),
-    "own forward": ({"policy": TrainsOtherwise}, "otherwise", "not the MlpPolicy"),
+    "normalised": ({"wrap": VecNormalize}, "VecNormalize"),
+    "normalised rewards": ({"wrap": functools.partial(VecNormalize, norm_obs=False)}, None),
+    "monitored": ({"wrap": lambda env: Passes(VecMonitor(env))}, None),
+    "own rewards": ({"single": Doubles}, None),
+    "own observations": ({"single": Halves}, "Halves changes the obs"),
+    "extractor": ({"features_extractor_class": Centred}, "otherwise"),
+    "named extractor": ({"features_extractor_class": FlattenExtractor}, None),
+    "subclass": ({"policy": Contrary}, "otherwise"),
+    "own forward": ({"policy": TrainsOtherwise}, "otherwise"),
     "same masks": (
         {"single": lambda env: ActionMasker(env, lambda one: one.unwrapped.action_masks())},
         None,
-        None,
     ),
-    "equal subclass": ({"policy": Renamed}, None, "not the MlpPolicy"),
-    "function": ({"activation_fn": functools.partial(nn.ReLU, inplace=True)}, None, "activation"),
-    "false name": ({"activation_fn": Tanh}, "activation", "activation"),
-    "nearly relu": ({"activation_fn": nn.ReLU6}, "ReLU6", "ReLU6"),
-    "no layers": ({"net_arch": []}, None, None),
-    "two shapes": (
-        {"net_arch": {"pi": [8, 5, 3], "vf": [2]}, "activation_fn": nn.ReLU},
-        None,
-        None,
-    ),
+    "equal subclass": ({"policy": Renamed}, None),
+    "function": ({"activation_fn": functools.partial(nn.ReLU, inplace=True)}, None),
+    "false name": ({"activation_fn": Tanh}, "activation"),
+    "nearly relu": ({"activation_fn": nn.ReLU6}, "ReLU6"),
+    "no layers": ({"net_arch": []}, None),
+    "two shapes": ({"net_arch": {"pi": [8, 5, 3], "vf": [2]}, "activation_fn": nn.ReLU}, None),
 }
 
 
-@pytest.mark.parametrize("way", ["live", pytest.param("zip", marks=CONVERTS)])
 @pytest.mark.parametrize("name", MODELS)
-def test_an_export_plays_as_its_model_or_is_refused(tmp_path, name, way):
-    keywords, *causes = MODELS[name]
+def test_an_export_plays_as_its_model_or_is_refused(tmp_path, name):
+    keywords, cause = MODELS[name]
     model, file = trained(**keywords), tmp_path / "weights"
-    model.save(tmp_path / "model.zip")
-    export = export_weights if way == "live" else zips.convert_zip
-    arguments = model if way == "live" else tmp_path / "model.zip", file
-    if cause := causes[way == "zip"]:
+    if cause:
         with pytest.raises(InputError, match=cause):
-            export(*arguments)
+            export_weights(model, file)
         assert not file.exists()
         return
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        export(*arguments)
-    assert ["does not show them all" in str(one.message) for one in caught] == [True] * (
-        way == "zip"
-    )
+    with warnings.catch_warnings(action="error"):
+        export_weights(model, file)
     seen, masks = sample_positions()
     expected, _ = model.predict(seen, action_masks=masks, deterministic=True)
     assert np.array_equal(agents.make(file)(seen, masks), expected)
@@ -281,7 +233,6 @@ def test_the_sample_positions_vary_in_every_field():
     assert np.count_nonzero(seen.std(axis=0)) >= 145
 
 
-@CONVERTS
 @pytest.mark.parametrize("kind", ["full", "recent"])
 def test_weights_are_stamped_with_the_kind_that_the_model_saw(kind, tmp_path):
     env = make_vec_env(lambda: ActionMasker(make(observation=kind), type(make()).action_masks), 2)
@@ -289,16 +240,13 @@ def test_weights_are_stamped_with_the_kind_that_the_model_saw(kind, tmp_path):
     model.save(tmp_path / "model.zip")
     export_weights(model, tmp_path / "live")
     with pytest.warns(UserWarning, match="were not checked"):
-        zips.convert_zip(tmp_path / "model.zip", tmp_path / "zip")
         model = MaskablePPO.load(tmp_path / "model.zip", GarbageVecEnv(2, observation=kind))
         export_weights(model, tmp_path / "loaded")
-    stamps = [agents.make(tmp_path / name).observation for name in ("live", "zip", "loaded")]
-    assert stamps == [kind] * 3
+    stamps = [agents.make(tmp_path / name).observation for name in ("live", "loaded")]
+    assert stamps == [kind] * 2
 
     other = GarbageVecEnv(2, observation="recent" if kind == "full" else "full")
     with pytest.warns(UserWarning) as caught:
         export_weights(MaskablePPO.load(tmp_path / "model.zip", other), tmp_path / "other")
     assert f'was made for "{kind}"' in str(caught[0].message)
-    MaskablePPO("MlpPolicy", env).save(tmp_path / "new.zip")
-    zips.convert_zip(tmp_path / "new.zip", tmp_path / "new")
-    assert [agents.make(tmp_path / name).observation for name in ("other", "new")] == [kind] * 2
+    assert agents.make(tmp_path / "other").observation == kind

@@ -175,7 +175,6 @@ def test_a_typed_list(typed):
         "train --out {}",
         "train --out {} --resume",
         "compare {}",
-        "convert model.zip {}",
         "replay {}",
     ],
 )

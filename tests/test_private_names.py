@@ -52,7 +52,6 @@ def aec_env():
         ("train/recurrent_policy.py", lambda: RecurrentPPO("MlpLstmPolicy", "CartPole-v1").policy, "_process_sequence"),
         ("train/model_agents.py", model, "_last_obs _last_original_obs _vec_normalize_env"),
         ("train/export.py", model, "_last_obs _last_original_obs"),
-        ("train/zips.py", model, "_last_obs _last_original_obs"),
         ("train/policy.py", lambda: model().policy, "_build _get_constructor_parameters _predict"),
         ("garbage_env/kernel/support/jit.py", lambda: numba.njit(lambda: 0), "_cache"),
         ("garbage_env/kernel/support/jit.py", lambda: numba.core.cpu.CPUTargetOptions(), "_nrt"),

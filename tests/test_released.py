@@ -12,7 +12,10 @@ from garbage_env import Rules
 
 RELEASE = SAMPLES / "release-1"  # Made by commit 296ceac.
 LATER_PICKLES = SAMPLES / "release-2"  # Made by commit cea2e9c, whose envs hold a `State`.
-GONE = {"log_to_tensorboard"}  # Internal. It replaced the log, which froze an open TensorBoard.
+GONE = {
+    "log_to_tensorboard",  # Internal. It replaced the log, which froze an open TensorBoard.
+    *("garbage_env.cli.convert", "convert_zip"),  # A zip does not show how its model plays.
+}
 
 
 def stored(name, release=RELEASE):
@@ -56,7 +59,7 @@ def test_pickled_rules_keep_their_preset():
 
 
 def test_every_module_path_and_name_still_imports():
-    for case in stored("names"):
+    for case in (one for one in stored("names") if one["module"] not in GONE):
         module = importlib.import_module(case["module"])
         names = set(case["names"].split()) - GONE
         assert [name for name in names if not hasattr(module, name)] == [], case

@@ -16,7 +16,6 @@ from garbage_env.inputs import reading
 from garbage_env.kernel.layout import Array
 from garbage_env.train import doubts, networks, probes, wrappers
 from garbage_env.train.policy import SlotPolicy, layers_of
-from garbage_env.train.zips import convert_zip as convert_zip
 
 _ROUNDING = 2e-5  # In a log-probability, relative to the largest score or to 1.
 

@@ -32,7 +32,7 @@ def _network(
 def from_mlp(state: Mapping[str, Any], activation: str, observation: str) -> Network:
     """The network in the `state_dict` of SB3's `MlpPolicy`, with this activation between layers."""
     if "action_net.weight" not in state:
-        raise InputError("only the MlpPolicy of PPO, MaskablePPO or A2C can be converted")
+        raise InputError("only the MlpPolicy of PPO, MaskablePPO or A2C can be exported")
     if others := [key for key in state if not key.startswith(_MLP_PARTS)]:
         raise InputError(f"it has {others[0]}, which a plain MlpPolicy lacks")
     found = sorted(int(match[1]) for match in map(_MLP_LAYER.fullmatch, state) if match)

@@ -28,7 +28,6 @@ COMMANDS = {
     "serve": "play in the browser",
     "replay": "step through recorded matches, or verify them",
     "compare": "compare training runs, with their seeds grouped, or two reports of the suite",
-    "convert": "turn a Stable-Baselines3 zip into a weights file",
     "bench": "time each interface",
 }
 WRONG_INPUT = 2
