@@ -66,6 +66,12 @@ class _Scaled:
     def __init__(self, wrapper: VecNormalize) -> None:
         self.scaler = wrapper  # Its pickle leaves the env out.
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        # A copied VecNormalize lacks these, and without them it cannot be copied again.
+        for name in ("class_attributes", "returns"):
+            vars(self.scaler).setdefault(name, {})
+
     def __call__(self, seen: Any, masks: Array, ids: Array, starts: Array) -> Any:
         return self.scaler.normalize_obs(seen)
 
