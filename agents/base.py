@@ -24,6 +24,11 @@ def best_legal(scores: Array, masks: Array) -> Array:
     return (scores >= scores.max(axis=1, keepdims=True) - tolerance).argmax(axis=1)
 
 
+def or_first_legal(actions: Array, masks: Array) -> Array:
+    """What an env with `on_illegal="first_legal"` plays for these actions."""
+    return np.where(masks[np.arange(len(masks)), actions] != 0, actions, masks.argmax(axis=1))
+
+
 class BuiltIn:
     """An agent that checks its input. It also takes one observation, and then gives one action."""
 

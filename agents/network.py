@@ -7,14 +7,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from garbage_env.agents import network_inputs
-from garbage_env.agents.base import BuiltIn, best_legal
+from garbage_env.agents.base import BuiltIn, best_legal, or_first_legal
 from garbage_env.agents.ids import Memories
 from garbage_env.agents.stateful import StatefulAgent
-from garbage_env.game.observations import SLICES
+from garbage_env.game.observations import SLICES, cover_others
 from garbage_env.kernel.layout import ACTIONS, FIRST_SLOT, MAX_PLAYERS, Array
 
 ACTIVATIONS: dict[str, Any] = {"tanh": np.tanh, "relu": lambda values: np.maximum(values, 0)}
 EPISODES = ("rounds", "matches")
+ON_ILLEGAL = ("best_legal", "first_legal")
 _ROWS_AT_ONCE = 512  # These fit the cache. With more, BLAS also starts threads that only spin.
 _GATES = 4  # Of an LSTM, in torch's order: input, forget, cell, output.
 
@@ -72,15 +73,21 @@ class _Layers:
 class Network(_Layers, BuiltIn):
     """Plays the legal action with the highest score."""
 
+    # An exported model may have trained otherwise, and then plays as it trained.
+    on_illegal, skip_forced, covers_others = "best_legal", True, False
+
     def scores(self, observations: Array) -> Array:
         return self._scores(*network_inputs.inputs(observations, self.architecture, self.seats))
 
     def choose(self, observations: Array, masks: Array) -> Array:
         actions = np.empty(len(masks), np.int64)
+        seen = cover_others(observations.copy()) if self.covers_others else observations
+        is_masked = self.on_illegal == "best_legal"
+        offered = masks if is_masked else np.ones_like(masks)
         for start in range(0, len(masks), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            actions[rows] = best_legal(self.scores(observations[rows]), masks[rows])
-        return actions
+            actions[rows] = best_legal(self.scores(seen[rows]), offered[rows])
+        return actions if is_masked else or_first_legal(actions, masks)
 
 
 def _sigmoid(values: Array) -> Array:

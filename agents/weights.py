@@ -14,8 +14,9 @@ from garbage_env.inputs import checks, limits, reading
 from garbage_env.kernel.layout import MAX_PLAYERS, Array
 from garbage_env.output import files
 
-FORMAT, CHECKPOINT_FORMAT = 3, 3
+FORMAT, CHECKPOINT_FORMAT = 4, 3
 RUN_WEIGHTS = "policy.safetensors"  # In a run's folder.
+_PLAY = {key: getattr(Network, key) for key in ("on_illegal", "skip_forced", "covers_others")}
 
 
 class Stored(NamedTuple):
@@ -37,6 +38,8 @@ def describe(policy: AnyNetwork) -> dict[str, Any]:
         description |= {"format": 2, "observation": policy.observation}
     if isinstance(policy, RecurrentNetwork):
         description |= {"format": 3, "memory": policy.memory, "episodes": policy.episodes}
+    elif own := {key: one for key in _PLAY if (one := getattr(policy, key)) != _PLAY[key]}:
+        description |= {"format": 4, **own}
     return description
 
 
@@ -70,7 +73,11 @@ def build(name: str, header: Mapping[str, Any], tensors: Mapping[str, Array]) ->
             raise InputError(f"it is damaged: {key} must hold finite float32 values")
     layers = name, architecture, activation, seats, tensors, kind
     if not memory:
-        return Network(*layers)
+        made, play = Network(*layers), {**_PLAY, **header}
+        made.on_illegal = checks.choice("on_illegal", play["on_illegal"], network.ON_ILLEGAL)
+        made.skip_forced = checks.boolean("skip_forced", play["skip_forced"])
+        made.covers_others = checks.boolean("covers_others", play["covers_others"])
+        return made
     episodes = checks.choice("episodes", header.get("episodes"), network.EPISODES)
     return RecurrentNetwork(*layers, episodes=episodes)
 

@@ -140,7 +140,8 @@ def restamped(**changes):
         (lambda: safetensors.numpy.save({"w": np.zeros(3)}), "foreign"),
         (lambda: b"PK\x03\x04 a model", "export_weights"),
         (lambda: restamped(observation_version=7), "observation version 7"),
-        (lambda: restamped(format=4), "newer"),
+        (lambda: restamped(format=5), "newer"),
+        (lambda: restamped(format=4, on_illegal="forfeit"), "on_illegal"),
         (lambda: restamped(hidden=[5]), "tensors"),
     ],
 )

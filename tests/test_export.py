@@ -19,7 +19,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnvWrapper, VecMo
 from torch import nn
 
 from garbage_env import InputError, agents
-from garbage_env.train import GarbageVecEnv, export_weights, probes
+from garbage_env.train import GarbageVecEnv, as_agent, export_weights, probes
 from garbage_env.train.learner import Learner
 from garbage_env.train.settings import Settings
 
@@ -168,10 +168,10 @@ def test_a_model_that_was_loaded_without_its_normaliser(tmp_path, env):
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_what_could_not_be_checked_is_said(tmp_path):
-    def said(model):
+    def said(model, env=None):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            export_weights(model, tmp_path / "weights")
+            export_weights(model, tmp_path / "weights", env)
         return " ".join(str(one.message) for one in caught)
 
     def in_workers(wrapper):
@@ -187,7 +187,10 @@ def test_what_could_not_be_checked_is_said(tmp_path):
     assert "workers are closed" in said(plain)
     plain.save(tmp_path / "model.zip")
     assert "it has no env" in said(MaskablePPO.load(tmp_path / "model.zip"))
-    assert "has not trained on the env" in said(MaskablePPO.load(tmp_path / "model.zip", make()))
+    assert not said(MaskablePPO.load(tmp_path / "model.zip", make()))
+    assert not said(shaped, Doubles(make()))
+    with pytest.raises(InputError, match="Swaps changes the actions"):
+        said(MaskablePPO.load(tmp_path / "model.zip"), Swaps(GarbageVecEnv(2)))
 
 
 @pytest.mark.parametrize("layer", [nn.ReLU(), nn.LayerNorm(64, elementwise_affine=False)])
@@ -208,10 +211,24 @@ def test_exporting_does_not_disturb_training(tmp_path):
     assert torch.equal(learned(True), learned(False))
 
 
+@pytest.mark.parametrize("algorithm", [PPO, A2C])
+def test_weights_of_a_model_with_no_masks_get_only_the_help_that_it_had(algorithm, tmp_path):
+    file, (seen, masks) = tmp_path / "weights", sample_positions()
+    forfeits, excused = (
+        algorithm("MlpPolicy", make(on_illegal=rule), seed=0) for rule in ("forfeit", "first_legal")
+    )
+    with pytest.raises(InputError, match="weights cannot forfeit"):
+        export_weights(forfeits, file)
+    assert not file.exists()
+    played = []
+    for model, rule in ((excused, None), (forfeits, "first_legal"), (excused, "best_legal")):
+        export_weights(model, file, on_illegal=rule)
+        played.append(agents.make(file)(seen, masks))
+        assert np.mean(played[-1] == as_agent(model, on_illegal=rule)(seen, masks)) > 0.99  # Ties.
+    assert np.array_equal(*played[:2]) and np.mean(played[0] == played[2]) < 0.9
+
+
 def test_other_algorithms(tmp_path):
-    for algorithm in (PPO, A2C):
-        with pytest.warns(UserWarning, match="knows no masks, and picks an illegal action"):
-            export_weights(algorithm("MlpPolicy", make(), seed=0), tmp_path / "weights")
     others = DQN("MlpPolicy", make(), buffer_size=9), RecurrentPPO("MlpLstmPolicy", make()), "a.zip"
     for model, cause in zip(others, ("only the MlpPolicy", "lstm", "takes a Stable"), strict=True):
         with pytest.raises(InputError, match=cause):
@@ -239,14 +256,10 @@ def test_weights_are_stamped_with_the_kind_that_the_model_saw(kind, tmp_path):
     model = MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=16, n_epochs=1, seed=0).learn(16)
     model.save(tmp_path / "model.zip")
     export_weights(model, tmp_path / "live")
-    with pytest.warns(UserWarning, match="were not checked"):
-        model = MaskablePPO.load(tmp_path / "model.zip", GarbageVecEnv(2, observation=kind))
-        export_weights(model, tmp_path / "loaded")
-    stamps = [agents.make(tmp_path / name).observation for name in ("live", "loaded")]
-    assert stamps == [kind] * 2
+    model = MaskablePPO.load(tmp_path / "model.zip", GarbageVecEnv(2, observation=kind))
+    export_weights(model, tmp_path / "loaded")
+    assert [agents.make(tmp_path / name).observation for name in ("live", "loaded")] == [kind] * 2
 
     other = GarbageVecEnv(2, observation="recent" if kind == "full" else "full")
-    with pytest.warns(UserWarning) as caught:
+    with pytest.raises(InputError, match=f"was made for observation='{kind}'"):
         export_weights(MaskablePPO.load(tmp_path / "model.zip", other), tmp_path / "other")
-    assert f'was made for "{kind}"' in str(caught[0].message)
-    assert agents.make(tmp_path / "other").observation == kind

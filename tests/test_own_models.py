@@ -18,6 +18,7 @@ from stable_baselines3.common.callbacks import EveryNTimesteps
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 from garbage_env import (
+    AgentError,
     GarbageError,
     InputError,
     MaskInObservation,
@@ -137,10 +138,15 @@ def test_many_matches_at_once_keep_their_memories_apart_and_travel(name, tmp_pat
 
 
 @pytest.mark.parametrize("name", ["recurrent", "DQN", "QR-DQN", "TRPO", "ARS"])
-def test_a_model_that_would_forfeit_plays_its_best_legal_action_with_a_warning(name, monkeypatch):
+def test_a_model_that_would_forfeit_gets_its_best_legal_action_only_if_asked(name, monkeypatch):
     monkeypatch.setitem(GAME, "on_illegal", "forfeit")
     model, (seen, _) = scrambled(MODELS[name]()), sample_positions()
-    agent, masks, rows = as_agent(model), np.ones((len(seen), 12), np.int8), np.arange(len(seen))
+    with pytest.raises(InputError, match="takes no masks, and picks an illegal action"):
+        as_agent(model)
+    with pytest.raises(AgentError, match="illegal action"):
+        arena.play([as_agent(model, on_illegal="raise"), "greedy"], games=20, luck=False)
+    agent = as_agent(model, on_illegal="best_legal")
+    masks, rows = np.ones((len(seen), 12), np.int8), np.arange(len(seen))
 
     def choose():
         return (
@@ -149,8 +155,7 @@ def test_a_model_that_would_forfeit_plays_its_best_legal_action_with_a_warning(n
 
     first = choose()
     masks[0, first[0]] = 0
-    with pytest.warns(UserWarning, match="picks illegal actions"):
-        assert np.array_equal(choose() != first, rows == 0)
+    assert np.array_equal(choose() != first, rows == 0)
     scaler, state = model.get_vec_normalize_env(), np.zeros((2, 2, len(seen), 8), np.float32)
     given = scaler.normalize_obs(seen) if scaler else seen
     scores = model_agents._scores(
@@ -197,7 +202,7 @@ def test_statistics_that_are_not_the_models_are_noticed(wrap, tmp_path):
         as_agent(A2C.load(tmp_path / "model"), model.env)
     with pytest.raises(InputError, match="VecNormalize is new"):
         as_agent(A2C.load(tmp_path / "model", env=wrap(VecNormalize)))
-    with pytest.warns(UserWarning, match="statistics do not fit"):
+    with pytest.raises(InputError, match="statistics do not fit"):
         as_agent(plain, model.env)
 
 
@@ -212,10 +217,6 @@ def test_slips_with_a_model_are_named(tmp_path):
     ]:
         with pytest.raises((GarbageError, AttributeError), match=cause):
             call()
-    forced = MaskablePPO("MlpPolicy", batch(observation="recent", skip_forced=False))
-    for call in (as_agent, lambda model: export_weights(model, tmp_path / "weights")):
-        with pytest.warns(UserWarning, match="skip_forced=True"):
-            call(forced)
 
 
 def test_what_an_agent_cannot_repeat_is_refused_or_warned_of(tmp_path):
@@ -230,11 +231,10 @@ def test_what_an_agent_cannot_repeat_is_refused_or_warned_of(tmp_path):
         (lambda: as_agent(PPO("MlpPolicy", "CartPole-v1")), "not for Garbage"),
         (lambda: as_agent("model.zip"), "takes a Stable-Baselines3 model"),
         (lambda: as_agent(MODELS["plain"](), "Garbage-v0"), "env must be"),
+        (lambda: as_agent(MODELS["plain"](), on_illegal="forfeit"), "on_illegal"),
     ]:
         with pytest.raises(InputError, match=cause):
             call()
-    with pytest.warns(UserWarning, match="skip_forced=True"):
-        as_agent(PPO("MlpPolicy", VecFrameStack(batch(skip_forced=False), 2)))
     scrambled(MODELS["recent"]()).save(tmp_path / "model")
     with pytest.warns(UserWarning, match="not checked: it has no env"):
         assert as_agent(MaskablePPO.load(tmp_path / "model")).observation == "recent"
@@ -346,6 +346,15 @@ def test_the_callback_follows_an_off_policy_model_and_asks_for_one_rule_set(tmp_
     assert not list(tmp_path.iterdir())
     model.learn(32, callback := ArenaCallback(tmp_path / "log", every=16, games=4, rules="classic"))
     assert [row["steps"] for row in callback.rows] == [0, 16, 32] and "q_loss" in callback.rows[-1]
+
+
+def test_the_callback_helps_a_model_with_no_masks_only_if_asked(tmp_path):
+    model = PPO("MlpPolicy", batch(on_illegal="forfeit"), seed=0, **SMALL)
+    with pytest.raises(InputError, match="takes no masks"):
+        model.learn(16, ArenaCallback(tmp_path, games=4))
+    assert not list(tmp_path.iterdir())
+    model.learn(16, ArenaCallback(tmp_path, games=4, on_illegal="best_legal"))
+    PPO(SlotPolicy, model.env, **SMALL).learn(16, ArenaCallback(tmp_path / "slots", games=4))
 
 
 def test_a_log_is_not_nested_shared_or_taken_over(tmp_path):

@@ -47,6 +47,7 @@ class ArenaCallback(BaseCallback):
         rules: Those to measure on. None takes the env's, and whole matches where its single
             rounds have `random_sizes`.
         verbose: 1 prints each measurement.
+        on_illegal: As for `as_agent`, for a model with no masks.
 
     Attributes:
         rows: The measurements so far, as dicts with the columns of `progress.csv`.
@@ -59,12 +60,15 @@ class ArenaCallback(BaseCallback):
         games: int = 2400,
         rules: RulesLike = None,
         verbose: int = 0,
+        *,
+        on_illegal: str | None = None,
     ) -> None:
         super().__init__(verbose)
         self._folder: Path = reading.path(folder)
         self._every = checks.integer("every", every, 1, limits.TRAINING_STEPS)
         self._games = checks.integer("games", games, 1, limits.GAMES)
         self._given_rules = None if rules is None else resolve(rules)
+        self._on_illegal = on_illegal
         self.rows: list[history.Row] = []
         self._followed: Any = None
         self._last_step = 0
@@ -80,7 +84,7 @@ class ArenaCallback(BaseCallback):
             raise InputError(
                 "an ArenaCallback follows one model; make another, with its own folder"
             )
-        self._agent: Agent = as_agent(self.model)
+        self._agent: Agent = as_agent(self.model, on_illegal=self._on_illegal)
         rules = self._given_rules or _rules_of(self.model)
         if self._followed is None:
             self._rules = rules

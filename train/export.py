@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import zipfile
 from typing import Any
 
+import gymnasium
 import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.vec_env import VecEnv
 
 from garbage_env.agents import weights
-from garbage_env.agents.network import ACTIVATIONS, Network
-from garbage_env.errors import InputError, show
-from garbage_env.inputs import reading
+from garbage_env.agents.network import ACTIVATIONS, ON_ILLEGAL, Network
+from garbage_env.errors import InputError
+from garbage_env.inputs import checks, reading
 from garbage_env.kernel.layout import Array
-from garbage_env.train import doubts, networks, probes, wrappers
+from garbage_env.train import doubts, networks, probes
 from garbage_env.train.policy import SlotPolicy, layers_of
 
 _ROUNDING = 2e-5  # In a log-probability, relative to the largest score or to 1.
@@ -41,7 +43,9 @@ def to_network(policy: Any, observation: str = "full") -> Network:
     """A frozen NumPy copy of a policy's layers. `export_weights` checks that it plays alike."""
     if isinstance(policy, SlotPolicy):
         return networks.from_layers(layers_of(policy), observation)
-    return networks.from_mlp(policy.state_dict(), _activation(policy), observation)
+    # torch.compile puts each part that it wraps under this name.
+    state = {key.replace("_orig_mod.", ""): one for key, one in policy.state_dict().items()}
+    return networks.from_mlp(state, _activation(policy), observation)
 
 
 def _log_chances(scores: Array) -> Array:
@@ -50,19 +54,20 @@ def _log_chances(scores: Array) -> Array:
 
 
 def _check_plays_alike(model: Any, network: Network, knows_masks: bool) -> None:
+    policy = doubts.policy_of(model)
     seen, masks = (part.copy() for part in probes.sample(network.observation))
     scores = network.scores(seen).astype(float)
     tolerance = _ROUNDING * max(np.abs(scores).max(), 1)
-    tensor = model.policy.obs_to_tensor(seen.copy())[0]
-    distribution = model.policy.get_distribution(tensor.clone())
+    tensor = policy.obs_to_tensor(seen.copy())[0]
+    distribution = policy.get_distribution(tensor.clone())
     theirs = distribution.distribution.logits.cpu().numpy()
-    offered = masks != 0 if isinstance(model.policy, SlotPolicy) else np.ones_like(masks, bool)
+    offered = masks != 0 if isinstance(policy, SlotPolicy) else np.ones_like(masks, bool)
     gaps = np.abs(_log_chances(np.where(offered, scores, -np.inf)) - theirs)
     differs = gaps.max(axis=1, where=offered, initial=0) > tolerance
     keywords = {"action_masks": masks.copy()} if doubts.takes_masks(model) else {}
     allowed = np.where(masks, scores, -np.inf) if knows_masks else scores
     # `predict` is how a model is used, and the policy's own call is how it was trained.
-    in_training = model.policy(tensor, deterministic=True, **keywords)[0].cpu().numpy()
+    in_training = policy(tensor, deterministic=True, **keywords)[0].cpu().numpy()
     for picks in (in_training, model.predict(seen, deterministic=True, **keywords)[0]):
         differs |= allowed[np.arange(len(picks)), picks] < allowed.max(axis=1) - tolerance
     if differs.any() or not np.isfinite(theirs).all():
@@ -72,44 +77,58 @@ def _check_plays_alike(model: Any, network: Network, knows_masks: bool) -> None:
         )
 
 
-def _checked_network(model: Any, knows_masks: bool) -> tuple[Network, str | None]:
-    """The network, and why the env that trained it could not be checked, if so."""
-    env, last_seen = getattr(model, "env", None), getattr(model, "_last_obs", None)
-    unchecked = "it has no env" if env is None else wrappers.check_unchanged(env)
-    lower_bounds = getattr(model.policy.observation_space, "low", None)
-    kind = doubts.kind_trained_on(last_seen, lower_bounds, wrappers.observation_kind(env))
-    network = to_network(model.policy, kind)
-    doubts.check_inputs(last_seen, kind, getattr(model, "_last_original_obs", None) is not None)
+def _checked_network(
+    model: Any, env: VecEnv | None, inputs: doubts.Inputs, on_illegal: str | None
+) -> Network:
+    policy = doubts.policy_of(model)
+    network = to_network(policy, inputs.observation)
+    network.skip_forced, network.covers_others = inputs.skip_forced, inputs.covers_others
+    knows_masks = doubts.takes_masks(model) or isinstance(policy, SlotPolicy)
     _check_plays_alike(model, network, knows_masks)
-    if last_seen is None:
-        unchecked = unchecked or "it has not trained on the env that it has now"
-    return network, unchecked if getattr(model, "num_timesteps", 1) else None
+    if not knows_masks:
+        network.on_illegal = on_illegal or doubts.trained_with(model, env, "on_illegal")
+        if network.on_illegal not in ON_ILLEGAL:
+            raise InputError(
+                "it takes no masks, and weights cannot forfeit; say what they play where it picks "
+                'an illegal action: on_illegal="best_legal" or "first_legal"'
+            )
+    return network
 
 
-def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
+def export_weights(
+    model: BaseAlgorithm,
+    file: reading.PathLike,
+    env: VecEnv | gymnasium.Env | None = None,
+    *,
+    on_illegal: str | None = None,
+) -> None:
     """Save a model as weights, which every command and env takes as an agent, without torch.
 
-    They are stamped with the kind of observation that it trained on, and are given that kind.
+    They are stamped with what it was shown in training, and are shown the same.
 
     Args:
         model: A PPO, MaskablePPO or A2C whose policy is a `SlotPolicy`, or computes what a plain
             `MlpPolicy` with tanh or ReLU does, from observations as the env gives them.
         file: The path to write, such as `mine.safetensors`.
+        env: The env that it trained on, wrappers and all. None takes the model's own.
+        on_illegal: Where a model with no masks picks an illegal action, the weights play the
+            `"first_legal"` or its `"best_legal"` one. None takes the env's `"first_legal"`, or
+            else refuses such a model.
 
     Raises:
         InputError: On real positions, the weights would not play as the model does.
     """
-    if not isinstance(getattr(model, "policy", None), BasePolicy):
-        raise InputError(f"export_weights takes a Stable-Baselines3 model, not {show(model)}")
-    doubts.check_spares_model(file)
-    policy, was_training = model.policy, model.policy.training
-    knows_masks = doubts.takes_masks(model) or hasattr(
-        getattr(policy, "action_dist", None), "apply_masking"
-    )
-    policy.set_training_mode(False)
+    batch = doubts.env_of(model, env, "export_weights")
+    if on_illegal is not None:
+        on_illegal = checks.choice("on_illegal", on_illegal, ON_ILLEGAL)
+    if reading.path(file).is_file() and zipfile.is_zipfile(reading.path(file)):
+        raise InputError(f"{file} is a zip, such as a saved model; give the weights another name")
+    was_training = model.policy.training
+    model.policy.set_training_mode(False)
     try:
+        inputs = doubts.inputs_of(model, batch, with_lens=False)
         with torch.no_grad():
-            network, unchecked = _checked_network(model, knows_masks)
+            network = _checked_network(model, batch, inputs, on_illegal)
     except InputError as error:
         raise InputError(
             f"cannot export this model: {error}. To measure it, try as_agent(model), or give the "
@@ -117,8 +136,5 @@ def export_weights(model: BaseAlgorithm, file: reading.PathLike) -> None:
             "if it trained on those"
         ) from None
     finally:
-        policy.set_training_mode(was_training)
-    doubts.warn_of_doubts(network, knows_masks, unchecked)
-    if network.observation == "recent":
-        doubts.warn_of_forced_steps(wrappers.keyword(model.env, "skip_forced"))
+        model.policy.set_training_mode(was_training)
     weights.save(network, file)

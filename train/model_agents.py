@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from typing import Any
 
 import gymnasium
 import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
-from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, unwrap_vec_normalize
+from stable_baselines3.common.vec_env import VecEnv
 
 from garbage_env.agents import Agent, StatefulAgent
-from garbage_env.agents.base import best_legal
+from garbage_env.agents.base import best_legal, or_first_legal
 from garbage_env.agents.ids import Memories
-from garbage_env.errors import InputError, show
-from garbage_env.game.observations import SIZE
-from garbage_env.kernel.layout import ACTIONS, Array
+from garbage_env.agents.network import ON_ILLEGAL
+from garbage_env.errors import InputError
+from garbage_env.game.observations import cover_others
+from garbage_env.inputs import checks
+from garbage_env.kernel.layout import Array
 from garbage_env.train import doubts, probes, wrappers
 from garbage_env.train.lenses import Lens
 
-_CLIPPED = 0.03  # More of an observation's marks than VecNormalize would clip.
-_STAYS_BEHIND = ("env", "_vec_normalize_env", "replay_buffer", "rollout_buffer", "_logger")
+# Only learning needs these. They are large, or may hold lambdas, which cannot be pickled.
+_STAYS_BEHIND = (
+    *("env", "_vec_normalize_env", "replay_buffer", "rollout_buffer", "_logger"),
+    *("learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule"),
+    *("delta_std", "delta_std_schedule"),
+)
 
 
 def _scores(policy: Any, seen: Any, state: Any, starts: Array) -> Array:
@@ -48,10 +51,13 @@ def _scores(policy: Any, seen: Any, state: Any, starts: Array) -> Array:
 
 
 class _Seated:
-    def __init__(self, model: Any, lens: Lens, observation: str, on_illegal: str | None) -> None:
-        self.name, self.observation = type(model).__name__, observation
-        self._model, self._lens, self._on_illegal = model, lens, on_illegal
-        self._takes_masks, self._has_warned = doubts.takes_masks(model), False
+    _covers_others = False  # Pickles of earlier releases lack it.
+
+    def __init__(self, model: Any, inputs: doubts.Inputs, on_illegal: str) -> None:
+        self.name, self._model, self._on_illegal = type(model).__name__, model, on_illegal
+        self.observation, self.skip_forced = inputs.observation, inputs.skip_forced
+        self._lens, self._covers_others = inputs.lens, inputs.covers_others
+        self._takes_masks = doubts.takes_masks(model)
         self._lstm: Memories | None = None
         if shape := getattr(model.policy, "lstm_hidden_state_shape", None):
             self._lstm = Memories((2, shape[0], shape[2]))  # Output and content, by layer.
@@ -59,9 +65,17 @@ class _Seated:
     def __getstate__(self) -> dict[str, Any]:
         model = copy.copy(self._model)
         vars(model).update(dict.fromkeys(vars(model).keys() & _STAYS_BEHIND))
+        model.policy = doubts.policy_of(model)
+        # SB3 keeps the last call's distribution, with its graph, and torch cannot copy a graph.
+        if hasattr(model.policy, "action_dist"):
+            model.policy = copy.copy(model.policy)
+            model.policy.action_dist = copy.copy(model.policy.action_dist)
+            model.policy.action_dist.distribution = None
         return vars(self) | {"_model": model}
 
     def _choose(self, observations: Array, masks: Array, ids: Array, starts: Array) -> Array:
+        if self._covers_others:
+            observations = cover_others(observations.copy())
         seen, state = self._lens(observations, masks, ids, starts), None
         keywords: dict[str, Any] = {"action_masks": masks} if self._takes_masks else {}
         if self._lstm is not None:
@@ -71,17 +85,10 @@ class _Seated:
         if self._lstm is not None:
             self._lstm.keep(ids, np.moveaxis(np.array(after), 2, 0))
         is_legal = masks[np.arange(len(masks)), actions] != 0
-        if is_legal.all():
+        if is_legal.all() or self._on_illegal == "raise":  # Whoever seats an agent checks it.
             return actions
         if self._on_illegal == "first_legal":
-            return np.where(is_legal, actions, masks.argmax(axis=1))
-        if not self._has_warned:
-            self._has_warned = True
-            warnings.warn(
-                f"this {self.name} picks illegal actions. There the agent plays its best legal "
-                "one, so it is measured with a help that it did not have in training",
-                stacklevel=1,
-            )
+            return or_first_legal(actions, masks)
         scores = _scores(self._model.policy, seen, state, starts)
         return np.where(is_legal, actions, best_legal(scores, masks))
 
@@ -102,56 +109,31 @@ class _Remembering(_Seated, StatefulAgent):
         return self._choose(observations, masks, np.asarray(ids), np.asarray(starts, bool))
 
 
-def _shapes(of: Any) -> Any:
-    """Of a space, or of the one row in a batch."""
-    if isinstance(of, gymnasium.spaces.Dict | dict):
-        return {key: _shapes(part) for key, part in sorted(of.items())}
-    return of.shape if isinstance(of, gymnasium.Space) else of.shape[1:]
-
-
-def _check_shapes(model: Any, lens: Lens) -> None:
-    seen, masks = np.zeros((1, SIZE), np.float32), np.ones((1, ACTIONS), np.int8)
-    given = _shapes(lens(seen, masks, np.zeros(1, np.int64), np.ones(1, bool)))
-    if given != (taken := _shapes(model.observation_space)):
-        raise InputError(f"it takes observations of shape {taken}, and would be given {given}")
-
-
-def _checked_kind(model: Any, env: VecEnv | None, lens: Lens) -> str:
-    """The kind of observation that it trained on, if no wrapper of that time is missing now."""
-    env_kind, last_seen = wrappers.observation_kind(env), getattr(model, "_last_obs", None)
-    # An off-policy model keeps original observations with or without VecNormalize.
-    had_scaler = getattr(model, "_last_original_obs", None) is not None
-    had_scaler &= not isinstance(model, OffPolicyAlgorithm)
-    lacks_scaler = had_scaler and (env is None or unwrap_vec_normalize(env) is None)
-    if not lens.changes_nothing:
-        if lacks_scaler:
-            raise InputError("it was trained behind VecNormalize, which this env lacks")
-        return env_kind or "full"
-    kind = doubts.kind_trained_on(last_seen, model.observation_space.low, env_kind)
-    doubts.check_inputs(last_seen, kind, lacks_scaler)
-    return kind
-
-
-def _check_statistics(model: Any, env: VecEnv | None, lens: Lens) -> None:
-    """Those of VecNormalize are saved apart from the model, and are easily left behind."""
-    if not (lens.scalers and model.num_timesteps):
-        return
-    for scaler in lens.scalers:
-        by_key = scaler.obs_rms if isinstance(scaler.obs_rms, dict) else {"": scaler.obs_rms}
-        if any(statistics.count < 1 for statistics in by_key.values()):
-            raise InputError(
-                "this VecNormalize is new; load the model's own with VecNormalize.load"
-            )
-    last_seen = None if env is model.env else getattr(model, "_last_obs", None)
-    if last_seen is not None and probes.share_of_blurred_marks(lens.undone(last_seen)) > _CLIPPED:
-        warnings.warn(
-            "this VecNormalize's statistics do not fit the last observations that the model saw, "
-            "so the agent may play otherwise; load those that were saved with it",
-            stacklevel=3,
+def _rule_of_training(model: Any, env: VecEnv | None, inputs: doubts.Inputs) -> str:
+    """The arena has no forfeits, so a model that would forfeit is refused before it sits."""
+    if doubts.takes_masks(model):
+        return "raise"
+    if doubts.trained_with(model, env, "on_illegal") == "first_legal":
+        return "first_legal"
+    # A policy may read its masks from the observations, as SlotPolicy does.
+    seen, masks = (part.copy() for part in probes.sample(inputs.observation))
+    rows, lens = np.arange(len(masks)), Lens(wrappers.around_a_game(env))
+    picks = model.predict(lens(seen, masks, rows, np.ones(len(rows), bool)), deterministic=True)[0]
+    if share := np.mean(masks[rows, picks] == 0):
+        raise InputError(
+            f"this model takes no masks, and picks an illegal action in {share:.0%} of sample "
+            'positions. Train it with masks, or in an env with on_illegal="first_legal"; or say '
+            'here what it plays there: on_illegal="best_legal", "first_legal" or "raise"'
         )
+    return "raise"
 
 
-def as_agent(model: BaseAlgorithm, env: VecEnv | gymnasium.Env | None = None) -> Agent:
+def as_agent(
+    model: BaseAlgorithm,
+    env: VecEnv | gymnasium.Env | None = None,
+    *,
+    on_illegal: str | None = None,
+) -> Agent:
     """A model of Stable-Baselines3 or sb3-contrib as an agent, for the arena or as an opponent.
 
     It plays what `model.predict(..., deterministic=True)` does at that time, given all that the
@@ -161,24 +143,18 @@ def as_agent(model: BaseAlgorithm, env: VecEnv | gymnasium.Env | None = None) ->
     Args:
         model: Any with discrete actions, trained on a Garbage env.
         env: The env that it trained on, wrappers and all. None takes the model's own.
+        on_illegal: Where a model with no masks picks an illegal action, the agent plays the
+            `"first_legal"` or its `"best_legal"` one. With `"raise"` the pick stands, and is an
+            `AgentError`. None takes the env's `"first_legal"`, or else refuses such a model.
 
     Raises:
         InputError: The model saw or did something that an agent cannot repeat.
     """
-    if not isinstance(getattr(model, "policy", None), BasePolicy):
-        raise InputError(f"as_agent takes a Stable-Baselines3 model, not {show(model)}")
-    if not isinstance(env, VecEnv | gymnasium.Env | None):
-        raise InputError(f"env must be an SB3 VecEnv or a Gymnasium env, not {show(env)}")
-    if model.action_space != gymnasium.spaces.Discrete(ACTIONS):
-        raise InputError(f"this model is not for Garbage: its actions are {model.action_space}")
-    single: Any = env
-    batch = DummyVecEnv([lambda: single]) if isinstance(env, gymnasium.Env) else env or model.env
-    lens = Lens(wrappers.around_a_game(batch))
+    batch = doubts.env_of(model, env, "as_agent")
+    if on_illegal is not None:
+        on_illegal = checks.choice("on_illegal", on_illegal, (*ON_ILLEGAL, "raise"))
     try:
-        unchecked = wrappers.check_unchanged(batch, with_lens=True) if batch else "it has no env"
-        _check_shapes(model, lens)
-        kind = _checked_kind(model, batch, lens)
-        _check_statistics(model, batch, lens)
+        inputs = doubts.inputs_of(model, batch, with_lens=True)
     except InputError as error:
         raise InputError(
             f"cannot seat this model: {error}. as_agent needs an env with the wrappers that it "
@@ -186,9 +162,5 @@ def as_agent(model: BaseAlgorithm, env: VecEnv | gymnasium.Env | None = None) ->
             "measured as a function that calls its predict, with the attribute observation = "
             '"recent" if it trained on those'
         ) from None
-    doubts.warn_if_unchecked(unchecked, "the agent plays", stacklevel=2)
-    remembers = lens.remembers or hasattr(model.policy, "lstm_hidden_state_shape")
-    if remembers or kind == "recent":
-        doubts.warn_of_forced_steps(wrappers.keyword(batch, "skip_forced"))
-    seated = _Remembering if remembers else _Memoryless
-    return seated(model, lens, kind, wrappers.keyword(batch, "on_illegal"))
+    seated = _Remembering if inputs.remembers else _Memoryless
+    return seated(model, inputs, on_illegal or _rule_of_training(model, batch, inputs))

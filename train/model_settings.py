@@ -4,7 +4,7 @@ import inspect
 from typing import Any
 
 from garbage_env.rules import Rules
-from garbage_env.train import wrappers
+from garbage_env.train import doubts, wrappers
 
 _NO_SETTINGS = (
     "policy",
@@ -45,7 +45,7 @@ def settings_of(model: Any, rules: Rules) -> dict[str, Any]:
     env = model.get_env()
     found = {
         "algorithm": type(model),
-        "policy": type(model.policy),
+        "policy": type(doubts.policy_of(model)),
         "num_envs": model.n_envs,
         **{
             key: vars(model)[key] for key in names if key in vars(model) and key not in _NO_SETTINGS

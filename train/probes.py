@@ -5,7 +5,6 @@ import functools
 import numpy as np
 
 from garbage_env import agents
-from garbage_env.agents.network import Network
 from garbage_env.envs.vector import GarbageVectorEnv
 from garbage_env.errors import InputError
 from garbage_env.game.observations import SIZE, SLICES, cover_others, rules_in, views
@@ -37,12 +36,6 @@ def sample(observation: str = "full") -> tuple[Array, Array]:
             masks.append(infos["action_mask"])
             observations, *_, infos = env.step(chooser(observations, masks[-1]))
     return np.concatenate(seen), np.concatenate(masks)
-
-
-def share_of_illegal_picks(network: Network) -> float:
-    """How often its best action is illegal, under the default rules."""
-    seen, masks = (part[: _GAMES * _STEPS] for part in sample(network.observation))
-    return float(np.mean(masks[np.arange(len(masks)), network.scores(seen).argmax(axis=1)] == 0))
 
 
 def are_real(observations: Array, kind: str = "full") -> bool:

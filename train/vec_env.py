@@ -18,7 +18,7 @@ from garbage_env.envs import seeds
 from garbage_env.envs.attributes import BatchAttributes
 from garbage_env.envs.batch import Batch
 from garbage_env.envs.descriptions import described
-from garbage_env.envs.setup import RENDER_FPS, Setup, observation_space
+from garbage_env.envs.setup import RENDER_FPS, Setup
 from garbage_env.errors import InputError
 from garbage_env.game.unpickling import owned
 from garbage_env.inputs import checks
@@ -85,9 +85,8 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         setup = Setup(rules, options, more, *shared)
         setup.seat_learner(opponent, seat)
         self._take_batch(Batch(setup, num_envs, workers, max_episode_steps))
-        super().__init__(
-            self._batch.count, observation_space(observation), gymnasium.spaces.Discrete(ACTIONS)
-        )
+        actions: gymnasium.Space = gymnasium.spaces.Discrete(ACTIONS)
+        super().__init__(self._batch.count, setup.stamped_space(), actions)
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
         self._actions: Any = None
         self._next_seed: int | None = None

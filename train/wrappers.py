@@ -52,10 +52,15 @@ def keyword(env: vec_env.VecEnv | None, name: str) -> Any:
     for layer in _layers(env):
         if isinstance(layer, GarbageEnv | GarbageVecEnv):
             return getattr(layer._setup, name)
-        is_open = isinstance(layer, vec_env.SubprocVecEnv) and not layer.closed
-        if is_open and layer.has_attr(name):
-            return layer.get_attr(name, 0)[0]
+        if isinstance(layer, vec_env.SubprocVecEnv):
+            is_there = not layer.closed and layer.has_attr(name)
+            return layer.get_attr(name, 0)[0] if is_there else stamp(layer, name)
     return None
+
+
+def stamp(owner: Any, name: str) -> Any:
+    """What `Setup.stamped_space` left on the observation space of a model or an env, if any."""
+    return getattr(owner.observation_space, "garbage_env", {}).get(name)
 
 
 def observation_kind(env: vec_env.VecEnv | None) -> str | None:

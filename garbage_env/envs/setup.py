@@ -20,6 +20,7 @@ from garbage_env.rules import OPTIONS, Rules, RulesLike, resolve, resolve_each
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
 _RESET_OPTIONS = ("deck", "first", "snapshot")
+_STAMPED = ("skip_forced", "on_illegal", "covers_others")
 _KEYWORDS = (
     "rules",
     "random_sizes",
@@ -106,6 +107,7 @@ class Setup:
         self.opponents: list[seats.Player] = []
         self.seat = NOBODY
         self._warned = False
+        self.stamp = {key: getattr(self, key) for key in _STAMPED}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
@@ -120,6 +122,12 @@ class Setup:
     @property
     def players(self) -> int:
         return self.rule_sets[0].players
+
+    def stamped_space(self) -> spaces.Box:
+        """A saved SB3 model keeps its observation space, and so what it trained with."""
+        space = observation_space(self.observation)
+        vars(space)["garbage_env"] = self.stamp
+        return space
 
     def players_for(self, opponent: AgentLike | Sequence[AgentLike]) -> list[seats.Player]:
         """A player for each other seat."""

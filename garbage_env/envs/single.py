@@ -18,7 +18,6 @@ from garbage_env.envs.setup import (
     RENDER_MODES,
     Setup,
     as_given,
-    observation_space,
     require_reset,
 )
 from garbage_env.errors import StateError
@@ -88,7 +87,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
         setup = Setup(rules, options, more, *shared)
         setup.seat_learner(opponent, seat)
         self._take_setup(setup)
-        self.observation_space = observation_space(observation)
+        self.observation_space = setup.stamped_space()
         self.action_space = spaces.Discrete(ACTIONS)
         self._seeded_from: np.random.Generator | None = None
         self._seat = NOBODY

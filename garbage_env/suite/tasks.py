@@ -91,6 +91,7 @@ class Task:
         # Most libraries know no masks, and a forfeit would be all that they learnt about.
         env = kind(*num_envs, on_illegal="first_legal", **keywords)
         env._setup.task, env._setup.covers_others = self.name, self.covers_others
+        env._setup.stamp["covers_others"] = self.covers_others
         env._setup.budget = self._budget or (Budget(self.steps) if is_counted else None)
         return env
 
