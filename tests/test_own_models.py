@@ -14,7 +14,7 @@ from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.utils import get_action_masks
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.callbacks import EveryNTimesteps
+from stable_baselines3.common.callbacks import CheckpointCallback, ConvertCallback, EveryNTimesteps
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 from garbage_env import (
@@ -337,6 +337,38 @@ def test_a_log_goes_on_with_its_model_and_no_other(refused, tmp_path):
     assert len(history.read_csv(tmp_path)) == 5 and "callback.json" in refused(
         "train", "--out", tmp_path
     )
+
+
+@pytest.mark.parametrize("name", ["plain", "stacked, then normalised", "recurrent", "DQN"])
+def test_after_a_crash_a_log_goes_on_from_the_last_saved_model(name, tmp_path):
+    def log():
+        return ArenaCallback(tmp_path / "log", every=40, games=4)
+
+    def steps(file="progress.csv"):
+        lines = (tmp_path / "log" / file).read_text().splitlines()[1:]
+        return [int(line.partition(",")[0]) for line in lines]
+
+    model, saves = MODELS[name](), CheckpointCallback(25, tmp_path)
+    with pytest.raises(ZeroDivisionError):
+        crash = EveryNTimesteps(98, ConvertCallback(lambda *_: 1 / 0))
+        model.learn(200, [log(), saves, crash])
+    before = steps()
+    saved = type(model).load(tmp_path / "rl_model_50_steps.zip", model.env)
+    saved.learn(80, log(), reset_num_timesteps=False)
+    assert before[-1] > 50 and steps(f"progress-to-{before[-1]}.csv") == before
+    assert steps()[:3] == [*before[:2], 50] and steps() == sorted(set(steps()))
+    assert steps()[-1] == saved.num_timesteps
+    with pytest.raises(InputError, match="reset_num_timesteps=False"):
+        saved.learn(16, log())
+
+
+def test_a_saved_model_that_counted_from_zero_again_finds_its_place_in_the_log(tmp_path):
+    model, callback = recipe(), ArenaCallback(tmp_path / "log", every=16, games=4)
+    model.learn(32, callback).learn(16, callback).save(tmp_path / "model")
+    model.learn(32, callback)
+    again = ArenaCallback(tmp_path / "log", every=16, games=4)
+    MaskablePPO.load(tmp_path / "model", model.env).learn(16, again, reset_num_timesteps=False)
+    assert [row["steps"] for row in history.read_csv(tmp_path / "log")] == [0, 16, 32, 48, 64]
 
 
 def test_the_callback_follows_an_off_policy_model_and_asks_for_one_rule_set(tmp_path):

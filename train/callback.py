@@ -20,6 +20,9 @@ from garbage_env.train import finding, folders, history, measuring, progress, wr
 from garbage_env.train.model_agents import as_agent
 from garbage_env.train.model_settings import IDENTITY, settings_of
 
+# On the model, so that it is saved with it: the log's steps before the model last counted from 0.
+_STEPS_BEFORE = "arena_steps_before"
+
 
 def _rules_of(model: Any) -> Rules:
     env = model.get_env()
@@ -40,8 +43,8 @@ class ArenaCallback(BaseCallback):
     values, under `arena/`.
 
     Args:
-        folder: For its files. It must hold no other run. Name a program's seeds `NAME/seed-0` and
-            up, and they are compared as one group.
+        folder: For its files. It must hold no other run; a log goes on from any saved model of its
+            own. Name a program's seeds `NAME/seed-0` and up, and they are compared as one group.
         every: Steps between measurements. Each waits for the next rollout to start.
         games: Matches in a measurement.
         rules: Those to measure on. None takes the env's, and whole matches where its single
@@ -94,13 +97,14 @@ class ArenaCallback(BaseCallback):
         self._followed = self.model
         # A second learn() may count from zero again. The log goes on from where it was.
         self._steps_before = max(self._last_step - self.model.num_timesteps, 0)
+        setattr(self.model, _STEPS_BEFORE, self._steps_before)
         self._cpu_zero = time.process_time() - (self.rows[-1]["cpu_seconds"] if self.rows else 0)
         self._logged: history.Row = {}
         self._describe(has_ended=False)
         self._measure()
 
     def _claim_folder(self) -> None:
-        """Only a model that has taken all the steps of a log there may go on with that log."""
+        """A log goes on from where its model stands, which after a crash is before its end."""
         if not (self._folder / folders.CALLBACK).exists():
             folders.check_unused(self._folder, folders.CALLBACK, "folder")
             with files.writing(self._folder):
@@ -112,12 +116,19 @@ class ArenaCallback(BaseCallback):
         is_same = (saved["seed"], saved["rules"]) == (self.model.seed, self._rules)
         ours = settings_of(self.model, self._rules)
         is_same &= all(saved["settings"].get(key) == ours.get(key) for key in IDENTITY)
-        if last and not (is_same and self.model.num_timesteps >= last):
+        reached = self.model.num_timesteps + getattr(self.model, _STEPS_BEFORE, 0)
+        if last and not (is_same and self.model.num_timesteps):
             raise InputError(
                 f"{self._folder} holds the log of another run, to step {last:,}; choose another "
                 "folder, or go on with its model and reset_num_timesteps=False"
             )
-        self.rows, self._last_step = rows if last else [], last
+        if last:
+            self.rows, self._last_step = [row for row in rows if row["steps"] <= reached], reached
+        if reached < last:  # The user may have a later model too, so its rows are set aside.
+            whole = (self._folder / history.CSV).read_bytes()
+            files.write(self._folder / f"progress-to-{last}.csv", whole)
+            if self.rows:
+                history.write_csv(self._folder, self.rows)
 
     def _describe(self, has_ended: bool) -> None:
         description = {
