@@ -10,7 +10,6 @@ import io
 import pickle
 import sys
 import tempfile
-import warnings
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -169,11 +168,8 @@ def _pack(agent: Any) -> _Call:
             try:
                 content, _ = _dump((agent, loaded))
             except (TypeError, pickle.PicklingError) as error:
-                warnings.warn(
-                    f"{', '.join(sorted(wanted))} cannot be sent as loaded ({error}); the nodes "
-                    "will import that afresh, without what this program has changed there",
-                    stacklevel=2,
-                )
+                names = ", ".join(sorted(loaded))
+                raise InputError(f"it imports {names}, which cannot be pickled: {error}") from error
     return _Call(_unpack, content, _sources(wanted))
 
 

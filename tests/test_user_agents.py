@@ -139,6 +139,14 @@ def test_what_cannot_travel_is_refused_by_name(tmp_path):
         sent(bot)
 
 
+def test_a_module_that_cannot_travel_as_it_is_now_is_not_imported_afresh(tmp_path):
+    write(tmp_path / "a" / "held.py", "import threading\nlock = threading.Lock()")
+    bot = bot_in(tmp_path / "a", "def bot():\n    import held\n    held.changed = True")
+    sent(bot), bot()
+    with pytest.raises(InputError, match=r"'bot' cannot be sent.*imports held.*lock"):
+        sent(bot)
+
+
 def test_in_the_arena(tmp_path):
     for folder, choice in (("a", "11 - masks[:, ::-1].argmax(1)"), ("b", "masks.argmax(1)")):
         write(tmp_path / folder / "helper.py", f"choose = lambda masks: {choice}")
