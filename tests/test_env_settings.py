@@ -169,7 +169,19 @@ def test_a_subclass_keeps_names_of_its_own():
     )
 
 
-@pytest.mark.parametrize("name", ["opponent", "reward", "seat"])
+def test_an_opponent_left_on_ones_own_wrapper_is_refused():
+    class Mine(gymnasium.Wrapper):
+        pass
+
+    env = Mine(make(players=3))
+    env.opponent = ["builtin:random", lambda _, masks: last_legal(masks)]
+    with pytest.raises(InputError, match="opponent is set on the wrapper Mine"):
+        env.reset(seed=0)
+    env.unwrapped.opponent = env.opponent
+    env.reset(seed=0)
+
+
+@pytest.mark.parametrize("name", ["reward", "seat"])
 def test_a_setting_left_on_ones_own_wrapper_is_pointed_out(name):
     class Mine(gymnasium.Wrapper):
         pass

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import gymnasium
 
 from garbage_env.envs.batch import Batch
-from garbage_env.envs.setup import RENDER_MODES, Setup
+from garbage_env.envs.setup import RENDER_MODES, Setup, as_given
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import NOBODY
@@ -242,14 +242,16 @@ def take_from_wrappers(env: Any) -> None:
 
 def _take_from(wrapper: gymnasium.Wrapper, env: Any) -> None:
     for name in sorted(_KEYWORDS.intersection(vars(wrapper))):
-        if not _is_setting(name, vars(wrapper)[name]):
+        if not _is_setting(name, value := vars(wrapper)[name]):
             continue
         if type(wrapper).__module__.startswith(_LIBRARIES):
             setattr(env, name, vars(wrapper).pop(name))
-        elif name == "seat" or vars(wrapper)[name] is not getattr(env, name, None):
+        elif name == "seat" or not _is_same(as_given(value), getattr(env, name, None)):
             # Someone's own wrapper may mean something else by it.
-            warnings.warn(
+            problem = (
                 f"{name} is set on the wrapper {type(wrapper).__name__}, where the env does not "
-                "use it; the env's own settings are on env.unwrapped",
-                stacklevel=4,
+                "use it; the env's own settings are on env.unwrapped"
             )
+            if name == "opponent":  # Or a program would train on against the old one.
+                raise InputError(f"{problem}. Set it there, or rename the wrapper's attribute")
+            warnings.warn(problem, stacklevel=4)
