@@ -84,9 +84,7 @@ class ArenaCallback(BaseCallback):
                 "or the end; give it to learn() itself or in a list, and set its every="
             )
         if self._followed not in (None, self.model):
-            raise InputError(
-                "an ArenaCallback follows one model; make another, with its own folder"
-            )
+            raise InputError("an ArenaCallback follows one model; make a new one for this model")
         self._agent: Agent = as_agent(self.model, on_illegal=self._on_illegal)
         rules = self._given_rules or _rules_of(self.model)
         if self._followed is None:
