@@ -14,6 +14,7 @@ def add_arguments(parser: arguments.Parser) -> None:
 
 def run(parsed: argparse.Namespace) -> None:
     from garbage_env import solver
+    from garbage_env.agents import specs
 
     options = arguments.rule_options(parsed)
     deck = {key: options[key] for key in options.keys() & {"endless_deck"}}
@@ -31,10 +32,11 @@ def run(parsed: argparse.Namespace) -> None:
     if parsed.agent is not None:
         with arguments.stdout_kept_clean():
             lead = solver.exploitability(parsed.agent, solution.rules, progress=True)
-        data |= {"agent": parsed.agent, "exploitability": lead}
+        name = specs.plain(parsed.agent)
+        data |= {"agent": name, "exploitability": lead}
         lines += [
             "",
-            f"The best reply to {printable(parsed.agent)} wins {0.5 + lead:.7%}, over both seats: "
+            f"The best reply to {printable(name)} wins {0.5 + lead:.7%}, over both seats: "
             f"its exploitability is {100 * lead:.7f} points.",
         ]
     arguments.report(parsed, data, lines)
