@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from helpers import ENV_ID, sample_positions
+from helpers import ENV_ID, SAMPLES, sample_positions
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
@@ -20,6 +20,7 @@ from stable_baselines3.common.vec_env import (
 )
 
 from garbage_env import InputError, agents, arena, suite, views
+from garbage_env.agents import weights
 from garbage_env.agents.network import Network
 from garbage_env.train import ArenaCallback, GarbageVecEnv, SlotPolicy, as_agent, export_weights
 
@@ -141,6 +142,15 @@ def test_a_loaded_model_with_no_masks_keeps_the_rule_of_its_env(tmp_path):
     assert np.array_equal(agent(*positions), as_agent(model)(*positions))
 
 
+@pytest.mark.parametrize(
+    ("version", "expected"), [(2, ("best_legal", True, False)), (4, ("first_legal", False, True))]
+)
+def test_stored_weights_say_how_they_play(version, expected):
+    stored = agents.make(SAMPLES / f"weights-{version}.safetensors")
+    assert (stored.on_illegal, stored.skip_forced, stored.covers_others) == expected
+    assert weights.describe(stored)["format"] == version
+
+
 class Passes(VecEnvWrapper):
     """A wrapper that is not known is tried on a copy of the env, opponent and all."""
 
@@ -192,10 +202,10 @@ def test_a_model_that_has_just_trained_can_be_sent_to_workers():
 )  # fmt: skip
 def test_a_compiled_model_is_seated_copied_and_exported(policy, part, tmp_path):
     model, positions = trained(GarbageVecEnv(2), policy), sample_positions()
-    before, weights = as_agent(model)(*positions), exported(model, tmp_path)
+    before, stored = as_agent(model)(*positions), exported(model, tmp_path)
     owner = model if part == "policy" else model.policy
     setattr(owner, part, torch.compile(getattr(owner, part), backend="eager"))
     agent = as_agent(model)
     for one in (agent, copy.deepcopy(agent), pickle.loads(pickle.dumps(agent))):
         assert np.array_equal(one(*positions), before)
-    assert np.array_equal(exported(model, tmp_path)(*positions), weights(*positions))
+    assert np.array_equal(exported(model, tmp_path)(*positions), stored(*positions))
