@@ -203,6 +203,7 @@ def test_starts_that_cannot_be_taken_whole(refused, tmp_path):
         ([tmp_path], "holds no policy.safetensors"),
         ([SAMPLES / "record-1.jsonl"], "no safetensors file"),
         ([tmp_path / "tanh"], "its activation is tanh"),
+        ([SAMPLES / "weights-4.safetensors"], "its on_illegal is first_legal"),
         (["ppo", "--set=hidden=64"], "its hidden is [32], and this run's would be [64]"),
         (["ppo", "mlp"], "its architecture is slots"),
         (["ppo", "--set=observation=recent"], "its observation is full"),

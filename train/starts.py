@@ -81,6 +81,8 @@ def check(stored: Stored, settings: RunSettings) -> None:
         "hidden": (policy.hidden, list(settings.hidden)),
         "observation": (policy.observation, settings.observation),
         **({"memory": (policy.memory, shape.get("memory", 0))} if policy.memory else {}),
+        "on_illegal": (getattr(policy, "on_illegal", "best_legal"), "best_legal"),
+        "covers_others": (getattr(policy, "covers_others", False), False),
     }
     for key, (its, ours) in pairs.items():
         if its != ours:
