@@ -11,18 +11,26 @@ from typing import Any
 from numba.core import caching, config, serialize
 
 
-class _Checksummed(caching.CompileResultCacheImpl):
-    """A flipped bit in machine code would still load, and then crash or compute something else."""
+class _CheckedFiles:
+    """Stores code with a checksum and with its key, which holds the signature and the CPU.
 
-    def reduce(self, compiled: Any) -> tuple[bytes, bytes]:
-        content = serialize.dumps(super().reduce(compiled))
-        return hashlib.sha256(content).digest(), content
+    A flipped bit in machine code would still load. And Numba saves its index first, and reuses the
+    names of files, so after a failed save or a race the index can name other code.
+    """
 
-    def rebuild(self, target_context: Any, payload: tuple[bytes, bytes]) -> Any:
-        checksum, content = payload
+    def __init__(self, files: Any) -> None:
+        self._files, self.flush = files, files.flush
+
+    def save(self, key: Any, code: Any) -> None:
+        content = serialize.dumps((key, code))
+        self._files.save(key, (hashlib.sha256(content).digest(), content))
+
+    def load(self, key: Any) -> Any:
+        checksum, content = self._files.load(key) or (None, b"")
         if hashlib.sha256(content).digest() != checksum:
-            raise ValueError("the cached code is damaged")
-        return super().rebuild(target_context, pickle.loads(content))
+            return None
+        its_key, code = pickle.loads(content)
+        return code if its_key == key else None
 
 
 @functools.cache
@@ -36,10 +44,9 @@ def _warn_of(unusable: str) -> None:
 class ForgivingCache(caching.FunctionCache):
     """The cache of one function. Damage is a miss, and a failure to save costs only time."""
 
-    _impl_class = _Checksummed
-
     def __init__(self, function: Any) -> None:
         super().__init__(function)
+        self._cache_file: Any = _CheckedFiles(self._cache_file)
         if config.CACHE_DIR and not Path(self.cache_path).is_relative_to(config.CACHE_DIR):
             _warn_of(config.CACHE_DIR)
 
