@@ -5,6 +5,7 @@ import errno
 import gc
 import importlib.util
 import io
+import os
 import re
 import sys
 import threading
@@ -15,64 +16,146 @@ import numba
 import numpy as np
 import psutil
 import pytest
-from numba.core import caching
+from helpers import ROOT, python
+from numba.core import event
 from numba.experimental import jitclass
 
 from garbage_env import arena, notices
-from garbage_env.kernel.support import jit
-from garbage_env.kernel.support.passes import EntryCompiler
+from garbage_env.kernel.support import cpu, jit, stock
 from garbage_env.parallel import ahead
 
 SOURCE = (
     "from garbage_env.kernel.jit import entry\n@entry\ndef answer(x):\n    return x + 0x5EED1234"
 )
+tuned_only = pytest.mark.skipif(not jit.TUNED, reason="this Numba is used as it is")
+both_ways = pytest.mark.parametrize(
+    "fresh_run", [pytest.param("tuned", marks=tuned_only), "stock"], indirect=True
+)
+
+
+def our_pipeline():
+    return importlib.import_module("garbage_env.kernel.support.passes").EntryCompiler
 
 
 @pytest.fixture
-def fresh_run(tmp_path, monkeypatch):
+def fresh_run(tmp_path, monkeypatch, request):
     """Loads an entry as a new process would. Gives whether it was cached, having checked it."""
+    if getattr(request, "param", None) == "stock":
+        monkeypatch.setattr(jit, "_compiler", stock)
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     (tmp_path / "cached.py").write_text(SOURCE)
 
-    def run():
+    def run(given=1):
         spec = importlib.util.spec_from_file_location(
             "garbage_env.kernel.sample", tmp_path / "cached.py"
         )
         monkeypatch.setitem(sys.modules, spec.name, module := importlib.util.module_from_spec(spec))
         spec.loader.exec_module(module)
-        assert module.answer(1) == 0x5EED1235
-        return bool(module.answer.stats.cache_hits)
+        with event.install_recorder("numba:compile") as compiled:
+            assert module.answer(given) == given + 0x5EED1234
+        return not compiled.buffer
 
     return run
 
 
+@both_ways
 @pytest.mark.parametrize(
     ("suffix", "damage"),
     [
         ("nbi", lambda content: b""),
         ("nbi", lambda content: content[:-9]),
         ("nbc", lambda content: content[:99]),
-        ("nbc", lambda content: content.replace(b"\x34\x12\xed\x5e", b"\x35\x12\xed\x5e")),
     ],
 )
 def test_a_damaged_cache_is_compiled_again_and_mended(fresh_run, tmp_path, suffix, damage):
     assert [fresh_run(), fresh_run()] == [False, True]
     (file,) = tmp_path.rglob(f"*.{suffix}")
     file.write_bytes(damage(file.read_bytes()))
+    assert not fresh_run() and (fresh_run() or fresh_run())  # Stock Numba needs a run to save it.
+
+
+@tuned_only
+def test_a_flipped_bit_in_machine_code_is_noticed(fresh_run, tmp_path):
+    fresh_run()
+    (file,) = tmp_path.rglob("*.nbc")
+    file.write_bytes(file.read_bytes().replace(b"\x34\x12\xed\x5e", b"\x35\x12\xed\x5e"))
     assert [fresh_run(), fresh_run()] == [False, True]
 
 
-def test_a_cache_that_cannot_be_written_or_read(fresh_run, tmp_path, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+def fill_the_disk(patch, for_suffix=""):
+    def replace(source, target, usual=os.replace):
+        if str(target).endswith(for_suffix):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        usual(source, target)
 
+    patch.setattr(os, "replace", replace)
+
+
+@both_ways
+@pytest.mark.parametrize("other", ["signature", "cpu"])
+def test_a_failed_save_never_passes_off_other_code(fresh_run, tmp_path, monkeypatch, other):
+    """Numba saves its index first, and there names a file that still holds the earlier code."""
+    fresh_run()
+    (index,) = tmp_path.rglob("*.nbi")
+    index.write_bytes(b"damaged")
+    given = 0.5 if other == "signature" else 1
+    if other == "cpu":
+        codegen = type(numba.njit(lambda: 0).targetctx.codegen())
+        monkeypatch.setattr(codegen, "magic_tuple", lambda _: ("another", "cpu", ""))
+        monkeypatch.setattr(cpu, "IDENTITY", "another")
     with monkeypatch.context() as patch:
-        patch.setattr(caching.os, "replace", full)
+        fill_the_disk(patch, ".nbc")
+        assert not fresh_run(given)
+    assert [fresh_run(given), fresh_run(given)] == [False, True]
+
+
+@both_ways
+def test_a_cache_that_cannot_be_written_or_read(fresh_run, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        fill_the_disk(patch)
         assert [fresh_run(), fresh_run()] == [False, False]
     fresh_run()
     (index,) = tmp_path.rglob("*.nbi")
     index.unlink(), index.mkdir()
     assert [fresh_run(), fresh_run()] == [False, False]
+
+
+PLAY = """
+import json, playthroughs
+from garbage_env import arena
+
+for line in list(open("samples/release-1/played.jsonl"))[:72:5]:
+    case = json.loads(line)
+    actions, digest = case.pop("actions"), case.pop("digest")
+    assert playthroughs.replay(playthroughs.start(**case), actions) == digest, case
+for one in arena.play(["counter", "random"], games=200, size=3, endless_deck=True).agents:
+    print(one.win_rate.mean, one.adjusted_win_rate.mean, one.regret_per_match.mean)
+"""
+AS_UNTESTED = """
+import sys, numba
+numba.__version__ = "99.0.0"
+{}
+ours = [name for name in sys.modules if name.startswith("garbage_env.")]
+classes = [one for name in ours for one in vars(sys.modules[name]).values() if isinstance(one, type)]
+bases = {{base for one in classes if one.__module__ in ours for base in one.__bases__}}
+print(*sorted(base.__name__ for base in bases if base.__module__.startswith("numba")))
+"""
+
+
+def test_an_untested_numba_is_used_as_it_is_and_deals_the_same_games(capsys, monkeypatch):
+    monkeypatch.chdir(ROOT / "tests")
+    exec(PLAY, {})
+    *rates, extended = python(AS_UNTESTED.format(PLAY)).splitlines()
+    assert np.loadtxt(rates) == pytest.approx(
+        np.loadtxt(capsys.readouterr().out.splitlines()), abs=1e-6
+    )
+    assert set(extended.split()) <= {"Listener", "PrimitiveModel", "Type"}  # All are public.
+
+
+def test_the_tested_numbas_are_the_oldest_and_the_pinned():
+    oldest = re.search(r'"numba>=(.*)"', (ROOT / "pyproject.toml").read_text())[1]
+    pinned = re.search(r"\nnumba==(.*)", (ROOT / "requirements" / "pinned.txt").read_text())[1]
+    assert (f"{oldest}.0", pinned) == jit.TESTED_NUMBAS
 
 
 def test_other_numba_code_still_compiles():
@@ -85,6 +168,7 @@ def test_other_numba_code_still_compiles():
     assert (Tree(1.0).total, nameless.__module__, numba.njit(nameless)()) == (1, None, 3)
 
 
+@both_ways
 def test_ctrl_c_in_a_callback_of_the_compiler_is_not_lost(fresh_run, monkeypatch):
     class Interrupted:
         def __del__(self):  # Python drops what this raises, as it does for LLVM's callbacks.
@@ -117,6 +201,7 @@ class Terminal(io.StringIO):
 Notebook = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})
 
 
+@both_ways
 @pytest.mark.parametrize(("stream", "told"), [(Terminal, 1), (Notebook, 1), (io.StringIO, 0)])
 def test_only_someone_who_watches_is_told_of_compiling(fresh_run, monkeypatch, stream, told):
     for expected in (told, False):
@@ -144,6 +229,7 @@ def test_a_wait_is_shown_late_and_wiped_at_its_end(monkeypatch):
     assert sys.stderr.getvalue().split("\r")[-2].isspace()
 
 
+@tuned_only
 def test_a_cache_folder_that_cannot_be_used_is_not_ignored(fresh_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(numba.config, "CACHE_DIR", "./good/")
@@ -172,6 +258,7 @@ def shuffle_about(nest, at):
     grid[-1, at] = record.cells[np.uint64(1), 0] // 2 + record.marks[0] - len(record.cells[0])
 
 
+@tuned_only
 @pytest.mark.parametrize("order", "CF")
 def test_our_short_instructions_do_what_python_does(order):
     def run(nest):
@@ -185,12 +272,13 @@ def test_our_short_instructions_do_what_python_does(order):
         return Nest(3.0, Pair(np.arange(12.0).reshape(4, 3).copy(order), records))
 
     compiled, plain = made(), made()
-    numba.njit(pipeline_class=EntryCompiler)(run)(compiled)
+    numba.njit(pipeline_class=our_pipeline())(run)(compiled)
     run(plain)
     for ours, theirs, before in zip(compiled.pair, plain.pair, made().pair, strict=True):
         assert ours.tobytes() == theirs.tobytes() != before.tobytes()
 
 
+@tuned_only
 def test_a_shared_function_stays_one_function_whoever_calls_it():
     @jit.shared
     def kept_apart(x):
@@ -200,7 +288,7 @@ def test_a_shared_function_stays_one_function_whoever_calls_it():
     def merged(x):
         return kept_apart(x) + kept_apart(x + 1)
 
-    compiled = numba.njit(pipeline_class=EntryCompiler)(lambda x: merged(x))
+    compiled = numba.njit(pipeline_class=our_pipeline())(lambda x: merged(x))
     assert compiled(2) == 15
     defined = re.findall(r"^define .*", compiled.inspect_llvm(compiled.signatures[0]), re.MULTILINE)
     assert [sum(name in line for line in defined) for name in ("kept_apart", "merged")] == [1, 0]
@@ -221,6 +309,7 @@ def never_compiled(tmp_path, monkeypatch):
     del sys.modules["far"]
 
 
+@tuned_only
 def test_a_second_process_compiles_ahead_once(never_compiled):
     for expected in (True, False):
         answer = never_compiled()
@@ -229,14 +318,16 @@ def test_a_second_process_compiles_ahead_once(never_compiled):
         assert answer(1) == 0x5EED1235 and answer.stats.cache_hits
 
 
-@pytest.mark.parametrize("python", ["/bin/false", "/no/such/python"])
-def test_a_second_process_that_fails_costs_only_time(never_compiled, monkeypatch, python):
-    monkeypatch.setattr(sys, "executable", python)
+@tuned_only
+@pytest.mark.parametrize("program", ["/bin/false", "/no/such/python"])
+def test_a_second_process_that_fails_costs_only_time(never_compiled, monkeypatch, program):
+    monkeypatch.setattr(sys, "executable", program)
     with ahead.compiling(answer := never_compiled(), lambda: (1,)):
         pass
     assert answer(1) == 0x5EED1235 and not answer.stats.cache_hits
 
 
+@tuned_only
 def test_ctrl_c_ends_the_second_process(never_compiled):
     others = set(psutil.Process().children())
     with pytest.raises(KeyboardInterrupt), ahead.compiling(never_compiled(), lambda: (1,)):
@@ -246,6 +337,7 @@ def test_ctrl_c_ends_the_second_process(never_compiled):
     assert not helper.is_running()
 
 
+@tuned_only
 def test_the_arena_asks_ahead_for_the_types_that_it_uses(monkeypatch):
     asked = []
 

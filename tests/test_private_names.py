@@ -53,13 +53,15 @@ def aec_env():
         ("train/model_agents.py", model, "_vec_normalize_env"),
         ("train/doubts.py", model, "_last_obs _last_original_obs"),
         ("train/policy.py", lambda: model().policy, "_build _get_constructor_parameters _predict"),
-        ("garbage_env/kernel/support/jit.py", lambda: numba.njit(lambda: 0), "_cache"),
-        ("garbage_env/kernel/support/jit.py", lambda: numba.core.cpu.CPUTargetOptions(), "_nrt"),
+        ("garbage_env/kernel/support/tuned.py", lambda: numba.njit(lambda: 0), "_cache"),
+        ("garbage_env/kernel/support/tuned.py", lambda: numba.core.cpu.CPUTargetOptions(), "_nrt"),
+        ("garbage_env/kernel/support/stock.py", lambda: numba.core.cpu.CPUTargetOptions(), "_nrt"),
+        ("garbage_env/kernel/support/stock.py", lambda: numba.njit(lambda: 0), ""),
         ("garbage_env/kernel/support/linking.py", code_library, "_codegen _final_module _get_module_for_linking _optimize_final_module"),
         ("garbage_env/kernel/support/linking.py", lambda: code_library().codegen, "_tm"),
         ("garbage_env/kernel/support/lowering.py", lambda: lowering.Lower, "_cast_var"),
         ("garbage_env/kernel/support/passes.py", lambda: typed_passes.NativeLowering, "_name"),
-        ("garbage_env/kernel/support/cache.py", lambda: caching.FunctionCache, "_impl_class"),
+        ("garbage_env/kernel/support/cache.py", lambda: caching.FunctionCache(model), "_cache_file"),
     ],
 )  # fmt: skip
 def test_we_lean_on_just_these(files, theirs, names):

@@ -16,15 +16,15 @@ from typing import Any
 import numba
 
 from garbage_env import notices
-from garbage_env.kernel.support.cache import ForgivingCache
+from garbage_env.kernel.support import jit
 from garbage_env.parallel import processes
 
 
 def _would_help(entry: Any) -> bool:
-    cache = getattr(entry, "_cache", None)
-    if not isinstance(cache, ForgivingCache) or entry.signatures or getattr(sys, "frozen", False):
+    if jit.INTERPRETED or not jit.TUNED or entry.signatures or getattr(sys, "frozen", False):
         return False
-    return not any(Path(cache.cache_path).glob(f"*{entry.__qualname__}*"))
+    folder = entry.stats.cache_path
+    return bool(folder) and not any(Path(folder).glob(f"*{entry.__qualname__}*"))
 
 
 def _start() -> subprocess.Popen[bytes] | None:

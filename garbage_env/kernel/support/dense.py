@@ -14,13 +14,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from garbage_env.kernel.layout import Array
-from garbage_env.kernel.support import vectors
+from garbage_env.kernel.support import cpu, vectors
 from garbage_env.kernel.support.jit import INTERPRETED, shared
 
 BLOCK = 32  # Every layer has a multiple of this many outputs,
 STRIDE = 4  # and of this many inputs, which are summed apart so that no sum waits for the last.
 FIRST_HIDDEN = 128  # Where the layers' outputs start in the signals, after the inputs.
 SIGNALS = 640
+_SUMS_AT_ONCE = STRIDE if "+avx512f" in cpu.FEATURES else STRIDE // 2  # They fit the registers.
 _PACKED_ROW = ir.VectorType(ir.IntType(32), BLOCK // 2)
 
 
@@ -56,12 +57,6 @@ def _unpacked(builder: Any, words: Any) -> Any:
     return vectors.shuffle(builder, shifted, words, range(BLOCK))
 
 
-def _sums_at_once(context: Any) -> int:
-    """How many of a block's `STRIDE` sums fit the processor's registers."""
-    *_, abilities = context.codegen().magic_tuple()
-    return STRIDE if "+avx512f" in abilities else STRIDE // 2
-
-
 @intrinsic
 def _vector_block(
     _: Any, weights: Any, at: Any, signals: Any, source: Any, inputs: Any, target: Any, bends: Any
@@ -89,10 +84,9 @@ def _vector_block(
         given, out = builder.gep(start_of(2), [values[3]]), builder.gep(start_of(2), [values[5]])
         starts = [load_row(whole(0)), *[block(None)] * (STRIDE - 1)]
         parts = [cgutils.alloca_once_value(builder, start) for start in starts]
-        at_once = _sums_at_once(context)
-        for group in range(0, STRIDE, at_once):
+        for group in range(0, STRIDE, _SUMS_AT_ONCE):
             with cgutils.for_range_slice(builder, whole(0), values[4], whole(STRIDE)) as (first, _):
-                for place, part in enumerate(parts[group : group + at_once], group):
+                for place, part in enumerate(parts[group : group + _SUMS_AT_ONCE], group):
                     signal = builder.load(builder.gep(given, [builder.add(first, whole(place))]))
                     signal = vectors.spread(builder, signal, BLOCK)
                     row = load_row(builder.add(first, whole(place + 1)))

@@ -1,7 +1,7 @@
 """The kernel's decorators: `inner` for compiled helpers, `entry` for what Python calls."""
 
-import contextlib
 import hashlib
+import importlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,22 +10,22 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
-from garbage_env.kernel.support import calls, interpreted
-from garbage_env.kernel.support.cache import ForgivingCache
-from garbage_env.kernel.support.passes import EntryCompiler
+from garbage_env.kernel.support import interpreted
 from garbage_env.kernel.support.watching import CompileWatch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 INTERPRETED = bool(numba.config.DISABLE_JIT)
 
-# The kernel allocates nothing, so it does without Numba's runtime and its reference counts. That
-# makes a batch step 1.8 times quicker.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# Any release may change the private names that `tuned` leans on, so no other version loads it.
+TESTED_NUMBAS = ("0.61.0", "0.68.1")
+TUNED = numba.__version__ in TESTED_NUMBAS
+_compiler = importlib.import_module(f"{__package__}.{'tuned' if TUNED else 'stock'}")
+_OPTIONS = _compiler.OPTIONS
 
 
 def _source_hash() -> str:
-    digest = hashlib.sha256(f"boundscheck={numba.config.BOUNDSCHECK}".encode())
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
     kernel = Path(__file__).parent.parent
     for source in sorted(kernel.rglob("*.py")):
         digest.update(source.relative_to(kernel).as_posix().encode() + source.read_bytes())
@@ -37,19 +37,19 @@ _SOURCE_HASH = _source_hash()
 
 def inner(function: Function) -> Function:
     """Mark a function that compiled code calls. It is compiled into its callers."""
-    calls.allow(function, _OPTIONS | {"forceinline": True})
+    _compiler.allow(function, _OPTIONS | {"forceinline": True})
     return function
 
 
 def shared(function: Function) -> Function:
     """Like `inner`, for a large function with many callers, which share one copy of its code."""
-    calls.allow(function, _OPTIONS | {"forceinline": False})  # Else Numba takes its caller's.
+    _compiler.allow(function, _OPTIONS | {"forceinline": False})  # Else Numba takes its caller's.
     return function
 
 
 def inner_sums(function: Function) -> Function:
     """Like `inner`, but its loops and sums may be reordered into vector instructions."""
-    return register_jitable(fastmath=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return register_jitable(fastmath=True, **_OPTIONS)(function)
 
 
 def by_first_argument(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:
@@ -61,7 +61,7 @@ def by_first_argument(versions: dict[type, Callable[..., Any]]) -> Callable[...,
     def picked(*arguments: Any) -> Any:
         return versions[type(arguments[0])](*arguments)
 
-    calls.allow_as(picked, lambda kinds: versions[kinds[0].instance_class])
+    _compiler.allow_as(picked, lambda kinds: versions[kinds[0].instance_class])
     return picked
 
 
@@ -72,18 +72,13 @@ def entry(function: Function) -> Function:
     # Numba's cache watches only the file that defines a function. With the hash in the name, a
     # change to any callee or constant in the kernel misses the cache too.
     function.__qualname__ += f"_{_SOURCE_HASH}"
-    compiled = numba.njit(
-        nogil=True, no_cfunc_wrapper=True, pipeline_class=EntryCompiler, **_OPTIONS
-    )(function)
-    with contextlib.suppress(RuntimeError, OSError):  # No folder is writable.
-        compiled._cache = ForgivingCache(function)  # `cache=True` sets Numba's own class here.
-    return compiled
+    return _compiler.entry(function)
 
 
 class Shortcut:
     """`call` is an entry without Numba's dispatch on types, for steps that are a third quicker.
 
-    It checks nothing, so every call must pass the types of the first.
+    It may check nothing, so every call must pass the types of the first.
     """
 
     def __init__(self, function: Any) -> None:

@@ -4,6 +4,7 @@ A vector has a lane for each kind of card. It has `+ - * /`, `==` and `[]`, and 
 where a loop over the cards that matter would be mispredicted at every turn.
 """
 
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -11,7 +12,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.typeconv import Conversion
 from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
 
 from garbage_env.kernel.layout import CARD_KINDS, Array
@@ -49,8 +49,7 @@ def at_least(vector: Vector, floor: float) -> Vector:
 
 
 class _VectorType(types.Type):
-    def can_convert_from(self, _: Any, other: Any) -> Any:
-        return Conversion.unsafe if isinstance(other, types.Number) else None
+    pass
 
 
 _VECTOR, _FLOATS = _VectorType("Vector"), ir.VectorType(ir.FloatType(), LANES)
@@ -86,26 +85,30 @@ def _compiled(function: Any, result: Any, *kinds: Any) -> Callable[[_Emit], _Emi
 
     An argument is cast to its kind, or if that is a class passed as it is; an array as its data.
     """
+    is_operator = function.__module__ != __name__
 
     def typer(one: Any, two: Any = None, three: Any = None) -> Any:
         given = [kind for kind in (one, two, three) if kind is not None]
-        if function.__module__ != __name__ and _VECTOR not in given:
-            return None  # An operator, on someone else's types.
-        pairs = zip(given, kinds, strict=True)
-        return result(*(found if isinstance(kind, type) else kind for found, kind in pairs))
+        if is_operator and _VECTOR not in given:
+            return None  # It is on someone else's types.
+        return result(*map(types.unliteral, given))
 
     def register(emit: _Emit) -> _Emit:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            arguments = [
-                context.make_array(kind)(context, builder, value).data
-                if isinstance(kind, types.Array)
-                else value
-                for kind, value in zip(signature.args, values, strict=True)
-            ]
-            return emit(builder, *arguments)
+            def passed(value: Any, found: Any, kind: Any) -> Any:
+                if kind is types.Array:
+                    return context.make_array(found)(context, builder, value).data
+                if isinstance(kind, type):
+                    return value
+                return context.cast(builder, value, found, kind)
+
+            return emit(builder, *map(passed, values, signature.args, kinds))
 
         type_callable(function)(lambda _: typer)
-        lower_builtin(function, *kinds)(lower)
+        accepted = [[kind] if isinstance(kind, type) else {kind, types.Number} for kind in kinds]
+        for given in itertools.product(*accepted):
+            if not is_operator or _VECTOR in given:
+                lower_builtin(function, *given)(lower)
         return emit
 
     return register
