@@ -1,8 +1,11 @@
+import errno
 import gzip
 import json
+import resource
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +15,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import garbage_env
-from garbage_env import Game, InputError, StateError, arena, records
+from garbage_env import Game, GarbageError, InputError, StateError, arena, records
 from garbage_env.game import events
 from garbage_env.records.matches import Replay
 
@@ -293,3 +296,47 @@ def test_an_export_is_whole_or_not_at_all(minari, three_players, tmp_path):
     for name, cause in (("a-v0", "exists"), ("a-v0/b-v0", "would hide")):
         with pytest.raises(InputError, match=cause):
             records.to_minari(matches, name)
+
+
+def test_a_dataset_names_a_step_limit_and_the_built_in_opponent(
+    minari, three_players, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "greedy").touch()
+    dataset = records.to_minari(three_players, "our/own/three-v0")
+    env = dataset.recover_environment()
+    assert env.spec.max_episode_steps > max(map(len, dataset))  # d3rlpy gives it to `TimeLimit`.
+    assert env.unwrapped.opponent == "greedy"
+    assert sorted(minari.namespace.list_local_namespaces()) == ["our", "our/own"]
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 0.99])
+def test_an_export_to_a_full_disk_raises_and_leaves_nothing(
+    minari, three_players, tmp_path, monkeypatch, share
+):
+    monkeypatch.setenv(
+        "PYTHONDONTWRITEBYTECODE", "1"
+    )  # Python would keep a file that is cut short.
+    whole = records.to_minari(three_players, "whole-v0").storage.data_path / "main_data.hdf5"
+    room = int(share * whole.stat().st_size)
+    minari.delete_dataset("whole-v0")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(GarbageError, match=r"cannot write .*too large"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+        try:
+            records.to_minari(three_players, "our/three-v0")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_export_that_fails_at_its_last_step_leaves_no_namespace(
+    minari, three_players, tmp_path, monkeypatch
+):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "rename", full)
+    with pytest.raises(GarbageError, match="No space"):
+        records.to_minari(three_players, "our/own/three-v0")
+    assert not list(tmp_path.iterdir())

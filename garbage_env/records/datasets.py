@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import importlib.util
 import re
@@ -14,14 +15,14 @@ import numpy as np
 
 from garbage_env import notices
 from garbage_env.errors import InputError, printable, show
-from garbage_env.game.observations import SIZE
 from garbage_env.inputs import reading
-from garbage_env.kernel.layout import ACTIONS
 from garbage_env.output import files
+from garbage_env.records import dataset_writer
 from garbage_env.records.arrays import Replayed, replayed
 from garbage_env.records.matches import Match
 
 _ID = re.compile(r"(?:\w[-\w]+/)*\w[-\w]*-v[0-9]+", re.ASCII)
+_STEP_LIMIT = 1_000_000  # d3rlpy needs one. It is far above a match's length, so as to cut none.
 
 
 def _episodes(played: Replayed) -> Iterator[tuple[Any, dict[str, Any]]]:
@@ -45,32 +46,46 @@ def _episodes(played: Replayed) -> Iterator[tuple[Any, dict[str, Any]]]:
         yield episode, {"match": int(rows.matches[0]), "seat": seat, "agent": name}
 
 
-def _write(folder: Path, dataset_id: str, matches: Iterable[Replayed], **keywords: Any) -> None:
+def _write(scratch: Path, dataset_id: str, matches: Iterable[Replayed], **keywords: Any) -> Path:
     import gymnasium
     import minari
     from minari.dataset.minari_storage import MinariStorage
 
-    observation_space = gymnasium.spaces.Box(0, 1, (SIZE,), np.float32)
-    storage = MinariStorage.new(folder, observation_space, gymnasium.spaces.Discrete(ACTIONS))
-    described, rule_sets = [], set()
+    rule_sets = set()
 
-    def episodes() -> Iterator[Any]:
+    def episodes() -> Iterator[tuple[Any, dict[str, Any]]]:
         for played in matches:
             rule_sets.add(played.match.rules)
-            for episode, metadata in _episodes(played):
-                described.append(metadata)
-                yield episode
+            yield from _episodes(played)
 
-    storage.update_episodes(episodes())
-    if not described:
+    storage = MinariStorage.read(dataset_writer.write(scratch, episodes()))
+    if not storage.total_episodes:
         raise InputError("these matches hold no choice, so skip_forced leaves nothing to export")
-    storage.update_episode_metadata(described)
     metadata = {"dataset_id": dataset_id, "minari_version": minari.__version__}
     if len(rule_sets) == 1:
         keywords["rules"] = rule_sets.pop().to_dict()
-        spec = dataclasses.replace(gymnasium.spec("Garbage-v0"), kwargs=keywords)
+        spec = dataclasses.replace(
+            gymnasium.spec("Garbage-v0"), kwargs=keywords, max_episode_steps=_STEP_LIMIT
+        )
         metadata["env_spec"] = spec.to_json()
     storage.update_metadata(metadata)
+    return storage.data_path
+
+
+def _publish(finished: Path, root: Path, dataset_id: str) -> None:
+    """Move it into place. Minari's `create_namespace` would leave an empty file on a full disk."""
+    from minari.namespace import NAMESPACE_METADATA_FILENAME
+
+    with contextlib.ExitStack() as undo:
+        for group in reversed(Path(dataset_id).parents[:-1]):
+            with contextlib.suppress(FileExistsError):
+                (root / group).mkdir()
+                undo.callback((root / group).rmdir)
+            if not (about := root / group / NAMESPACE_METADATA_FILENAME).exists():
+                files.write(about, "{}")
+                undo.callback(about.unlink)
+        finished.rename(root / dataset_id)
+        undo.pop_all()
 
 
 @notices.waiting("writing the data set")
@@ -103,7 +118,6 @@ def to_minari(
             'add the minari extra: pip install ".[minari]" in a checkout of garbage-env'
         )
     import minari
-    from minari import namespace
     from minari.storage import get_dataset_path
 
     root, target = get_dataset_path(), reading.path(get_dataset_path(dataset_id))
@@ -116,10 +130,6 @@ def to_minari(
             )
     # Minari passes over a folder whose name starts with a dot.
     with files.writing(target), tempfile.TemporaryDirectory(prefix=".", dir=root) as scratch:
-        (unfinished := Path(scratch, "dataset")).mkdir()
-        _write(unfinished / "data", dataset_id, matches, reward=reward, skip_forced=skip_forced)
-        group = dataset_id.rpartition("/")[0]
-        if group and group not in namespace.list_local_namespaces():
-            namespace.create_namespace(group)
-        unfinished.rename(target)
+        data = _write(Path(scratch), dataset_id, matches, reward=reward, skip_forced=skip_forced)
+        _publish(data.parent, root, dataset_id)
     return minari.load_dataset(dataset_id)
