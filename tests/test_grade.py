@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import resource
 import select
 import signal
 import subprocess
@@ -13,9 +14,10 @@ import pytest
 from helpers import GARBAGE, ROOT
 
 from garbage_env import InputError, Rules, arena
-from garbage_env.arena import Estimate, Grade, Grades, Leaderboard, Pairing
+from garbage_env.arena import Estimate, Grade, Grades, Leaderboard, Pairing, classroom
 from garbage_env.arena.differences import clear_leads
 from garbage_env.output import tables
+from garbage_env.parallel.warden import Outcome
 
 SLEEPER = "subprocess.Popen(['sleep', '600'], start_new_session=True).pid"
 BROKEN = {
@@ -27,6 +29,7 @@ BROKEN = {
     "kills_its_group": ("os.kill(0, 15)", "crashed", "signal 15"),
     "kills_its_parent": ("os.kill(os.getppid(), 9); time.sleep(600)", "crashed", "was killed"),
     "reads": ("input()", "reads input", "EOFError"),
+    "mentions_input": ("sys.stdin.read(); raise KeyError('EOFError')", "raised", "KeyError"),
     "debugs": ("breakpoint()", "reads input", "BdbQuit"),
     "quits": ("exit()", "exited", "quits.py, line 4"),
     "eats": ("kept = b'x' * 600_000_000; time.sleep(600)", "out of memory", "500 MB"),
@@ -147,6 +150,88 @@ def test_no_process_outlives_a_stopped_command(tmp_path, stop):
     assert not any(one.is_running() for one in started[1:])
 
 
+@pytest.mark.parametrize(
+    ("stop", "saved"),
+    [
+        (signal.SIGINT, "marks.csv"),
+        (signal.SIGTERM, "marks.csv"),
+        (signal.SIGHUP, "marks.partial.csv"),
+    ],
+)
+def test_a_stopped_command_keeps_the_grades_that_are_done(tmp_path, stop, saved):
+    if is_second_run := saved != "marks.csv":
+        (tmp_path / "marks.csv").write_text("the whole class")
+    os.mkfifo(tmp_path / "ready")
+    slow = bot(tmp_path, "slow", f"{noting(tmp_path / 'ready', 1)}; time.sleep(600)")
+    flags = ["--games", "20", "--timeout", "600", "--json", "--csv", tmp_path / "marks.csv"]
+    with subprocess.Popen(
+        [*GARBAGE, "grade", "counter", f"{slow}:agent", "random", *flags],
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
+    ) as command:
+        with (tmp_path / "ready").open() as ready:
+            ready.readline()
+        command.send_signal(stop)
+        printed = json.load(command.stdout)["agents"]
+    assert command.returncode == 128 + stop
+    for rows in (printed, csv.DictReader((tmp_path / saved).read_text().splitlines())):
+        assert [row["status"] for row in rows] == ["ok", "not graded", "not graded"]
+    assert ((tmp_path / "marks.csv").read_text() == "the whole class") == is_second_run
+
+
+def test_an_interrupt_from_python_carries_the_grades_that_are_done(tmp_path):
+    slow = bot(tmp_path, "slow", f"os.kill({os.getpid()}, 2); time.sleep(600)")
+    with pytest.raises(KeyboardInterrupt) as stop:
+        arena.grade(["counter", f"{slow}:agent"], games=20, timeout=600)
+    assert [(one.rank, one.cause) for one in stop.value.grades.agents] == [
+        (1, None),
+        (None, "stopped"),
+    ]
+
+
+def test_a_full_disk_fails_nobody(tmp_path):
+    save = "with open('big', 'wb') as file: file.write(bytes(99_999))"
+    retold = f"try:\n        {save}\n    except OSError as error: raise KeyError from error"
+    bots = [bot(tmp_path, "plain", "pass"), bot(tmp_path, "saves", save)]
+    bots += [bot(tmp_path, "loads", "pass", save), bot(tmp_path, "retells", retold)]
+    done = subprocess.run(
+        [*GARBAGE, "grade", *bots, "--name", "agent", "--games", "400", "--json"],
+        capture_output=True,
+        text=True,
+        env=os.environ
+        | {"PYTHONDONTWRITEBYTECODE": "1"},  # Python would keep a file that is cut short.
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+    )
+    found = [(row["status"], row.get("cause")) for row in json.loads(done.stdout)["agents"]]
+    assert found == [("ok", None), *[("not graded", "disk full")] * 3]
+    assert done.returncode == 2 and "disk full" in done.stderr
+
+
+def test_the_default_baseline_is_the_built_in_in_any_folder(
+    garbage, refused, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "greedy").touch()
+    writes = bot(tmp_path, "writes", "open('counter', 'w')") + ":agent"
+    found = json.loads(garbage("grade", writes, "counter", "--games", 20, "--json")[1])
+    assert found["against"] == "greedy"
+    assert [(row["name"], row["status"]) for row in found["agents"]] == [
+        (writes, "ok"),
+        ("counter", "ok"),
+    ]
+    [grade] = arena.grade(["builtin:greedy"], games=20).agents
+    assert (grade.name, grade.status) == ("greedy", "ok")
+    assert "builtin:greedy" in refused("grade", "greedy")
+    assert "builtin:greedy" in refused("grade", "random", "--against", "greedy")
+
+
+@pytest.mark.parametrize("verdict", ["passed", "undecided", "failed"])
+def test_a_regret_that_failed_its_check_is_left_out(verdict):
+    found = {"rates": [(0.5, 0.4, 0.6)] * 3, "regret_check": (verdict, 0, 0, (0, 0, 0))}
+    grade = classroom._unranked("a", Outcome("returned", found))
+    assert ("regret_per_match" in grade.to_dict()) == (verdict != "failed")
+
+
 def test_equal_agents_are_seldom_told_apart_and_real_leads_are_found():
     chooser, false_alarms = np.random.default_rng(0), 0
     for _ in range(200):  # Each loses the same on average: some often, some seldom and much.
@@ -209,7 +294,7 @@ def test_an_agent_shares_neither_folder_nor_random_numbers_with_the_baseline(tmp
 def test_a_baseline_that_fails_later_takes_the_blame(tmp_path, fault):
     base = bot(tmp_path, "base", f"len(masks) > 50 and {fault}")
     [grade] = arena.grade(["greedy"], against=f"{base}:agent", games=200).agents
-    assert (grade.cause, grade.notes) == ("the baseline failed", {})
+    assert (grade.status, grade.cause, grade.notes) == ("not graded", "the baseline failed", {})
 
 
 def test_shared_memory_counts_once_and_sets_keep_their_order(tmp_path):

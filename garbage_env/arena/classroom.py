@@ -8,35 +8,40 @@ import math
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from garbage_env.agents import NAMES, AgentLike, seats
+from garbage_env.agents import AgentLike, seats, specs
 from garbage_env.arena.contest import DEFAULT_GAMES
 from garbage_env.arena.differences import clear_leads
 from garbage_env.arena.exam import BASELINE_FAILED, Entrant, Exam, warm_up_for
-from garbage_env.arena.grades import Grade, Grades
+from garbage_env.arena.grades import NOT_GRADED, Grade, Grades
 from garbage_env.arena.intervals import Estimate
-from garbage_env.arena.regret_checks import RegretCheck
+from garbage_env.arena.regret_checks import FAILED, RegretCheck
 from garbage_env.errors import InputError, show
 from garbage_env.game import state
-from garbage_env.inputs import checks, limits, parsers
+from garbage_env.inputs import checks, limits
 from garbage_env.output import progress_bars
+from garbage_env.parallel import isolation, ward
+from garbage_env.parallel.warden import Limits, Outcome
 from garbage_env.rules import Rules, RulesLike, resolve
-
-if TYPE_CHECKING:
-    from garbage_env.parallel.isolation import Wardens
-    from garbage_env.parallel.warden import Limits, Outcome
 
 _TRIAL_GAMES = 24  # The baseline's own, to see that it works.
 _LONGEST_TEXT = 600
+_STOPPED = Outcome("stopped", "grading was stopped before this agent was done")
+_STATUSES = {
+    "timed out": "timed out",
+    **dict.fromkeys([_STOPPED.ending, ward.FULL_DISK, BASELINE_FAILED], NOT_GRADED),
+}
 
 
 def _packed(spec: Any, rules: Rules, name: str | None = None) -> tuple[str, Entrant]:
     """An agent's name, and what its process needs to make it. A spec is not loaded here."""
     if isinstance(spec, str | os.PathLike):
-        return name or os.fspath(spec), spec
+        # Settled now, since an agent may write a file of that name.
+        built_in = specs.builtin_name(spec)
+        return name or specs.plain(spec), specs.as_builtin(built_in) if built_in else spec
     from garbage_env.agents import parcels
 
     player = seats.player(spec, rules)
@@ -78,16 +83,14 @@ def _unranked(name: str, outcome: Outcome) -> Grade:
         raw, adjusted, regret = (Estimate(*rate) for rate in found["rates"])
         verdict, lead, by_regret, gap = found["regret_check"]
         check = RegretCheck(verdict, lead, by_regret, Estimate(*gap))
-        return Grade(name, "ok", raw, adjusted, regret, notes=notes, regret_check=check)
+        sound = None if verdict == FAILED else regret
+        return Grade(name, "ok", raw, adjusted, sound, notes=notes, regret_check=check)
     cause, error = found["cause"], _short(found["error"])
     if cause == BASELINE_FAILED or (outcome.ended_aside and cause in ("exited", "crashed")):
         cause, notes = BASELINE_FAILED, {}
     elif outcome.ended_aside:
         error += "; the baseline was choosing at that moment"
-    elif outcome.read_input and ("EOFError" in error or "BdbQuit" in error):
-        cause = "reads input"
-    status = cause if cause == "timed out" else "failed"
-    return Grade(name, status, cause=cause, error=error, notes=notes)
+    return Grade(name, _STATUSES.get(cause, "failed"), cause=cause, error=error, notes=notes)
 
 
 def _ranked(names: Sequence[str], outcomes: Sequence[Outcome], players: int) -> tuple[Grade, ...]:
@@ -112,9 +115,11 @@ def _ranked(names: Sequence[str], outcomes: Sequence[Outcome], players: int) -> 
     return tuple(grades)
 
 
-def _try_baseline(wardens: Wardens, exam: Exam, name: str, allowed: Limits) -> tuple[str, ...]:
+def _try_baseline(
+    wardens: isolation.Wardens, exam: Exam, name: str, allowed: Limits
+) -> tuple[str, ...]:
     """Refuse one that cannot play itself, or it would fail every agent. Returns its warnings."""
-    if isinstance(exam.baseline, str) and parsers.name(exam.baseline) in NAMES:
+    if specs.builtin_name(exam.baseline):
         allowed = allowed._replace(seconds=math.inf)  # It does not loop.
     trial = dataclasses.replace(exam, games=min(exam.games, _TRIAL_GAMES))
     [(_, outcome)] = wardens.run([functools.partial(trial.sit, exam.baseline)], allowed)
@@ -129,7 +134,7 @@ def grade(
     agents: Sequence[AgentLike] | Mapping[str, AgentLike],
     rules: RulesLike = None,
     *,
-    against: AgentLike = "greedy",
+    against: AgentLike = "builtin:greedy",
     games: int = DEFAULT_GAMES,
     seed: int = 0,
     timeout: float = 60,
@@ -142,6 +147,9 @@ def grade(
 
     An agent that fails in any way gets a grade that says so. This is no sandbox: an agent can do
     all that your program can.
+
+    If Ctrl-C or an error stops it once some agents are done, the exception's `grades`
+    attribute holds the result so far.
 
     Args:
         agents: Agents or specs, or a mapping from names to them. An object is graded as a copy.
@@ -158,10 +166,8 @@ def grade(
     Raises:
         InputError: The baseline cannot play.
     """
-    from garbage_env.parallel import isolation, warden
-
     rules, games = resolve(rules, **options), checks.integer("games", games, 1, limits.GAMES)
-    allowed = warden.Limits(
+    allowed = Limits(
         checks.real("timeout", timeout, 0.001, 1e9), checks.integer("memory", memory, 1, 10**9)
     )
     progress = checks.boolean("progress", progress)
@@ -169,18 +175,27 @@ def grade(
     names, entrants = zip(*_entrants(agents, rules), strict=True)
     baseline_name, baseline = _packed(against, rules)
     exam = Exam(baseline, rules, games, state.seed_key(checks.integer("seed", seed, 0)))
-    named = {parsers.name(one) for one in (baseline, *entrants) if isinstance(one, str)}
-    warm_up = functools.partial(warm_up_for, rules, sorted(named.intersection(NAMES)))
+    built_in = {str(one) for one in (baseline, *entrants) if specs.builtin_name(one)}
+    warm_up = functools.partial(warm_up_for, rules, sorted(built_in))
+    outcomes = [_STOPPED] * len(names)
 
-    with isolation.Wardens(warm_up, workers) as wardens:
-        its_warnings = _try_baseline(wardens, exam, baseline_name, allowed)
-        calls, outcomes = [functools.partial(exam.sit, one) for one in entrants], {}
-        with progress_bars.bar(len(calls), "agent", progress) as bar:
-            for at, outcome in wardens.run(calls, allowed):
-                warned = tuple(one for one in outcome.warned if one not in its_warnings)
-                outcomes[at] = outcome._replace(warned=warned)
-                bar.update()
-    grades = _ranked(names, [outcomes[at] for at in range(len(names))], rules.players)
-    judged = (outcomes[at].detail for at, one in enumerate(grades) if one.status == "ok")
-    caveats = tuple(dict.fromkeys(text for found in judged for text in found["caveats"]))
-    return Grades(rules, baseline_name, games, exam.seed, grades, caveats)
+    def so_far() -> Grades:
+        grades = _ranked(names, outcomes, rules.players)
+        judged = (outcomes[at].detail for at, one in enumerate(grades) if one.status == "ok")
+        caveats = tuple(dict.fromkeys(text for found in judged for text in found["caveats"]))
+        return Grades(rules, baseline_name, games, exam.seed, grades, caveats)
+
+    try:
+        with isolation.Wardens(warm_up, workers) as wardens:
+            its_warnings = _try_baseline(wardens, exam, baseline_name, allowed)
+            calls = [functools.partial(exam.sit, one) for one in entrants]
+            with progress_bars.bar(len(calls), "agent", progress) as bar:
+                for at, outcome in wardens.run(calls, allowed):
+                    warned = tuple(one for one in outcome.warned if one not in its_warnings)
+                    outcomes[at] = outcome._replace(warned=warned)
+                    bar.update()
+        return so_far()
+    except BaseException as stop:
+        if any(one is not _STOPPED for one in outcomes):
+            vars(stop)["grades"] = so_far()
+        raise

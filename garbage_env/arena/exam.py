@@ -1,8 +1,10 @@
 """What runs in the process of one agent that is graded."""
 
+import bdb
+import contextlib
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ from garbage_env.arena import contest, runners
 from garbage_env.arena.blocks import Job
 from garbage_env.arena.desks import Desk
 from garbage_env.arena.tallies import Tally
-from garbage_env.errors import AgentError, GarbageError, show
+from garbage_env.errors import AgentError, GarbageError
 from garbage_env.inputs import reading
 from garbage_env.kernel.layout import Array
 from garbage_env.parallel import ward
@@ -48,6 +50,19 @@ class _Examinee:
         return seats.player(self._agent, rules)
 
 
+class _BaselineError(GarbageError):
+    """The baseline could not be loaded, or could not answer."""
+
+
+@contextlib.contextmanager
+def _as_baseline(desk: Desk) -> Iterator[None]:
+    try:
+        with desk.in_use(), ward.aside():
+            yield
+    except GarbageError as error:
+        raise _BaselineError(error) from error
+
+
 @dataclass(frozen=True)
 class _Baseline(seats.Player):
     desk: Desk = field(kw_only=True)
@@ -55,13 +70,17 @@ class _Baseline(seats.Player):
     def ask(self, question: Question) -> Array:
         if self.is_built_in:
             return super().ask(question)
-        with self.desk.in_use(), ward.aside():
+        with _as_baseline(self.desk):
             return super().ask(question)
 
 
 def _cause(error: GarbageError) -> str:
-    if str(error).startswith(f"agent {show(_BASELINE)} "):
+    if isinstance(error, _BaselineError):
         return BASELINE_FAILED
+    if ward.is_full_disk(error):
+        return ward.FULL_DISK
+    if isinstance(error.__cause__, EOFError | bdb.BdbQuit) and ward.has_read_input():
+        return "reads input"
     if isinstance(error.__cause__, SystemExit):
         return "exited"
     if isinstance(error.__cause__, MemoryError):
@@ -87,7 +106,7 @@ class Exam:
             own, theirs = _Examinee(agent, self.seed), _Examinee(self.baseline, self.seed + 1)
             with own.desk.in_use():
                 player = own.player(self.rules)
-                with theirs.desk.in_use(), ward.aside():
+                with _as_baseline(theirs.desk):
                     baseline = _Baseline(
                         _BASELINE, theirs.player(self.rules).agent, desk=theirs.desk
                     )
@@ -120,7 +139,7 @@ class Exam:
 
 def warm_up_for(rules: Rules, built_in: Sequence[str]) -> None:
     """Compile and solve now, so that it is not done in any agent's time."""
-    trial = Exam("greedy", rules, 2 * rules.players, 0)
+    trial = Exam("builtin:greedy", rules, 2 * rules.players, 0)
     with warnings.catch_warnings(action="ignore"):
         trial.sit(_FirstLegal())
         for agent in built_in:

@@ -15,6 +15,7 @@ from garbage_env.inputs import reading
 from garbage_env.output import files, tables
 from garbage_env.rules import Rules
 
+NOT_GRADED = "not graded"
 _LEGEND = (
     '"baseline" and "ahead of" (by #) show only real differences: the chance that any of them is '
     "luck is 5%. Where they show none, more matches may find one."
@@ -28,10 +29,10 @@ class Grade:
 
     Attributes:
         name: Its spec, or its `name` or `__name__`.
-        status: `"ok"`, `"failed"` or `"timed out"`.
+        status: `"ok"`, `"failed"`, `"timed out"`, or `"not graded"` through no fault of its own.
         win_rate: The share of the matches that it won.
         adjusted_win_rate: The same, with the luck of the cards taken out.
-        regret_per_match: The winning chance that its choices gave away.
+        regret_per_match: The winning chance that its choices gave away. None if its check failed.
         rank: Its place by adjusted win rate, from 1. Agents that played alike share one.
         baseline: `"above"` or `"below"` if it clearly differs from the baseline, else `"unclear"`.
         ahead_of: The ranks of the agents that it is clearly stronger than.

@@ -1,8 +1,10 @@
 import argparse
+import warnings
+from typing import Any
 
-from garbage_env.cli import arguments
-from garbage_env.errors import InputError
-from garbage_env.inputs import parsers
+from garbage_env.cli import arguments, interrupts
+from garbage_env.errors import GarbageError, InputError
+from garbage_env.inputs import parsers, reading
 
 
 def add_arguments(parser: arguments.Parser) -> None:
@@ -10,7 +12,7 @@ def add_arguments(parser: arguments.Parser) -> None:
     parser.add_argument("agents", nargs="+", metavar="AGENT", help=arguments.AGENT_HELP)
     parser.add_argument("--name", help="the agent's name in each file.py that is given without one")
     parser.add_argument(
-        "--against", metavar="AGENT", default="greedy", help="the baseline (greedy)"
+        "--against", metavar="AGENT", default="builtin:greedy", help="the baseline (greedy)"
     )
     parser.add_value("--games", parsers.whole, "matches for each agent (10,000)", default=10_000)
     parser.add_value(
@@ -38,19 +40,43 @@ def _specs(given: list[str], name: str | None) -> list[str]:
     return specs
 
 
+def _partial_csv(file: str) -> str:
+    """Where the grades of a stopped command go. They are not to replace those of a whole class."""
+    path = reading.path(file)
+    if not (path.suffix and path.is_file()):
+        return file
+    partial = str(path.with_stem(f"{path.stem}.partial"))
+    warnings.warn(f"{file} is left as it was; the grades so far go to {partial}", stacklevel=1)
+    return partial
+
+
+def _hand_over(parsed: argparse.Namespace, grades: Any, csv: str | None) -> None:
+    try:  # A failure of either is not to lose the other.
+        if csv:
+            grades.save_csv(csv)
+    finally:
+        arguments.report(parsed, grades.to_dict(), [grades])
+
+
 def run(parsed: argparse.Namespace) -> None:
     from garbage_env import arena
+    from garbage_env.arena.grades import NOT_GRADED
     from garbage_env.output import files
 
     if parsed.csv:
         files.check_csv_target(parsed.csv)
     against, *agents = _specs([parsed.against, *parsed.agents], parsed.name)
     kept = {key: getattr(parsed, key) for key in ("games", "seed", "timeout", "memory", "workers")}
-    grades = arena.grade(
-        agents, arguments.rule_options(parsed), against=against, progress=True, **kept
-    )
-    try:  # A failure of either is not to lose the other.
-        if parsed.csv:
-            grades.save_csv(parsed.csv)
-    finally:
-        arguments.report(parsed, grades.to_dict(), [grades])
+    rules = arguments.rule_options(parsed)
+    try:
+        with interrupts.exit_when_terminated():
+            grades = arena.grade(agents, rules, against=against, progress=True, **kept)
+    except BaseException as stop:
+        if done := getattr(stop, "grades", None):
+            _hand_over(parsed, done, parsed.csv and _partial_csv(parsed.csv))
+        raise
+    _hand_over(parsed, grades, parsed.csv)
+    if causes := sorted({str(one.cause) for one in grades.agents if one.status == NOT_GRADED}):
+        raise GarbageError(
+            f"some agents were not graded, through no fault of theirs: {', '.join(causes)}"
+        )

@@ -1,9 +1,10 @@
-"""Makes Ctrl-C act at once, even while compiled code keeps Python from seeing it."""
+"""How a command hears the signals that stop it."""
 
 import contextlib
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 from types import FrameType
@@ -48,3 +49,15 @@ def prompt() -> Iterator[None]:
             heard.set()
             signal.signal(signal.SIGINT, signal.default_int_handler)
             signal.set_wakeup_fd(earlier)
+
+
+@contextlib.contextmanager
+def exit_when_terminated() -> Iterator[None]:
+    """Raise `SystemExit` at a plain `kill` or a closed terminal, so that work can be saved."""
+    with contextlib.ExitStack() as undo:
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        for number in (signal.SIGTERM, getattr(signal, "SIGHUP", None)):
+            if in_main_thread and number and signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(number, lambda heard, _: sys.exit(128 + heard))
+                undo.callback(signal.signal, number, signal.SIG_DFL)
+        yield

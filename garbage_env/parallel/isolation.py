@@ -56,6 +56,8 @@ class _Warden:
                     f"a helper process ended as it started, with code {code}"
                 ) from None
             return Outcome("crashed", "the process that watched it was killed")
+        if isinstance(outcome, OSError):
+            raise GarbageError(f"cannot set up a process for an agent or run: {outcome}")
         return outcome
 
     def dismiss(self) -> None:

@@ -30,7 +30,7 @@ class Limits(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    ending: str  # "returned", "raised", "exited", "crashed", "timed out" or "out of memory".
+    ending: str  # "returned", "raised", "exited", "crashed", "timed out", or what ran out.
     detail: Any  # The call's result, or else what happened, in words.
     warned: tuple[str, ...] = ()
     read_input: bool = False
@@ -96,10 +96,10 @@ def _clear(group: int) -> None:
         psutil.wait_procs(left, timeout=_LOOK_SECONDS)
 
 
-def _ended(code: int, folder: Path) -> Outcome:
-    with contextlib.suppress(OSError, ValueError):
-        report = json.loads((folder / ward.REPORT).read_text())
-        return Outcome(report["ending"], report["detail"], tuple(report["warned"]))
+def _ended(code: int, report: ward.Report) -> Outcome:
+    with contextlib.suppress(ValueError):
+        ending, detail, warned = json.loads(report.text)
+        return Outcome(ending, detail, tuple(warned))
     if code >= 0:
         return Outcome("exited", f"its process exited, with code {code}")
     return Outcome(
@@ -113,7 +113,7 @@ class _Warden:
         # The handler raises nothing, so that it cannot cut the clearing short.
         signal.signal(signal.SIGTERM, lambda *_: self._dismissed.set())
 
-    def _watch(self, child: int, folder: Path, output: _Output, limits: Limits) -> Outcome:
+    def _watch(self, child: int, report: ward.Report, output: _Output, limits: Limits) -> Outcome:
         seconds, megabytes = limits
         link = self._link.fileno()
         began = looked = time.monotonic()
@@ -123,7 +123,7 @@ class _Warden:
                 raise EOFError
             output.drain()
             if (waited := os.waitpid(child, os.WNOHANG))[0]:
-                return _ended(os.waitstatus_to_exitcode(waited[1]), folder)
+                return _ended(os.waitstatus_to_exitcode(waited[1]), report)
             if (now := time.monotonic()) - looked < _LOOK_SECONDS:
                 continue
             if megabytes == math.inf and now - began <= seconds:
@@ -137,23 +137,23 @@ class _Warden:
 
     def run(self, call: bytes, limits: Limits) -> Outcome:
         with (
-            tempfile.TemporaryDirectory(prefix="garbage-", ignore_cleanup_errors=True) as name,
+            tempfile.TemporaryDirectory(prefix="garbage-", ignore_cleanup_errors=True) as folder,
+            ward.Report() as report,
             contextlib.closing(_Output()) as output,
         ):
-            folder = Path(name)
             with warnings.catch_warnings(action="ignore"):  # NumPy's threads survive a fork.
                 child = os.fork()
             if not child:
                 self._link.close()
-                ward.run(call, folder, output.writer)
+                ward.run(call, Path(folder), report, output.writer)
             try:
-                outcome = self._watch(child, folder, output, limits)
+                outcome = self._watch(child, report, output, limits)
             finally:
                 _clear(child)
             output.drain()
             return outcome._replace(
-                read_input=(folder / ward.READ_INPUT).exists(),
-                ended_aside=(folder / ward.ASIDE).exists(),
+                read_input=report.read_input,
+                ended_aside=report.is_aside,
                 printed_bytes=output.count,
                 last_printed=output.last_line(),
             )
@@ -170,4 +170,8 @@ def serve(descriptor: int) -> None:
         warden = _Warden(link)
         link.send(None)
         while True:
-            link.send(warden.run(*link.recv()))
+            order = link.recv()
+            try:
+                link.send(warden.run(*order))
+            except OSError as error:  # It has no room for a folder, say. That is no call's fault.
+                link.send(error)
