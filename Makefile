@@ -76,11 +76,9 @@ values: values-2 values-3 values-4
 values-%: .venv/has-dev
 	OMP_NUM_THREADS=1 .venv/bin/python -m garbage_env.train.value_fitting $* $(ARGS)
 
-# Torch is the pinned CPU build. For its lower bound: make oldest TORCH=torch==2.4.0
 oldest:
-	rm -rf .venv-oldest
-	$(call venv_with_torch,.venv-oldest)
-	$(PYTHON) requirements/oldest.py | grep -v '^torch==' > .venv-oldest/pins.txt
+	$(PYTHON) -m venv --clear .venv-oldest
+	$(PYTHON) requirements/oldest.py > .venv-oldest/pins.txt
 	.venv-oldest/bin/pip install -q -c .venv-oldest/pins.txt -e ".[train,ray]" $(TEST_TOOLS)
 	.venv-oldest/bin/python $(PYTEST) -q $(WITHOUT_TORCH) tests/test_train.py tests/test_ray.py \
 		tests/test_private_names.py tests/test_released.py tests/test_algorithms.py \

@@ -8,9 +8,11 @@ import warnings
 
 import gymnasium
 import numpy as np
+import pettingzoo
 import pytest
 from gymnasium.utils.env_checker import check_env
 from helpers import DRAW, ENV_ID, last_legal, make, python, same, warns_only_of_illegal_actions
+from packaging.version import Version
 from pettingzoo.test import api_test, render_test, seed_test
 from pettingzoo.utils import TerminateIllegalWrapper
 from test_kernel_game import with_hidden_cards_shuffled
@@ -43,8 +45,14 @@ def new_env(request):
     return lambda **keywords: make(**{"opponent": "random", **keywords})
 
 
+# Before 1.28, PettingZoo's checker warns of its own layout for masks in any env but its own.
+OLD_CHECKER = ["ignore:Observation space for each agent probably should be"]
+
+
 @EVERY_TABLE
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings(
+    "error", *OLD_CHECKER * (Version(pettingzoo.__version__) < Version("1.28"))
+)
 def test_the_libraries_own_checks(players, skip_forced):
     api_test(garbage_env.env(players=players, skip_forced=skip_forced, size=3), num_cycles=300)
     seed_test(lambda: garbage_env.raw_env(players=players, skip_forced=skip_forced), num_cycles=100)
