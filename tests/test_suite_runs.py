@@ -191,6 +191,13 @@ def test_the_agent_of_a_learner_can_import_its_neighbours():
     )
 
 
+def test_a_full_disk_stops_the_suite_and_fails_no_run(garbage):
+    Path("saves.py").write_text("def learn(task, seed):\n    raise OSError(28, 'No space left')\n")
+    code, _, said = garbage("suite", "saves.py:learn", "--tasks=tiny", "--out=run")
+    assert code == 2 and "the disk is full" in said
+    assert suite.Report.load("run").tasks["tiny"].status == "unfinished"
+
+
 def test_a_learner_that_hangs_times_out(reported):
     [task] = reported("mine.py:hangs", "--tasks", "tiny", "--timeout", "0.2")["tasks"]
     assert task["status"] == "failed" and task["score"] is None and "0.2 s" in task["error"]

@@ -14,6 +14,7 @@ from garbage_env.agents import neighbours, origins
 from garbage_env.arena.desks import Desk
 from garbage_env.envs.budget import Budget
 from garbage_env.errors import GarbageError, InputError, show
+from garbage_env.parallel import ward
 from garbage_env.suite import scoring
 from garbage_env.suite.catalogue import TASKS
 from garbage_env.suite.learners import Contestant
@@ -87,6 +88,8 @@ def attempt(contestant: Contestant, name: str, seed: int, quick: bool, log: Path
             with neighbours.among_neighbours(loaded):
                 score = scoring.score(TASKS[name], agent, seed, precision)
     except (Exception, SystemExit) as raised:
+        if ward.is_full_disk(raised):
+            raise
         traceback.print_exc()
         is_ours = isinstance(raised, GarbageError)
         error = str(raised) if is_ours else f"it raised {origins.described(raised)}"

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from garbage_env.errors import GarbageError
 from garbage_env.output import files
-from garbage_env.parallel import cluster, isolation
+from garbage_env.parallel import cluster, isolation, ward
 from garbage_env.parallel.warden import Limits, Outcome
 from garbage_env.suite import attempts
 from garbage_env.suite.learners import Contestant
@@ -33,6 +34,8 @@ Finished = Generator[tuple[Order, Run], None, None]
 
 
 def _as_run(order: Order, outcome: Outcome) -> Run:
+    if outcome.ending == ward.FULL_DISK:  # That is no failure of the learner's.
+        raise GarbageError(f"the disk is full, in {order.task}; make room, and go on with --resume")
     has_returned = outcome.ending == "returned"
     run = Run._from_dict(outcome.detail) if has_returned else Run(order.seed, None, outcome.detail)
     return dataclasses.replace(
