@@ -11,6 +11,7 @@ from garbage_env.render.text import YOU
 LONGEST = 20  # Characters in a label, or in a name that someone chooses.
 HUMAN = "human"  # A person, in a request and in a record.
 _GAP = "…"
+_IN_A_NUMBER = r"(?<=\d)\.(?=\d)|(?<=\de)-(?=\d)"  # As in 0.01 and 3e-4.
 
 
 def checked(name: Any) -> str:
@@ -48,7 +49,8 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 def _without_shared(names: Sequence[str], separators: str) -> list[str]:
     """Each name, less the words that all of them have."""
-    pieces = [re.findall(f"[{separators}]?[^{separators}]+", name) for name in names]
+    word = f"[{separators}]?(?:[^{separators}]|{_IN_A_NUMBER})+"
+    pieces = [re.findall(word, name) for name in names]
     shared = set(pieces[0]).intersection(*pieces)
     kept = ("".join(_GAP if piece in shared else piece for piece in one) for one in pieces)
     return [re.sub(f"{_GAP}[{_GAP}{separators}]*", _GAP, one) for one in kept]
