@@ -80,12 +80,17 @@ def rules_in_words(rules: Rules) -> list[str]:
         "except_last_round": "Wilds count for a finish, but not on the last card.",
     }[rules.wilds_finish]
     bounce = "A number frees the wild in its slot." if rules.wilds_bounce else "Wilds stay put."
+    last_turn = (
+        "After a finish, everyone else gets a last turn."
+        if has_rounds
+        else "Nobody gets a last turn, because the first finish ends the match."
+    )
     lines = [
         f"Cards to start with{', seat by seat' * (len(sizes) > 1)}: {', '.join(map(str, sizes))}.",
         f"{'An endless deck, mixed as' if rules.endless_deck else 'The deck:'} {counts}.",
         f"{finish} {bounce}" * bool(rules.wilds),
         "A round starts with a discard." * rules.opening_discard,
         _STARTER[rules.next_starter] if has_rounds else "Just one round.",
-        "After a finish, everyone else gets a last turn." * (rules.last_turn and has_rounds),
+        last_turn * rules.last_turn,
     ]
     return list(filter(None, lines))
