@@ -39,6 +39,9 @@ class Lobby:
             "about_agents": {
                 name: explaining.AGENTS.get(name, explaining.OWN_AGENT) for name in self._agents
             },
+            "presets_in_words": {
+                name: payloads.rules(resolve(one)) for name, one in self._presets.items()
+            },
             "about_presets": {name: explaining.PRESETS[name] for name in self._presets},
         }
 

@@ -95,7 +95,7 @@ export async function preview() {
   if (asked !== latestPreview) return;
   advise(answer instanceof Error && !answer.isUnanswered ? answer : null);
   fillList(byId("rules-to-deal"), answer.rules_in_words ?? []);
-  if (answer.rules) onPreview(answer);
+  onPreview(answer.rules ? answer : offered.presets_in_words[choices.preset]);
 }
 
 function firstChoices() {
@@ -110,7 +110,7 @@ function firstChoices() {
   };
 }
 
-/** `listener` gets the rules that the form would deal, whenever they change. */
+/** `listener` gets the rules that the form would deal, or the preset's while it would deal none. */
 export function prepare(options, listener) {
   [offered, onPreview] = [options, listener];
   choices = firstChoices();
