@@ -10,7 +10,7 @@ from PIL import Image
 
 from garbage_env import Game, Rules, records
 from garbage_env.game import events
-from garbage_env.play import explaining, names
+from garbage_env.play import coach, explaining, names
 from garbage_env.render import text
 
 PIECES = st.sampled_from(["runs/", "seed-1", "seed-2", "/", ":", ".py", "…", " 1", "a" * 18, "b"])
@@ -33,6 +33,21 @@ def test_no_two_seats_share_a_label(agents):
 def test_a_label_keeps_the_part_that_differs():
     agents = [f"experiments/winter/{seed}/checkpoints/last" for seed in ("seed-1", "seed-2")]
     assert names.labels([*agents, "greedy"]) == ["…seed-1…", "…seed-2…", "greedy"]
+
+
+@pytest.mark.parametrize("rates", [("0.01", "0.001"), ("1e-3", "1e-4")])
+def test_a_label_keeps_a_number_whole(rates):
+    agents = [f"baseline-lr{rate}-seed3" for rate in rates]
+    assert names.labels(agents) == [f"…lr{rate}…" for rate in rates]
+
+
+@given(st.lists(st.sampled_from([0, 1, 7, 3335, 3336, 10**6]), min_size=2, max_size=4).filter(any))
+def test_shown_chances_add_up_and_only_a_lost_seat_has_none(weights):
+    chances = [weight / sum(weights) for weight in weights]
+    tenths = [round(10 * float(shown[:-1])) for shown in coach.percents(chances)]
+    assert sum(tenths) == 1000 and list(map(bool, tenths)) == list(map(bool, weights))
+    room = 3 if any(0 < chance < 0.001 for chance in chances) else 1
+    assert tenths == pytest.approx([1000 * chance for chance in chances], abs=room)
 
 
 @settings(max_examples=40)

@@ -48,6 +48,20 @@ def percent(chance: float) -> str:
     return f"{round(chance) if is_certain(chance) else min(max(chance, 0.001), 0.999):.1%}"
 
 
+def _shares(chances: Sequence[float], whole: int) -> list[int]:
+    """Whole numbers that add up to `whole`. Only a seat that cannot win gets none."""
+    shares = [max(int(whole * chance), int(chance >= _ROUNDING)) for chance in chances]
+    while gap := int(np.sign(whole - sum(shares))):
+        free = [seat for seat, share in enumerate(shares) if min(share, share + gap) > 0]
+        shares[max(free, key=lambda seat: gap * (whole * chances[seat] - shares[seat]))] += gap
+    return shares
+
+
+def percents(chances: Sequence[float]) -> list[str]:
+    """`percent` for all the seats, rounded so that they add up to 100%."""
+    return [f"{share / 1000:.1%}" for share in _shares(chances, 1000)]
+
+
 def points(chance: float) -> str:
     return f"{100 * chance:.{2 if chance >= 1e-4 else 3}f} points"
 
@@ -105,6 +119,7 @@ class Coach:
         """`split` and its sum, in percentage points. Luck takes up the rounding, so they add up."""
         exact = self.split(seat) | {"end": self.chances[seat]}
         parts = {key: round(1e4 * value) for key, value in exact.items()}
+        parts["start"] = _shares(self.first_chances, 10_000)[seat]
         parts["luck"] += 2 * parts["end"] - sum(parts.values())
         return {
             key: f"{part / 100:{'' if key in ('start', 'end') or not part else '+'}.2f}"

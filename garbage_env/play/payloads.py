@@ -29,7 +29,8 @@ def step(played: coaching.Step, names: list[str]) -> dict[str, Any]:
     ]
     details = played.details
     in_full = details and details._asdict() | {"points": coaching.points(details.cost)}
-    return played._asdict() | {"events": told, "details": in_full}
+    percents = coaching.percents(played.chances)
+    return played._asdict() | {"events": told, "details": in_full, "percents": percents}
 
 
 def splits(coach: coaching.Coach, is_over: bool = True) -> dict[str, Any]:

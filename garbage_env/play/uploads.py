@@ -95,6 +95,7 @@ def review(record: Record, number: Any) -> dict[str, Any]:
     replay, labels = Replay(match), record.labels(match)
     coach = coaching.Coach(replay.game)
     opening = {"view": payloads.view(events.view(replay.game), labels), "chances": coach.chances}
+    opening["percents"] = coaching.percents(coach.chances)
     steps = [payloads.step(step, labels) for step in coaching.review(replay, coach)]
     players = {"names": names.distinct(match.agents), "labels": labels}
     told = {"matches": len(record), "exact": coach.exact, "steps": steps}
