@@ -81,6 +81,15 @@ def test_several_people_in_the_terminal(garbage, monkeypatch, tmp_path):
     assert [match.agents for match in records.read(file)] == [("robot", "Ann", "Bo")]
 
 
+@pytest.mark.parametrize("typed", [[], ["builtin:greedy"]])
+def test_a_file_does_not_hide_the_terminals_default_bot(garbage, monkeypatch, tmp_path, typed):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.StringIO("q\n"))
+    (tmp_path / "greedy").touch()
+    code, out, _ = garbage("play", *typed)
+    assert code == 0 and "greedy" in out and "builtin" not in out
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [

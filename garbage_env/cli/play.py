@@ -33,7 +33,7 @@ def add_arguments(parser: arguments.Parser) -> None:
 
 def run(parsed: argparse.Namespace) -> None:
     from garbage_env import agents, records, rules
-    from garbage_env.agents import seats
+    from garbage_env.agents import seats, specs
     from garbage_env.inputs import checks
     from garbage_env.kernel.layout import MAX_PLAYERS
     from garbage_env.play import names, terminal
@@ -47,10 +47,10 @@ def run(parsed: argparse.Namespace) -> None:
     if len(people) > 1 and options.setdefault("players", count) < count:
         raise InputError(f"players is {options['players']}, but {count} people are named")
     in_force = rules.resolve(options)
-    typed = parsed.opponents or ["greedy"] * (in_force.players - len(people))
+    typed = parsed.opponents or [specs.as_builtin("greedy")] * (in_force.players - len(people))
     bots = [
         seats.Player(
-            name or spec,
+            name or specs.plain(spec),
             agents.make(spec, in_force, None if parsed.seed is None else parsed.seed + place),
         )
         for place, (name, spec) in enumerate(map(arguments.named_agent, typed))

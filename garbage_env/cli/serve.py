@@ -38,12 +38,13 @@ def _offered(typed: list[str], seconds: float, hosts: contextlib.ExitStack) -> d
     from garbage_env import agents
     from garbage_env.agents import user
     from garbage_env.agents.seats import Player
+    from garbage_env.agents.specs import as_builtin, builtin_name
     from garbage_env.play import hosting, names
 
     specs: dict[str, str] = {}
-    for name, spec in map(arguments.named_agent, [*typed, *agents.NAMES]):
-        if name is None and parsers.name(spec) in agents.NAMES:
-            specs[parsers.name(spec)] = spec
+    for name, spec in map(arguments.named_agent, [*typed, *map(as_builtin, agents.NAMES)]):
+        if name is None and (built_in := builtin_name(spec)):
+            specs[built_in] = spec
             continue
         name = name or Path(spec).name or spec  # The page has no need to see our folders.
         if name in (*specs, *agents.NAMES, names.HUMAN):
