@@ -1,6 +1,6 @@
 """The form for a new match."""
 
-from pages import SCREENS, button, needs_chromium, out_of_view, resize
+from pages import SCREENS, button, check, needs_chromium, out_of_view, resize
 from playwright.sync_api import expect
 
 from garbage_env import Rules, agents
@@ -52,6 +52,40 @@ def test_an_impossible_choice_is_explained_at_its_field_in_the_forms_words(page,
     expect(page.get_by_label("Name on seat 1")).to_have_attribute("aria-invalid", "true")
     page.get_by_label("Name on seat 1").fill("")
     assert dealt(page, site)["rules"] == Rules().to_dict()
+
+
+def test_how_to_play_is_told_while_the_form_is_wrong(page, site):
+    page.goto(site.address)
+    page.locator("#preset").select_option("classic")
+    page.get_by_label("Cards to start with").fill("12")
+    page.reload()
+    expect(page.locator("#advice")).to_contain_text("1 to 10 cards")
+    button(page, "Close").click()
+    expect(page.locator("#home .how-to-play")).to_contain_text("Wilds count.")
+
+
+def test_a_second_enter_on_deal_does_nothing(page, site):
+    page.goto(f"{site.address}#?help")
+    button(page, "Close").click()
+    button(page, "New game").click()
+    held = []
+    page.route("**/api/matches/*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/api/matches/*"):
+        page.keyboard.press("Enter")
+    page.keyboard.press("Enter")  # Before the table is there, and then after.
+    held.pop().continue_()
+    page.wait_for_selector(".playable")
+    page.keyboard.press("Enter")
+    check(page)
+    assert (site.state(page)["version"], page.locator("dialog[open]").count()) == (0, 0)
+
+
+def test_a_last_turn_that_cannot_come_is_explained(page, site):
+    page.goto(site.address)
+    page.get_by_text("More rules").click()
+    page.get_by_label("Everyone gets a last turn").check()
+    page.get_by_label("Just one round").check()
+    expect(page.locator("#rules-to-deal")).to_contain_text("Nobody gets a last turn")
 
 
 def test_each_bot_and_preset_has_a_line_of_its_own(page, site):

@@ -41,7 +41,7 @@ async function load({ live, record }) {
     else {
       setLastMatch(live);
       mine.live = new LiveMatch(live, found);
-      if (!openDialog() && !found.view.over) byId("stock").focus({ preventScroll: true });
+      if (!openDialog() && !found.view.over) byId("headline").focus({ preventScroll: true });
     }
     scrollTo(0, 0);
   } catch (error) {
@@ -83,6 +83,7 @@ async function deal(submitted) {
   byId("deal").disabled = true;
   try {
     address.go((await notices.during("dealing", "Getting the table ready…", call("POST", "matches", setup.request()))).id);
+    document.activeElement.blur(); // It is back on the button that opens the form, where a second Enter would land.
   } catch (error) {
     setup.advise(error, true);
   }
