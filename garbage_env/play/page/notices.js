@@ -10,15 +10,16 @@ export function clear(topic) {
   shown.delete(topic);
 }
 
-/** `button` is a label and what it does. With none, the notice can be put away unless it is calm. */
+const makeButton = (label, press) => Object.assign(element("button", "", label), { onclick: () => press() });
+
+/** `button` is a label and what it does. A notice can be put away, unless it is calm and has none. */
 export function show(topic, text, { button, calm = false } = {}) {
   if (shown.get(topic)?.firstChild.textContent === text) return;
   clear(topic);
   const notice = element("p", calm ? "notice calm" : "notice", element("span", "", text));
-  if (button || !calm) {
-    const [label, press] = button ?? ["OK", () => clear(topic)];
-    notice.append(Object.assign(element("button", "", label), { onclick: () => press() }));
-  }
+  // One with a button tells of something that lasts. It stays in `shown`, or the next check would bring it back.
+  if (button) notice.append(makeButton(...button), makeButton("OK", () => notice.remove()));
+  else if (!calm) notice.append(makeButton("OK", () => clear(topic)));
   notice.dataset.topic = topic;
   shown.set(topic, notice);
   byId("notices").append(notice);
