@@ -56,6 +56,12 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_state_folder(tmp_path_factory):
+    """`garbage serve` saves its matches there."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture
 def garbage(capsys):
     """Run the command line in this process. Gives the exit code, stdout and stderr."""

@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from garbage_env import Game, agents
 from garbage_env.agents.seats import Player
-from garbage_env.play import lobby, server, session
+from garbage_env.play import lobby, saves, server, session
 
 CHROMIUM = (
     os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
@@ -87,11 +87,11 @@ class Site:
     """A server that a test can restart, at the same address."""
 
     def __init__(self, port):
-        self.address, self.seed = f"http://127.0.0.1:{port}/", 0
+        self.address, self.seed, self.folder = f"http://127.0.0.1:{port}/", 0, None
 
     def restart(self, **more_agents):
         offered = {name: Player(name, agents.make(name, seed=0)) for name in agents.NAMES}
-        self.lobby = lobby.Lobby(offered | more_agents, {})
+        self.lobby = lobby.Lobby(offered | more_agents, {}, saves.Saves(self.folder))
         self._app = server.app(self.lobby)
 
     async def __call__(self, scope, receive, send):
@@ -122,9 +122,9 @@ def listening():
 
 
 @pytest.fixture
-def site(listening, monkeypatch):
+def site(listening, monkeypatch, tmp_path):
     monkeypatch.setattr(session, "Game", lambda rules, _: Game(rules, listening.seed))
-    listening.seed = 0
+    listening.seed, listening.folder = 0, tmp_path / "matches"
     listening.restart()
     return listening
 

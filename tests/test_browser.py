@@ -153,6 +153,20 @@ def test_the_coachs_remark_goes_at_its_players_next_turn(page, site):
     expect(page.locator("#mistake")).to_be_empty()
 
 
+def test_a_mistakes_cost_is_in_view_beside_a_long_name(page, site):
+    site.seat(page, names=["Great-aunt Philomena", None], wilds=0)
+    play(page, until=page.locator("#discard.playable").count)
+    page.keyboard.press("d")
+    expect(page.locator("#mistake")).to_contain_text("points")
+    page.wait_for_selector(".playable")
+    page.reload()
+    expect(page.locator("#mistake")).to_contain_text("points")
+    for screen in SCREENS:
+        resize(page, screen)
+        is_cut = page.locator("#words").evaluate("one => one.scrollHeight > one.clientHeight + 2")
+        assert (screen, is_cut, out_of_view(page, "#words, .card, #pause")) == (screen, False, [])
+
+
 def test_the_coachs_summary_adds_up_as_shown(page, site):
     site.seat(page, ("random", "random", "draw_only"), size=3)
     expect(page.locator("#splits > div")).to_have_count(3)

@@ -39,16 +39,34 @@ def stays_paused(page, cards_told):
     assert timer(page, FLIGHT).count() == page.locator(".playable").count() == 0
 
 
+def watch_slowly(page, site, **rules):
+    page.goto(f"{site.address}#?help")
+    page.locator("#speed").select_option(label="Slow", force=True)
+    site.seat(page, ("greedy", "greedy"), **rules)
+
+
+def card_in_flight(page, site):
+    expect(timer(page, FLIGHT)).to_be_attached()
+    return site.state(page)["shown"]
+
+
+def pause(page):
+    with page.expect_response("**/pause"):
+        button(page, "Pause").click()
+
+
+def table(page):
+    return faces(page), [page.locator(one).inner_text() for one in ("#table", "#chances", "#log")]
+
+
 @pytest.fixture
 def paused(page, site):
     """Bots at the slow speed, paused while the first of a step's cards was in flight."""
-    page.goto(f"{site.address}#?help")
-    page.locator("#speed").select_option(label="Slow", force=True)
-    site.seat(page, ("greedy", "greedy"))
-    expect(timer(page, FLIGHT)).to_be_attached()
-    button(page, "Pause").click()
-    with page.expect_response(lambda answer: "pause" in answer.url and answer.json()["held"]):
-        fire(page, FLIGHT)
+    watch_slowly(page, site)
+    card_in_flight(page, site)
+    pause(page)
+    fire(page, FLIGHT)
+    expect(page.locator("#log p")).to_have_count(1)
     return page
 
 
@@ -72,6 +90,115 @@ def test_a_pause_holds_through_a_reload_a_second_tab_and_a_dialog(paused, site):
         stays_paused(tab, 1)
         assert faces(tab) == cards
     assert site.state(paused)["version"] == 1
+
+
+@pytest.mark.parametrize("kind", ["discard", "finish"])
+def test_every_tab_and_every_reload_has_the_same_paused_table(page, site, kind):
+    watch_slowly(page, site, size=1)
+    while (shown := card_in_flight(page, site))["event"]["kind"] != kind:
+        fire(page, FLIGHT)
+    pause(page)
+    other = second_tab(page)  # While the card is still in flight.
+    fire(page, FLIGHT)
+    expect(page.locator("#log p")).to_have_text(shown["log"])
+    wanted = table(page)
+    assert ("wins!" in wanted[1][0]) == (kind == "finish")
+    site.restart()
+    page.reload()
+    expect(page.locator("#log p")).to_have_text(shown["log"])
+    for tab in (page, other):
+        check(tab)
+        assert table(tab) == wanted
+        expect(tab.locator("#notices")).to_be_empty()
+
+
+def test_a_pause_in_a_tab_that_is_behind_takes_no_card_back(paused, site):
+    other = second_tab(paused)
+    button(paused, "Go on").click()
+    expect(other.locator("#notices")).to_contain_text("another tab")
+    for _ in range(3):
+        fire(paused, FLIGHT)
+    log = card_in_flight(paused, site)["log"]
+    pause(other)
+    expect(button(paused, "Go on")).to_be_visible()
+    fire(paused, FLIGHT)
+    for tab in (paused, other):
+        expect(tab.locator("#log p")).to_have_text(log)
+    assert table(paused) == table(other)
+
+
+def test_a_notice_of_another_tab_can_be_put_away_for_good(paused, site):
+    other = second_tab(paused)
+    resize(other, "narrow phone")
+    button(paused, "Go on").click()
+    for _ in range(2):
+        fire(paused, FLIGHT)
+    check(other)
+    button(other, "OK").click()
+    for _ in range(2):
+        fire(paused, FLIGHT)
+    check(other)
+    assert out_of_view(other, "#table .card") == []
+
+
+def test_an_answer_that_comes_during_a_pause_moves_no_card(page, site):
+    asked, may_answer = threading.Event(), threading.Event()
+
+    def slow(observations, masks):
+        asked.set()
+        may_answer.wait()
+        return last_legal(masks)
+
+    site.restart(slow=Player("slow", slow))
+    try:
+        site.seat(page, ("slow", "slow"), size=3)
+        asked.wait()
+        pause(page)
+        wanted, version = table(page), site.state(page)["version"]
+        with page.expect_response("**/cards"):
+            may_answer.set()
+    finally:
+        may_answer.set()
+    assert site.state(page)["version"] == version + 1
+    page.reload()
+    expect(page.locator("#prompt")).to_have_text("Paused.")
+    assert table(page) == wanted
+    button(page, "Go on").click()
+    expect(page.locator("#result")).to_be_visible()
+
+
+def test_a_pause_during_a_network_cut_is_told_afterwards(page, site):
+    watch_slowly(page, site)
+    card_in_flight(page, site)
+    page.route("**/api/**", lambda route: route.abort())
+    button(page, "Pause").click()
+    expect(page.locator("#notices")).to_contain_text("does not answer")
+    fire(page, FLIGHT)
+    page.unroute("**/api/**")
+    stays_paused(page, 1)
+    assert site.state(page)["paused"]
+    expect(page.locator("#notices")).to_have_text("The server is back.")
+
+
+def test_a_match_goes_on_after_a_restart(page, site):
+    site.seat(page, size=3)
+    play(page, until=lambda: site.state(page)["version"] > 4)
+    wanted = table(page)
+    site.restart()
+    check(page)
+    assert table(page) == wanted
+    play(page)
+    expect(page.locator("#notices")).to_be_empty()
+
+
+@pytest.mark.filterwarnings("ignore:a match is not saved")
+def test_a_match_that_cannot_be_saved_says_so_once_and_goes_on(page, site):
+    site.folder.touch()
+    site.seat(page, size=1)
+    expect(page.locator("#notices")).to_contain_text("cannot save this match")
+    button(page, "OK").click()
+    play(page)
+    expect(page.locator("#notices")).to_be_empty()
 
 
 def test_a_pause_in_one_tab_stops_the_other(page, site):
@@ -107,9 +234,8 @@ def test_a_tab_that_followed_takes_over_when_the_other_has_gone(paused, site):
 
 
 def test_no_notice_covers_the_form(page, site):
-    site.seat(page)
+    site.lobby.close(site.seat(page))
     resize(page, "narrow phone")
-    site.restart()
     check(page)
     page.route("**/api/**", lambda route: route.abort())
     page.locator("header .primary").click()
@@ -136,8 +262,7 @@ def test_the_server_goes_and_comes_back(page, site):
 
 
 def test_a_closed_match_does_not_glow(page, site):
-    site.seat(page)
-    site.restart()
+    site.lobby.close(site.seat(page))
     check(page)
     expect(page.locator("#notices")).to_contain_text("no longer open")
     expect(page.locator(".playable")).to_have_count(0)
@@ -189,5 +314,20 @@ def test_a_hanging_agent_times_out_with_a_message(page, site, tmp_path):
         site.seat(page, ("stuck", "stuck"))
         expect(page.locator("#notices")).to_contain_text("gave no answer in 0.01 seconds")
         page.keyboard.press("p")
-        with page.expect_request("**/moves"):
+        with page.expect_request("**/cards"):
             button(page, "Try again").click()
+
+
+def test_an_agents_error_can_be_put_away_and_its_corrected_code_tried(page, site, tmp_path):
+    (file := tmp_path / "fixme.py").write_text("def agent(seen, masks): return mask.argmax(1)")
+    with contextlib.closing(Host("fix", f"{file}:agent", 9999)) as host:
+        site.restart(fix=host)
+        resize(page, "narrow phone")
+        site.seat(page, ("fix", "fix"), size=3)
+        expect(page.locator("#notices")).to_contain_text("NameError")
+        button(page, "OK").click()
+        check(page)
+        assert out_of_view(page, "#table .card, #retry") == []
+        file.write_text("def agent(seen, masks): return masks.argmax(1)")
+        button(page, "Try again").click()
+        expect(page.locator("#result")).to_be_visible()

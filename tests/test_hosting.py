@@ -12,8 +12,10 @@ import pytest
 from helpers import GARBAGE
 
 from garbage_env import Rules
+from garbage_env.agents import NAMES
+from garbage_env.cli import serve
 from garbage_env.errors import AgentError, InputError
-from garbage_env.play import hosting
+from garbage_env.play import hosting, lobby
 from garbage_env.play.session import Session
 
 BOTS = """
@@ -39,6 +41,11 @@ counts = Counts()
 """
 # It tells its process id through a pipe, and then holds the interpreter's lock for ever.
 HANG = "(HERE / 'pipe').write_text(str(os.getpid())); re.match('(a+)+b', 'a' * 99)"
+
+
+@pytest.fixture(autouse=True)
+def _seeded(monkeypatch):
+    monkeypatch.setattr(lobby.secrets, "randbits", lambda _: 0)
 
 
 @pytest.fixture
@@ -93,42 +100,95 @@ def test_a_hanging_agent_stalls_one_table_and_ctrl_c_ends_it(folder):
         os.kill(hanging, 0)
 
 
+def start(games):
+    return games.start({"seats": ["mine", "mine"], "rules": {"wilds": 30}})["id"]
+
+
+def play(games, key, steps=30):
+    request = {"version": games.state(key)["version"], "action": None, "most_steps": steps}
+    return games.move(key, request)
+
+
 def test_after_any_failure_the_agent_can_be_asked_again(folder):
     failures = {"1 / 0": "ZeroDivisionError", "exit()": "SystemExit", "os._exit(1)": "crashed"}
     with hosted(folder, "last") as host:
-        session = table(host)
+        key = start(games := lobby.Lobby({"mine": host}, {}))
         for order, told in failures.items():
             (folder / "order").write_text(order)
-            with pytest.raises(AgentError, match=told):
-                decide(session)
-            position = session.game.snapshot()
-            decide(session)
-            assert session.game.snapshot() != position
+            assert told in play(games, key)["error"]
+        assert len(play(games, key)["steps"]) == 30
 
 
-def test_an_edited_agent_does_not_play_under_the_old_name(folder):
+def test_a_new_game_and_a_new_try_play_the_corrected_code(folder):
+    (file := folder / "bots.py").write_text(BOTS.replace("11 - masks", "11 - mask"))
     with hosted(folder, "last") as host:
-        session = table(host)
-        (folder / "order").write_text("os._exit(1)")
+        old = start(games := lobby.Lobby({"mine": host}, {}))
+        assert "NameError" in play(games, old)["error"]
+        file.write_text(BOTS + "(")
+        assert "SyntaxError" in play(games, start(games))["error"]
+        file.write_text(BOTS)
+        assert [len(play(games, key)["steps"]) for key in (start(games), old)] == [30, 30]
+
+
+def test_a_new_game_reads_the_agents_data_again_and_an_old_one_plays_on(folder):
+    (data := folder / "data").write_text("old")
+    (folder / "bots.py").write_text(BOTS + "DATA = (HERE / 'data').read_text()")
+
+    def data_of(session):
+        (folder / "order").write_text("(HERE / 'told').write_text(DATA)")
+        decide(session)
+        return (folder / "told").read_text()
+
+    with hosted(folder, "last") as host:
+        old = table(host)
+        data.write_text("new")
+        assert [*map(data_of, [table(host), old])] == ["new", "old"]
+
+
+def test_a_table_that_lost_its_process_borrows_only_the_same_code(folder, monkeypatch):
+    monkeypatch.setattr(hosting, "PROCESSES", 1)
+    with hosted(folder, "last") as host:
+        first, second = table(host), table(host)
+        decide(first)
         (folder / "bots.py").write_text(BOTS + "edited = True")
-        for told in ("crashed", "changed on disk"):
-            with pytest.raises(AgentError, match=told):
-                decide(session)
+        decide(table(host))
+        with pytest.raises(AgentError, match="lost its process"):
+            decide(second)
 
 
-def test_each_table_has_its_own_memory_and_is_told_when_it_is_lost(folder, monkeypatch):
+def test_each_table_has_its_own_memory_and_gets_it_back(folder, monkeypatch):
     monkeypatch.setattr(hosting, "PROCESSES", 2)
 
-    def calls(session):
-        decide(session)
-        return int((folder / "calls").read_text())
+    def calls(key):
+        return play(games, key, 10).get("error") or int((folder / "calls").read_text())
 
     with hosted(folder, "counts") as host:
-        first, second, third = (table(host) for _ in range(3))
-        assert [*map(calls, [first, second, first, second, third])] == [1, 1, 2, 2, 1]
-        with pytest.raises(AgentError, match="lost its memory"):
-            decide(first)
-        assert [*map(calls, [first, first, third])] == [1, 2, 2]
+        games = lobby.Lobby({"mine": host}, {})
+        first, second, third = (start(games) for _ in range(3))
+        early, _, later = map(calls, [first, second, second])
+        assert calls(third) == early < later  # All three have the same deal.
+        assert "lost its process" in calls(first)
+        assert [*map(calls, [third, first])] == [later, later]
+
+
+def test_an_agent_that_asks_for_forced_steps_is_called_at_them(folder):
+    (folder / "bots.py").write_text(BOTS + "counts.skip_forced = False")
+    with hosted(folder, "counts") as host:
+        session = table(host)
+        assert len(session.game.legal_actions()) == 1
+        session.play_agent()
+    assert (folder / "calls").read_text() == "1"
+
+
+def test_a_run_folder_does_not_hide_the_built_in_agent_of_its_name(tmp_path, monkeypatch, refused):
+    monkeypatch.chdir(tmp_path)
+    for name in ("ppo", "greedy"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "settings.toml").touch()
+    for typed in ([], ["builtin:ppo"]):
+        offered = serve._offered(typed, 30, contextlib.ExitStack())
+        assert sorted(offered) == sorted(NAMES) and offered["ppo"].is_built_in
+    assert "./ppo" in refused("serve", "ppo", "--port=0")
 
 
 @pytest.mark.parametrize(("code", "told"), [("", "last"), ("import os; os._exit(1)", "ended")])

@@ -192,9 +192,25 @@ def test_a_paused_match_refuses_moves(client):
     for paused, status in [(True, 409), (False, 200)]:
         assert client.post(path, json={"paused": paused}).json()["paused"] is paused
         assert move(client, state["id"], state).status_code == status
-    for bad in ({}, {"paused": 1}, {"paused": True, "untold": 99}, {"paused": True, "for": 5}):
+    for bad in ({}, {"paused": 1}, {"paused": True, "for": 5}):
         assert client.post(path, json=bad).status_code == 400
     assert not client.get(path.removesuffix("/pause")).json()["paused"]
+
+
+def test_cards_come_one_at_a_time_and_none_twice(client):
+    state = start(client, size=2)
+    path, told = f"/api/matches/{state['id']}/cards", []
+    while state["shown"]["cards_left"] or not state["view"]["over"]:
+        request = {"card": len(told), "action": 0}
+        if state["shown"]["cards_left"] or not state["actions"]:
+            assert client.post(path, json=request).status_code == 400
+            request["action"] = None
+        else:
+            request["action"] = state["actions"][-1]["action"]
+        state = client.post(path, json=request).json()
+        assert client.post(path, json=request).status_code == 409
+        told.append(state["shown"]["event"]["text"])
+    assert (told[-60:], state["shown"]["view"]) == (state["log"], state["view"])
 
 
 def test_the_record_that_was_used_longest_ago_gives_way(client, monkeypatch):

@@ -59,7 +59,6 @@ def _offered(typed: list[str], seconds: float, hosts: contextlib.ExitStack) -> d
             hosts.callback(host.close)
             if not host.is_built_in:
                 continue
-            host.close()
         offered[name] = Player(name, agents.make(spec))
     return offered
 
@@ -67,7 +66,7 @@ def _offered(typed: list[str], seconds: float, hosts: contextlib.ExitStack) -> d
 def run(parsed: argparse.Namespace) -> None:
     from garbage_env import rules
     from garbage_env.inputs import checks
-    from garbage_env.play import lobby, server
+    from garbage_env.play import lobby, saves, server
     from garbage_env.play.session import Session
 
     house_rules = arguments.rule_options(parsed)
@@ -83,6 +82,7 @@ def run(parsed: argparse.Namespace) -> None:
         warm.play(warm.game.legal_actions()[0])
         known = {*server.LOOPBACK_NAMES, *map(str.lower, (parsed.host, *parsed.allow_host))}
         address = f"[{parsed.host}]" if ":" in parsed.host else parsed.host
+        games = lobby.Lobby(offered, house_rules, saves.Saves(saves.default_folder()))
         print(f"Play at http://{address}:{listener.getsockname()[1]}/ (Ctrl-C stops)", flush=True)
         with contextlib.suppress(KeyboardInterrupt):
-            server.run(server.app(lobby.Lobby(offered, house_rules), known), listener, hosts.close)
+            server.run(server.app(games, known), listener, hosts.close)

@@ -1,22 +1,23 @@
 """Runs a user's agent in processes of its own, so that it can stall only the table that asks.
 
-A process serves one call at a time. It stays with its table if the agent has a memory, and is
-otherwise for whoever asks next. This is no sandbox.
+Each table starts a process, and so plays the code that is on disk by then. When there are too many,
+the one that has waited longest ends, and an agent with no memory borrows another. This is no
+sandbox.
 """
 
+import contextlib
 import hashlib
 import threading
 import weakref
+from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from garbage_env.agents import origins, specs, user
 from garbage_env.agents.base import BuiltIn
 from garbage_env.agents.seats import NoAnswerError, Player
 from garbage_env.agents.stateful import StatefulAgent
-from garbage_env.errors import GarbageError, InputError, show
+from garbage_env.errors import AgentError, GarbageError, InputError, show
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import Array
 from garbage_env.parallel.processes import Companion
@@ -27,6 +28,7 @@ _LOADING_SECONDS = 120
 
 class _Profile(NamedTuple):
     observation: str
+    skip_forced: bool
     has_memory: bool
     is_built_in: bool
     digest: bytes
@@ -55,7 +57,8 @@ def _serve(link: Connection, spec: str) -> None:
         return
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in user.source_files(spec)))
     kinds = isinstance(agent, StatefulAgent), isinstance(agent, BuiltIn)
-    link.send(_Profile(specs.observation_kind(agent), *kinds, digest.digest()))
+    player = Player(spec, agent)
+    link.send(_Profile(player.kind(), player.skips_forced, *kinds, digest.digest()))
     call = agent.act if isinstance(agent, StatefulAgent) else agent
     while True:
         link.send(_reply(call, link.recv()))
@@ -64,9 +67,9 @@ def _serve(link: Connection, spec: str) -> None:
 class _Process(Companion):
     def __init__(self, spec: str) -> None:
         super().__init__(_serve, spec)
-        self.is_busy, self.is_loaded = False, False
-        self.ids: set[int] = set()  # Those of its table that it has seen.
-        self.table: weakref.ref[Any] | None = None
+        self.is_busy = True  # It is loading.
+        self.table: weakref.ref[_StandIn] | None = None
+        self.profile: _Profile | None = None
 
     def serves(self) -> Any:
         return self.table and self.table()
@@ -89,83 +92,84 @@ class Host:
     def __init__(self, name: str, spec: str, seconds: float) -> None:
         self.name, self._spec, self._seconds = name, spec, seconds
         self._lock, self._is_closed = threading.Lock(), False
-        self._processes = [first := _Process(spec)]  # The one that has waited longest comes first.
+        self._processes: list[_Process] = []  # The one that has waited longest comes first.
+        trial = _Process(spec)
         try:
-            self._profile = first.exchange(None, None)
-            if not isinstance(self._profile, _Profile):
-                raise InputError(str(self._profile))
-        except BaseException as error:
-            self.close()
-            if isinstance(error, EOFError):
-                raise InputError(f"cannot load agent {show(spec)}: its process ended") from None
-            raise
-        first.is_loaded = True
-
-    @property
-    def is_built_in(self) -> bool:
-        return bool(self._profile.is_built_in)
+            profile = trial.exchange(None, None)
+        except EOFError:
+            raise InputError(f"cannot load agent {show(spec)}: its process ended") from None
+        finally:
+            trial.kill()
+        if not isinstance(profile, _Profile):
+            raise InputError(str(profile))
+        self.is_built_in = profile.is_built_in
+        self.placeholder = Player(name, _StandIn(self, profile))  # Starts no process.
 
     def seated(self) -> Player:
-        """A stand-in, for all of this agent's seats at one table."""
-        stand_in = (_StandInWithMemory if self._profile.has_memory else _StandIn)(self)
-        stand_in.observation = self._profile.observation
-        return Player(self.name, stand_in)
+        """A stand-in with a new process, for all of this agent's seats at one table."""
+        seconds = max(self._seconds, _LOADING_SECONDS)
+        try:
+            with self._using(process := self._start(), seconds):
+                if not isinstance(profile := process.exchange(None, seconds), _Profile):
+                    raise NoAnswerError(f"could not start: {profile}")
+                table = (_StandInWithMemory if profile.has_memory else _StandIn)(self, profile)
+                process.profile, process.table = profile, weakref.ref(table)
+        except NoAnswerError as error:
+            raise AgentError(f"agent {show(self.name)} {error}") from None
+        return Player(self.name, table)
+
+    def _idle(self) -> list[_Process]:
+        if self._is_closed:
+            raise NoAnswerError("has stopped, with the server")
+        return [one for one in self._processes if not one.is_busy]
+
+    def _start(self) -> _Process:
+        with self._lock:
+            idle, is_full = self._idle(), len(self._processes) >= PROCESSES
+            if is_full and not idle:
+                raise NoAnswerError(f"is busy at {PROCESSES} other tables")
+            for one in [one for one in idle if not one.serves()] or (idle[:1] if is_full else []):
+                self._processes.remove(one)
+                one.kill()
+            self._processes.append(process := _Process(self._spec))
+            return process
 
     def _take(self, table: "_StandIn") -> _Process:
         with self._lock:
-            idle = [one for one in self._processes if not one.is_busy]
-            fitting = [one for one in idle if one.serves() is table]
-            fitting += [one for one in idle if not (self._profile.has_memory and one.serves())]
-            if self._is_closed:
-                raise NoAnswerError("has stopped, with the server")
-            if not fitting and len(self._processes) < PROCESSES:
-                fitting.append(_Process(self._spec))
-            if not (fitting or idle):
-                raise NoAnswerError(f"is busy at {PROCESSES} other tables")
-            taken = (fitting or idle)[0]
-            self._processes = [*(one for one in self._processes if one is not taken), taken]
-            if taken.serves() is not table:
-                taken.table, taken.ids = weakref.ref(table), set()
+            fitting = [one for one in self._idle() if one.serves() is table]
+            if not table.profile.has_memory:
+                fitting += [one for one in self._idle() if one.profile == table.profile]
+            if not fitting:
+                raise NoAnswerError("has lost its process to another table")
+            self._processes.remove(taken := fitting[0])
+            self._processes.append(taken)
             taken.is_busy = True
             return taken
 
-    def _load(self, process: _Process) -> None:
-        profile = process.exchange(None, max(self._seconds, _LOADING_SECONDS))
-        if not isinstance(profile, _Profile):
-            raise NoAnswerError(f"could not start again: {profile}")
-        if profile != self._profile:
-            raise NoAnswerError("has changed on disk; restart the server to play the new one")
-        process.is_loaded = True
-
-    def ask(self, table: "_StandIn", observations: Array, masks: Array, *memory: Array) -> Any:
-        process, is_sound = self._take(table), False
+    @contextlib.contextmanager
+    def _using(self, process: _Process, seconds: float) -> Iterator[None]:
+        """Give a busy process back afterwards, or end it if it has failed."""
+        is_sound = False
         try:
-            if not process.is_loaded:
-                self._load(process)
-            if memory and not memory[1].all() and not process.ids.issuperset(memory[0].tolist()):
-                # After any failure, the table starts that seat afresh.
-                reply = NoAnswerError("has lost its memory of this match, and will start afresh")
-            else:
-                process.ids.update(np.ravel(memory[:1]).tolist())
-                reply = process.exchange((observations, masks, *memory), self._seconds)
+            yield
             is_sound = True
         except TimeoutError:
-            raise NoAnswerError(f"gave no answer in {self._seconds:g} seconds") from None
+            raise NoAnswerError(f"gave no answer in {seconds:g} seconds") from None
         except EOFError:
             raise NoAnswerError("crashed: its process ended") from None
         finally:
-            self._give_back(process, is_sound)
-        if isinstance(reply, NoAnswerError):
-            raise reply
-        return reply
-
-    def _give_back(self, process: _Process, is_sound: bool) -> None:
-        with self._lock:
-            process.is_busy = False
+            with self._lock:
+                process.is_busy = False
+                if not is_sound:
+                    self._processes.remove(process)
             if not is_sound:
-                self._processes.remove(process)
-        if not is_sound:
-            process.kill()
+                process.kill()
+
+    def ask(self, table: "_StandIn", arguments: tuple[Array, ...]) -> Any:
+        with self._using(process := self._take(table), self._seconds):
+            if isinstance(reply := process.exchange(arguments, self._seconds), NoAnswerError):
+                raise reply
+            return reply
 
     def close(self) -> None:
         with self._lock:
@@ -175,13 +179,12 @@ class Host:
 
 
 class _StandIn:
-    observation = "full"
-
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, host: Host, profile: _Profile) -> None:
+        self._host, self.profile = host, profile
+        self.observation, self.skip_forced = profile.observation, profile.skip_forced
 
     def __call__(self, *arguments: Array) -> Any:
-        return self._host.ask(self, *arguments)
+        return self._host.ask(self, arguments)
 
 
 class _StandInWithMemory(_StandIn, StatefulAgent):

@@ -135,6 +135,9 @@ def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
     async def move(request: Request) -> Response:
         return await _answer(lobby.move, request.path_params["key"], await _json(request))
 
+    async def next_card(request: Request) -> Response:
+        return await _answer(lobby.next_card, request.path_params["key"], await _json(request))
+
     async def pause(request: Request) -> Response:
         return await _answer(lobby.pause, request.path_params["key"], await _json(request))
 
@@ -163,6 +166,7 @@ def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
         Route("/api/matches", start, methods=["POST"]),
         Route("/api/matches/{key}", match, methods=["GET", "DELETE"]),
         Route("/api/matches/{key}/moves", move, methods=["POST"]),
+        Route("/api/matches/{key}/cards", next_card, methods=["POST"]),
         Route("/api/matches/{key}/pause", pause, methods=["POST"]),
         Route("/api/matches/{key}/record", record),
         Route("/api/reviews", review, methods=["POST"]),

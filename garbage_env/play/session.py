@@ -29,23 +29,36 @@ class Session:
         if list(people) == [None]:
             recorded[self.humans[0]] = names.HUMAN
         self.recorder = Recorder(self.game, recorded)
-        self.coach = Coach(self.game)
+        self.coach, self.actions = Coach(self.game), list[int]()
         self.caveats = caveats(filter(None, players), rules)
 
     @property
     def waits_for_human(self) -> bool:
         return not self.game.is_over and self.game.to_move in self.humans
 
+    @property
+    def waits_for_agent(self) -> bool:
+        return not (self.game.is_over or self.waits_for_human)
+
     def play(self, action: int) -> Step:
         action = state_of(self.game).checked(action)
         step = self.coach.follow(action, self.recorder.moves(action))
+        self.actions.append(action)
         if self.game.is_over:  # A server keeps the match a while, but its ids are free now.
             self.players = [None] * len(self.players)
         return step
 
+    def _ask_agent(self) -> int:
+        player, legal = self.players[self.game.to_move], self.game.legal_actions()
+        if player is None or (len(legal) == 1 and player.skips_forced):
+            return legal[0]
+        return player.ask_one(state_of(self.game))
+
     def play_agent(self) -> Step:
-        game, legal = self.game, self.game.legal_actions()
-        player = self.players[game.to_move]
-        if len(legal) == 1 or player is None:
-            return self.play(legal[0])
-        return self.play(player.ask_one(state_of(game)))
+        return self.play(self._ask_agent())
+
+    def replay(self, action: int) -> None:
+        """Play an action again. An agent that has a memory is asked too, so as to rebuild that."""
+        if (player := self.players[self.game.to_move]) and player.briefer:
+            self._ask_agent()
+        self.play(action)

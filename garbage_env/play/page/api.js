@@ -3,7 +3,7 @@
 import * as notices from "./notices.js";
 
 const GONE = "The server does not answer. Is garbage serve still running? This page keeps trying.";
-const BACK_MILLISECONDS = 4000;
+const BACK_MILLISECONDS = 4000, SILENCE_MILLISECONDS = 15_000;
 
 export const connection = { isUp: true, onChange() {} };
 
@@ -14,6 +14,9 @@ function noteConnection(isUp) {
   if (isUp) setTimeout(() => connection.isUp && notices.clear("server"), BACK_MILLISECONDS);
   connection.onChange();
 }
+
+/** A signal for a call that the server answers at once, if it is there. */
+export const untilSilence = () => AbortSignal.timeout(SILENCE_MILLISECONDS);
 
 const isReadable = (file) => file.slice(0, 1).arrayBuffer().then(() => true, () => false);
 

@@ -11,16 +11,13 @@ const PARTS = {
   others_choices: "Others' choices",
   end: "Chance at the end",
 };
-// Only what is certain shows as 0% or 100%.
-const shown = (share) => (Math.min(share, 1 - share) < 1e-12 ? Math.round(share) : Math.min(Math.max(share, 0.001), 0.999));
-const percent = (share) => `${(100 * shown(share)).toFixed(1)}%`;
 
-export function showChances({ labels, exact }, chances) {
+export function showChances({ labels, exact }, percents) {
   byId("chance-title").textContent = `${exact ? "Chance" : "Estimated chance"} to win the match, if all play their best`;
   const rows = labels.map((name, seat) => {
     const meter = element("span", "meter");
-    meter.style.setProperty("--share", percent(chances[seat]));
-    return ofSeat(seat, element("p", "chance", element("span", "dot", name), meter, element("span", "", percent(chances[seat]))));
+    meter.style.setProperty("--share", percents[seat]);
+    return ofSeat(seat, element("p", "chance", element("span", "dot", name), meter, element("span", "", percents[seat])));
   });
   byId("chances").replaceChildren(...rows);
 }
@@ -42,10 +39,6 @@ export function showMistake(name, mistake) {
 export function setLog(lines) {
   byId("log").replaceChildren(...lines.slice(-LOG_LINES).map((line) => element("p", "", line)));
   byId("log").scrollTop = byId("log").scrollHeight;
-}
-
-export function addToLog(line) {
-  setLog([...[...byId("log").children].map((one) => one.textContent), line]);
 }
 
 export function showRules({ how_to_play, rules_in_words }) {

@@ -1,7 +1,7 @@
-// A match in play. The server holds it, and its pause; this page shows it a card at a time.
+// A match in play. The server holds the table and its pause; this page asks for each card, and shows it.
 
 import * as address from "./address.js";
-import { ask, call, connection } from "./api.js";
+import { call, connection, untilSilence } from "./api.js";
 import * as coach from "./coach.js";
 import { byId, openDialog } from "./dom.js";
 import * as notices from "./notices.js";
@@ -9,7 +9,8 @@ import * as scene from "./scene.js";
 
 // The second click of a double click must not land on the next turn.
 const DOUBLE_CLICK_MILLISECONDS = 500;
-export const CLOSED = "This match is no longer open: it was closed, or the server was restarted.";
+export const CLOSED = "This match is no longer open: it was closed, or left for too long.";
+const UNSAVED = "The server cannot save this match, so it will end if the server stops. The server's window says why.";
 export const otherTabs = new BroadcastChannel("matches");
 
 export class LiveMatch {
@@ -19,19 +20,16 @@ export class LiveMatch {
   isBusy = false;
   follows = false; // Another tab is playing the match, so this one asks no bot to move.
   mayHaveMoved = false; // A move of this tab's may have been played, with no answer.
-  untold = []; // The events of the last step that are still to show.
-  mistakeSeat = null;
-  movedAt = -Infinity;
-  pausing = Promise.resolve();
-  pausesAsked = 0;
-  pausesAnswered = 0;
+  movedAt = performance.now();
+  wantsPause = null; // True or false, from a press of the button until the server has heard of it.
+  asking = Promise.resolve();
 
   static path = (id) => `matches/${encodeURIComponent(id)}`;
 
   constructor(id, state) {
     this.id = id;
     this.path = LiveMatch.path(id);
-    this.isPaused = state.paused;
+    this.serverIsPaused = state.paused;
     coach.showRules(state);
     this.jumpTo(state);
     this.run();
@@ -39,6 +37,7 @@ export class LiveMatch {
 
   leave() {
     this.isShown = false;
+    notices.clear("saving");
     this.handOver();
   }
 
@@ -53,40 +52,54 @@ export class LiveMatch {
     if (hasLeft && this.follows && this.isShown && !this.isClosed) this.lead();
   }
 
+  get isPaused() {
+    return this.wantsPause ?? this.serverIsPaused;
+  }
+
   get mayPlay() {
-    return this.isShown && connection.isUp && !(this.isPaused || this.isClosed || this.isStuck);
+    const isHeld = this.serverIsPaused || this.wantsPause !== null;
+    return this.isShown && connection.isUp && !(isHeld || this.isClosed || this.isStuck);
+  }
+
+  get isSettled() {
+    return !this.isBusy && !this.state.shown.cards_left;
   }
 
   get actions() {
-    const waits = this.mayPlay && !this.isBusy && !this.untold.length;
-    return waits ? this.state.actions.map(({ action }) => action) : [];
+    return this.mayPlay && this.isSettled ? this.state.actions.map(({ action }) => action) : [];
   }
 
   get waitingFor() {
-    const { labels, view, actions } = this.state;
-    return `Waiting for ${actions.length ? "the server" : labels[view.to_move]}…`;
+    const { labels, view, actions, shown } = this.state;
+    return `Waiting for ${actions.length || shown.cards_left ? "the server" : labels[view.to_move]}…`;
+  }
+
+  take(state) {
+    if (!this.isShown) return;
+    if (state.saved) notices.clear("saving");
+    else if (this.state?.saved !== false) notices.show("saving", UNSAVED);
+    this.state = state;
   }
 
   jumpTo(state) {
-    const at = state.held ?? state;
-    this.state = state;
-    this.untold = [...(state.held?.events ?? [])];
+    this.take(state);
     this.mayHaveMoved = state.thinking;
-    scene.seatPlayers(state, at.you);
-    scene.draw(at.view);
-    coach.setLog(state.log.slice(0, state.log.length - this.untold.length));
-    coach.showChances(state, at.chances);
-    this.remark(null);
+    scene.seatPlayers(state, state.shown.you);
+    this.draw();
   }
 
-  remark(step) {
-    this.mistakeSeat = step?.seat;
-    coach.showMistake(this.state.labels[step?.seat], step?.mistake);
+  draw() {
+    const { labels, shown: { view, percents, remark, log } } = this.state;
+    scene.draw(view);
+    coach.setLog(log);
+    coach.showChances(this.state, percents);
+    coach.showMistake(labels[remark?.seat], remark?.mistake);
   }
 
   get prompt() {
     const { actions } = this;
     if (this.isPaused && !this.isClosed) return "Paused.";
+    if (this.isStuck) return "The match has stopped.";
     if (actions[0] >= scene.FIRST_SLOT) return "A wild! Pick a slot for it.";
     if (actions.includes(scene.TAKE)) return "Take the discard, or draw a card.";
     return actions.length ? "Draw a card from the stock." : "";
@@ -94,17 +107,18 @@ export class LiveMatch {
 
   show() {
     if (!this.isShown) return;
-    const { state, actions } = this, isSettled = !this.isBusy && !this.untold.length;
-    const isOver = isSettled && state.view.over, wasOver = !byId("result").hidden;
-    if (isSettled) this.settle();
+    const { state, actions } = this;
+    const isOver = this.isSettled && state.view.over, wasOver = !byId("result").hidden;
+    if (!this.isBusy) this.settle();
     if (!this.isBusy || this.isPaused) scene.say(isOver ? "" : this.prompt);
     scene.offer(actions);
     coach.showCosts(actions.length ? state.actions : []);
     coach.showResult(state, isOver ? state.view : null);
     byId("pause").textContent = this.isPaused ? "Go on" : "Pause";
     byId("pause").classList.toggle("primary", this.isPaused);
-    byId("pause").disabled = this.isClosed || !connection.isUp;
+    byId("pause").disabled = this.isClosed;
     byId("pause").hidden = isOver;
+    byId("retry").hidden = !this.isStuck || isOver;
     byId("again").hidden = byId("review-match").hidden = !isOver;
     if (isOver && !wasOver) byId("result-title").focus({ preventScroll: true });
     if (this.isBusy) return;
@@ -112,10 +126,12 @@ export class LiveMatch {
     else notices.clear("waiting");
   }
 
-  /** The move that needs no decision: null for a bot's, and undefined if there is none. */
+  /** The move that needs no decision: null for a bot's or a step's next card, and undefined if there is none. */
   get ownMove() {
-    const { actions, view, thinking } = this.state;
-    if (view.over || thinking || this.follows) return undefined;
+    const { actions, view, thinking, shown } = this.state;
+    if (thinking || this.follows) return undefined;
+    if (shown.cards_left) return null;
+    if (view.over) return undefined;
     if (!actions.length) return null;
     return actions.length === 1 && byId("auto").checked ? actions[0].action : undefined;
   }
@@ -123,63 +139,48 @@ export class LiveMatch {
   /** Play `chosen`, if given, and go on for as long as nobody has to decide. */
   async run(chosen) {
     if (this.isBusy) return this.show();
-    const goesOn = () => this.mayPlay && !openDialog() && (this.untold.length || (chosen ?? this.ownMove) !== undefined);
+    const goesOn = () => this.mayPlay && !openDialog() && (chosen ?? this.ownMove) !== undefined;
     this.isBusy = Boolean(goesOn());
     this.show();
     if (!this.isBusy) return;
     while (goesOn()) {
-      if (this.untold.length) await this.tellNext();
-      else await this.send(chosen ?? this.ownMove);
+      await this.nextCard(chosen ?? this.ownMove);
       chosen = undefined;
     }
     this.isBusy = false;
-    if (this.isPaused && this.untold.length) this.tellPause();
     this.show();
-  }
-
-  async tellNext() {
-    const event = this.untold[0];
-    await scene.move(event);
-    if (!this.isShown) return;
-    this.untold.shift();
-    scene.draw(event.view);
-    scene.say(this.isPaused ? "Paused." : event.text);
-    coach.addToLog(event.text);
-    if (event.kind === "deal" || event.view.over) this.remark(null);
-    if (!this.untold.length) coach.showChances(this.state, this.state.chances);
-    if (!this.isPaused) await scene.linger(event);
   }
 
   /** Bring the cards of the person whose turn it is to the front. */
   settle() {
-    if (!scene.isNearest(this.state.you)) scene.seatPlayers(this.state, this.state.you);
-    scene.draw(this.state.view);
+    const { you, view } = this.state.shown;
+    if (!scene.isNearest(you)) scene.seatPlayers(this.state, you);
+    scene.draw(view);
   }
 
-  async send(action) {
-    const move = { version: this.state.version, action, most_steps: 1 };
+  async nextCard(action) {
+    const { card } = this.state.shown;
+    let state;
     this.settle();
     try {
-      await this.pausing;
-      const answer = call("POST", `${this.path}/moves`, move);
-      const state = await notices.during("waiting", this.waitingFor, answer, () => this.isShown);
-      const [step] = state.steps;
-      [this.state, this.mayHaveMoved] = [state, false];
-      this.untold = step?.events ?? [];
-      if (step && this.isShown) this.coachOn(step);
-      if (state.error) this.fail(new Error(`The match cannot go on: ${state.error}.`));
+      const answer = call("POST", `${this.path}/cards`, { card, action });
+      state = await notices.during("waiting", this.waitingFor, answer, () => this.isShown);
     } catch (error) {
       this.mayHaveMoved = error.isUnanswered;
-      if (error.status === 409) await this.catchUp(true);
-      else this.fail(error);
+      return error.status === 409 ? this.catchUp(true) : this.fail(error);
     }
+    this.mayHaveMoved = false;
+    this.take(state);
+    if (state.error) this.fail(new Error(`The match cannot go on: ${state.error}.`));
+    if (state.shown.card !== card && this.isShown) await this.tell(state.shown.event);
   }
 
-  /** A remark stays until its player's next turn. With people at the table, it is only for them. */
-  coachOn(step) {
-    const { humans } = this.state, beginsTurn = step.events[0].kind !== "place";
-    if (step.mistake && (!humans.length || humans.includes(step.seat))) this.remark(step);
-    else if (beginsTurn && step.seat === this.mistakeSeat) this.remark(null);
+  async tell(event) {
+    await scene.move(event);
+    if (!this.isShown) return;
+    this.draw();
+    scene.say(this.isPaused ? "Paused." : event.text);
+    if (!this.isPaused) await scene.linger(event);
   }
 
   fail(error) {
@@ -187,9 +188,9 @@ export class LiveMatch {
     if (error.status === 404) {
       this.isClosed = true;
       notices.show("match", CLOSED, { button: ["New game", () => address.open("new")] });
-    } else {
+    } else if (!this.isStuck) {
       this.isStuck = true;
-      notices.show("match", error.message, { button: ["Try again", () => this.goOn()] });
+      notices.show("match", error.message);
     }
   }
 
@@ -204,28 +205,31 @@ export class LiveMatch {
     this.run(action);
   }
 
-  /** Take in what other tabs have done. While this one plays, it heeds only a pause. */
-  async catchUp(wasRefused, signal) {
-    const pauses = this.pausesAnswered;
+  /** One question at a time, so that no answer overtakes a later one. */
+  catchUp(wasRefused) {
+    return (this.asking = this.asking.then(() => this.askServer(wasRefused)));
+  }
+
+  /** Tell of a pause, and take in what other tabs have done. While this one plays, it heeds only a pause. */
+  async askServer(wasRefused) {
+    const { wantsPause: paused, state: before } = this;
+    const request = paused === null ? ["GET", this.path, undefined] : ["POST", `${this.path}/pause`, { paused }];
     let state;
     try {
-      state = await call("GET", this.path, undefined, signal);
+      state = await call(...request, untilSilence());
     } catch (error) {
       return this.fail(error);
     }
-    if (!this.isShown || state.version < this.state.version) return;
-    if (pauses === this.pausesAsked && state.paused !== this.isPaused) {
-      this.isPaused = state.paused;
-      if (!state.paused) this.follow("This match goes on in another tab.");
-    }
-    if (this.isBusy && !wasRefused) return;
-    if (state.version === this.state.version) {
-      this.state = state;
-      return;
-    }
-    if (!this.mayHaveMoved) this.follow("This match has moved on in another tab.");
+    if (paused !== null) otherTabs.postMessage({ id: this.id });
+    if (!this.isShown) return;
+    if (this.wantsPause === null && this.serverIsPaused && !state.paused) this.follow("This match goes on in another tab.");
+    if (this.wantsPause === paused) this.wantsPause = null;
+    this.serverIsPaused = state.paused;
+    if ((this.isBusy && !wasRefused) || this.state !== before) return;
+    if (state.shown.card === before.shown.card) return this.take(state);
+    if (!this.mayHaveMoved && paused !== false) this.follow("This match has moved on in another tab.");
     this.jumpTo(state);
-    if (state.view.over) notices.clear("match");
+    if (state.shown.view.over) notices.clear("match");
   }
 
   follow(words) {
@@ -233,8 +237,8 @@ export class LiveMatch {
     notices.show("match", words, { calm: true, button: ["Play here", () => this.goOn()] });
   }
 
-  async check(signal) {
-    await this.catchUp(false, signal);
+  async check() {
+    await this.catchUp(false);
     this.run();
   }
 
@@ -252,33 +256,14 @@ export class LiveMatch {
 
   togglePause() {
     if (byId("pause").disabled || byId("pause").hidden) return;
-    this.isPaused = !this.isPaused;
-    this.tellPause();
+    this.wantsPause = !this.isPaused;
+    this.check();
     scene.say("");
     if (this.isPaused) this.show();
     else this.lead();
   }
 
-  tellPause() {
-    const pause = { paused: this.isPaused, version: this.state.version, untold: this.untold.length };
-    this.pausesAsked++;
-    this.pausing = this.pausing.then(async () => {
-      await call("POST", `${this.path}/pause`, pause).catch((error) => this.fail(error));
-      this.pausesAnswered++;
-      otherTabs.postMessage({ id: this.id });
-    });
-    return this.pausing;
-  }
-
-  /** The finished match as a file, or null with a notice that starts with `failure`. */
-  async record(failure) {
-    try {
-      const file = new File([await ask("GET", `${this.path}/record`)], "garbage-match.jsonl");
-      notices.clear("file");
-      return file;
-    } catch (error) {
-      notices.show("file", `${failure} ${error.status === 404 ? CLOSED : error.message}`);
-      return null;
-    }
+  get recordPath() {
+    return `${this.path}/record`;
   }
 }

@@ -1,7 +1,7 @@
 // Shows what the address names, a live match or a record, and connects the page's controls to it.
 
 import * as address from "./address.js";
-import { call, connection } from "./api.js";
+import { ask, call, connection, untilSilence } from "./api.js";
 import * as coach from "./coach.js";
 import { all, byId, element, keep, openDialog, recall, wait } from "./dom.js";
 import { onKey } from "./keys.js";
@@ -10,7 +10,7 @@ import * as notices from "./notices.js";
 import { Review, sayRecordIsGone } from "./review.js";
 import * as setup from "./setup.js";
 
-const CHECK_MILLISECONDS = 2000, SILENCE_MILLISECONDS = 15_000;
+const CHECK_MILLISECONDS = 2000;
 
 // `shown.name` is what the address names, even if that has failed to open.
 let options, rulesToDeal, shown = {}, lastMatch = recall("match");
@@ -106,13 +106,25 @@ async function openRecord(file) {
   }
 }
 
+/** The finished match on the table as a file, or null with a notice that starts with `failure`. */
+async function matchFile(failure) {
+  try {
+    const file = new File([await ask("GET", (shown.live ?? shown.review).recordPath)], "garbage-match.jsonl");
+    notices.clear("file");
+    return file;
+  } catch (error) {
+    notices.show("file", `${failure} ${error.status === 404 && shown.live ? CLOSED : error.message}`);
+    return null;
+  }
+}
+
 async function download() {
-  const file = await shown.live.record("The download failed.");
+  const file = await matchFile("The download failed.");
   if (file) Object.assign(element("a"), { href: URL.createObjectURL(file), download: file.name }).click();
 }
 
 async function reviewMatch() {
-  const file = await shown.live.record("The match could not be reviewed.");
+  const file = await matchFile("The match could not be reviewed.");
   if (file) openRecord(file);
 }
 
@@ -132,7 +144,7 @@ async function forgetClosedMatch(signal) {
 }
 
 async function check() {
-  const signal = AbortSignal.timeout(SILENCE_MILLISECONDS), onTable = shown.live ?? shown.review;
+  const signal = untilSilence(), onTable = shown.live ?? shown.review;
   await Promise.all([onTable ? onTable.check(signal) : loadOptions(signal), forgetClosedMatch(signal)]);
   if (shown.isUnanswered && connection.isUp) await reload();
 }
@@ -167,6 +179,7 @@ function connectTable() {
   byId("table").onclick = ({ target, detail }) => target.dataset.action && shown.live?.choose(Number(target.dataset.action), detail > 1);
   byId("to-match").onclick = () => address.go(lastMatch);
   byId("pause").onclick = byId("run").onclick = () => (shown.live ?? shown.review)?.togglePause();
+  byId("retry").onclick = () => shown.live.goOn();
   byId("download").onclick = download;
   byId("review-match").onclick = reviewMatch;
   byId("back").onclick = step(-1);

@@ -10,13 +10,13 @@ import * as scene from "./scene.js";
 
 /** The table after each card. A frame has the number of the step to come, and its mistake. */
 function framesOf(story) {
-  const frames = [{ view: story.view, chances: story.chances, text: "The cards are dealt." }];
-  story.steps.forEach(({ seat, events, chances, mistake, details }, index) => {
+  const frames = [{ view: story.view, percents: story.percents, text: "The cards are dealt." }];
+  story.steps.forEach(({ seat, events, percents, mistake, details }, index) => {
     const before = frames.at(-1), step = index + 1;
     before.step = step;
     before.mistake = details && { ...details, seat, step, text: mistake, at: frames.length - 1 };
-    frames.push(...events.map((event) => ({ ...event, step, chances: before.chances })));
-    frames.at(-1).chances = chances;
+    frames.push(...events.map((event) => ({ ...event, step, percents: before.percents })));
+    frames.at(-1).percents = percents;
   });
   return frames;
 }
@@ -108,13 +108,13 @@ export class Review {
 
   goTo(index) {
     this.at = Math.min(Math.max(index, 0), this.last);
-    const { view, chances, mistake, step, text } = this.frames[this.at], { labels, steps } = this.story;
+    const { view, percents, mistake, step, text } = this.frames[this.at], { labels, steps } = this.story;
     scene.draw(view);
     scene.mark(mistake);
     scene.say(mistake ? "" : text);
     byId("round").textContent += `, step ${step} of ${steps.length}`;
     coach.showMistake(labels[mistake?.seat], mistake && `${mistake.text} ✗\u00a0played, ✓\u00a0best.`);
-    coach.showChances(this.story, chances);
+    coach.showChances(this.story, percents);
     coach.setLog(this.frames.slice(0, this.at + 1).map((frame) => frame.text));
     chart.moveCursor(step + (this.at === this.last));
     for (const button of all("#mistakes button")) button.setAttribute("aria-current", Number(button.dataset.at) === this.at);
