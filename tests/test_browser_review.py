@@ -124,6 +124,15 @@ def test_the_costliest_mistake_is_one_click_away_and_marked(page, site, matches)
     expect(page.locator("[data-mark]")).to_have_count(0)
 
 
+def test_the_match_under_review_can_be_downloaded(page, site, matches):
+    review(page, site)
+    go_to_match(page, 2)
+    shows(page, matches[1])
+    with page.expect_download() as download:
+        button(page, "Download this match").click()
+    assert list(records.read(download.value.path())) == [matches[1]]
+
+
 def test_the_chart_and_the_splits_have_every_seat(page, site, matches):
     review(page, site)
     go_to_match(page, 2)

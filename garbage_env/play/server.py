@@ -22,7 +22,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from garbage_env.errors import GarbageError, InputError, printable
-from garbage_env.inputs import reading
+from garbage_env.inputs import parsers, reading
 from garbage_env.play import uploads
 from garbage_env.play.lobby import REQUEST_BYTES, Lobby
 from garbage_env.play.refusals import Refusal
@@ -106,6 +106,11 @@ async def _answer(work: Callable[..., Any], *arguments: Any) -> Response:
     return _Json(await run_in_threadpool(work, *arguments))
 
 
+def _download(line: str) -> Response:
+    headers = {"Content-Disposition": 'attachment; filename="garbage-match.jsonl"'}
+    return Response(line, headers=headers, media_type="application/jsonl")
+
+
 async def _refuse(request: Request, error: Exception) -> Response:
     status, fields = (error.status, error.fields) if isinstance(error, Refusal) else (400, {})
     return _Json({"error": printable(str(error)), **fields}, status)
@@ -142,9 +147,7 @@ def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
         return await _answer(lobby.pause, request.path_params["key"], await _json(request))
 
     async def record(request: Request) -> Response:
-        line = await run_in_threadpool(lobby.record, request.path_params["key"])
-        download = {"Content-Disposition": 'attachment; filename="garbage-match.jsonl"'}
-        return Response(line, headers=download, media_type="application/jsonl")
+        return _download(await run_in_threadpool(lobby.record, request.path_params["key"]))
 
     async def review(request: Request) -> Response:
         number = request.query_params.get("match", "1")
@@ -158,6 +161,11 @@ def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
         if "number" in request.path_params:
             return await _answer(uploads.review, found, request.path_params["number"])
         return _Json(found.summary())
+
+    async def kept_line(request: Request) -> Response:
+        found, number = shelf.find(request.path_params["key"]), request.path_params["number"]
+        match = await run_in_threadpool(found.match, parsers.whole("match", number))
+        return _download(match.to_line() + "\n")
 
     page = _Page(directory=str(resources.files("garbage_env.play") / "page"), html=True)
     routes = [
@@ -173,6 +181,7 @@ def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
         Route("/api/records", keep, methods=["POST"]),
         Route("/api/records/{key}", kept),
         Route("/api/records/{key}/matches/{number}", kept),
+        Route("/api/records/{key}/matches/{number}/record", kept_line),
         Mount("/", page),
     ]
     refusals = {GarbageError: _refuse, HTTPException: _no_route}

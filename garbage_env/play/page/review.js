@@ -43,6 +43,10 @@ export class Review {
     return this.frames.length - 1;
   }
 
+  get recordPath() {
+    return `records/${this.record.id}/matches/${this.number}/record`;
+  }
+
   get nextMistake() {
     return this.frames.findIndex((frame, index) => index > this.at && frame.mistake);
   }
