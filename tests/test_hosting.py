@@ -35,7 +35,7 @@ class Counts(StatefulAgent):
     def act(self, observations, masks, ids, starts):
         (one,) = ids
         self.calls[one] = 1 if starts[0] else self.calls[one] + 1
-        (HERE / "calls").write_text(str(self.calls[one]))
+        (HERE / "calls").write_text(str(sum(self.calls.values())))
         return last(observations, masks)
 counts = Counts()
 """
