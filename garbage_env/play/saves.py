@@ -1,7 +1,6 @@
 """The browser's matches on disk, a file for each, so that they outlast the server."""
 
 import contextlib
-import hashlib
 import json
 import os
 import re
@@ -15,6 +14,7 @@ from garbage_env.errors import GarbageError, InputError
 from garbage_env.inputs import checks, limits, reading
 from garbage_env.kernel.layout import MAX_PLAYERS
 from garbage_env.output import files
+from garbage_env.records.matches import checksum
 
 FORMAT = 1
 KEPT_DAYS = 30
@@ -38,16 +38,12 @@ def default_folder() -> Path:
     return state / "garbage-env" / "matches"
 
 
-def _checksum(data: dict[str, Any]) -> str:
-    """With one digit of its seed changed, a match might still replay, with other cards."""
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
-
-
 def _parse(data: Any) -> Saved:
     """The set-up and the moves are checked when they are replayed."""
     checks.version("match", checks.fields("it", data, ["format"])["format"], FORMAT)
     checks.fields("it", data, [*Saved._fields, "checksum"])
-    if data.pop("checksum") != _checksum(data):
+    # With one digit of its seed changed, a match might still replay, with other cards.
+    if data.pop("checksum") != checksum(data):
         raise InputError("it is damaged: its checksum does not match")
     return Saved(
         checks.sequence("seats", data["seats"], MAX_PLAYERS),
@@ -87,7 +83,7 @@ class Saves:
             with files.writing(self._folder):
                 self._folder.mkdir(0o700, parents=True, exist_ok=True)
                 self._folder.chmod(0o700)
-                files.write(file, json.dumps(data | {"checksum": _checksum(data)}) + "\n")
+                files.write(file, json.dumps(data | {"checksum": checksum(data)}) + "\n")
                 file.chmod(0o600)
         except GarbageError as error:
             warnings.warn(f"a match is not saved: {error}", stacklevel=1)

@@ -23,7 +23,7 @@ _LONGEST = 2_000_000  # Actions or cards in a match.
 _LONGEST_NAME = 4096
 
 
-def _checksum(data: dict[str, Any]) -> str:
+def checksum(data: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -50,7 +50,7 @@ class Match:
     def to_line(self) -> str:
         """The match as a line of a record, without the line ending."""
         data = {"format": FORMAT, **vars(self), "rules": self.rules.to_dict()}
-        return json.dumps(data | {"checksum": _checksum(data)}, separators=(",", ":"))
+        return json.dumps(data | {"checksum": checksum(data)}, separators=(",", ":"))
 
     @classmethod
     def from_line(cls, line: str) -> Self:
@@ -75,7 +75,7 @@ class Match:
         )
         for _ in Replay(match).steps():
             pass
-        if data.pop("checksum") != _checksum(data):
+        if data.pop("checksum") != checksum(data):
             raise InputError("it was edited: its checksum does not match")
         return match
 
