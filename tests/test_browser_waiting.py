@@ -167,7 +167,8 @@ def test_an_answer_that_comes_during_a_pause_moves_no_card(page, site):
     expect(page.locator("#result")).to_be_visible()
 
 
-def test_a_pause_during_a_network_cut_is_told_afterwards(page, site):
+@pytest.mark.parametrize("reloads", [False, True])
+def test_a_pause_during_a_network_cut_is_told_afterwards(page, site, reloads):
     watch_slowly(page, site)
     card_in_flight(page, site)
     page.route("**/api/**", lambda route: route.abort())
@@ -175,9 +176,25 @@ def test_a_pause_during_a_network_cut_is_told_afterwards(page, site):
     expect(page.locator("#notices")).to_contain_text("does not answer")
     fire(page, FLIGHT)
     page.unroute("**/api/**")
+    if reloads:
+        page.reload()
     stays_paused(page, 1)
     assert site.state(page)["paused"]
-    expect(page.locator("#notices")).to_have_text("The server is back.")
+    expect(page.locator("#notices")).to_have_text("" if reloads else "The server is back.")
+    assert page.evaluate("localStorage.unsentPause") == "null"
+
+
+def test_a_match_opens_once_its_agent_is_served_again(page, site):
+    mine = Player("mine", lambda observations, masks: last_legal(masks))
+    site.restart(mine=mine)
+    site.seat(page, ("human", "mine"))
+    site.restart()
+    page.reload()
+    expect(page.locator("#notices")).to_contain_text("needs the agent 'mine'")
+    site.restart(mine=mine)
+    page.locator("#notices").get_by_role("button", name="Try again").click()
+    expect(page.locator("#own .seat")).to_be_visible()
+    expect(page.locator("#notices")).to_be_empty()
 
 
 def test_a_match_goes_on_after_a_restart(page, site):

@@ -3,7 +3,7 @@
 import * as address from "./address.js";
 import { call, connection, untilSilence } from "./api.js";
 import * as coach from "./coach.js";
-import { byId, openDialog } from "./dom.js";
+import { byId, keep, openDialog, recall } from "./dom.js";
 import * as notices from "./notices.js";
 import * as scene from "./scene.js";
 
@@ -32,7 +32,8 @@ export class LiveMatch {
     this.serverIsPaused = state.paused;
     coach.showRules(state);
     this.jumpTo(state);
-    this.run();
+    if (recall("unsentPause") === id) this.setPause(true);
+    else this.run();
   }
 
   leave() {
@@ -223,7 +224,7 @@ export class LiveMatch {
     if (paused !== null) otherTabs.postMessage({ id: this.id });
     if (!this.isShown) return;
     if (this.wantsPause === null && this.serverIsPaused && !state.paused) this.follow("This match goes on in another tab.");
-    if (this.wantsPause === paused) this.wantsPause = null;
+    if (paused !== null && this.wantsPause === paused) keep("unsentPause", (this.wantsPause = null));
     this.serverIsPaused = state.paused;
     if ((this.isBusy && !wasRefused) || this.state !== before) return;
     if (state.shown.card === before.shown.card) return this.take(state);
@@ -255,8 +256,12 @@ export class LiveMatch {
   }
 
   togglePause() {
-    if (byId("pause").disabled || byId("pause").hidden) return;
-    this.wantsPause = !this.isPaused;
+    if (!byId("pause").disabled && !byId("pause").hidden) this.setPause(!this.isPaused);
+  }
+
+  setPause(paused) {
+    this.wantsPause = paused;
+    keep("unsentPause", paused ? this.id : null); // A reload may come before the server hears of it.
     this.check();
     scene.say("");
     if (this.isPaused) this.show();

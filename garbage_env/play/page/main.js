@@ -50,7 +50,8 @@ async function load({ live, record }) {
     mine.isUnanswered = error.isUnanswered;
     if (live && live === lastMatch && error.status === 404) setLastMatch(null);
     if (record && error.status === 404) sayRecordIsGone();
-    else if (error.status) notices.show("match", error.status === 404 ? CLOSED : error.message);
+    else if (error.status === 404) notices.show("match", CLOSED);
+    else if (error.status) notices.show("match", error.message, { button: ["Try again", reload] });
   }
 }
 

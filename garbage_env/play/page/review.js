@@ -175,5 +175,5 @@ export class Review {
 
 export function sayRecordIsGone() {
   const button = ["Open record", () => byId("record-file").click()];
-  notices.show("match", "The server no longer has this record. Open its file again to go on from here.", { button });
+  notices.show("match", 'The server no longer has this record. Open its file again, or press "Review" in its match.', { button });
 }
