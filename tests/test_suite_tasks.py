@@ -75,6 +75,13 @@ def test_the_intervals_cover_the_exact_score_though_play_stops_when_they_are_nar
     assert np.mean([one.mean for one in scores]) == pytest.approx(truth, rel=0.01)
 
 
+def test_scoring_stops_where_more_play_would_hardly_narrow_the_interval(monkeypatch):
+    counts, play_block = [], scoring.play_block
+    monkeypatch.setattr(scoring, "play_block", lambda *to: counts.append(to[2]) or play_block(*to))
+    score = TASKS["counting"].score("random")
+    assert score.mean < -5 and score.margin < 0.03 * -score.mean and sum(counts) < 200_000
+
+
 def test_scoring_deals_other_games_than_training_with_the_same_seed(monkeypatch):
     task = TASKS["counting"]
 

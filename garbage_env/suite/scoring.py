@@ -132,6 +132,9 @@ def as_score(task: Task, rate: Estimate) -> Estimate:
 def score(task: Task, agent: AgentLike, seed: int, precision: float = PRECISION) -> Estimate:
     def is_enough(rate: Estimate) -> bool:
         mean, low, high = as_score(task, rate)
-        return max(mean - low, high - mean) <= precision * max(mean / _POOR_SCORE, 1)
+        wanted = precision * max(mean / _POOR_SCORE, 1)
+        # Far from 0 and 1, the errors of the floor and the ceiling alone may be more than that.
+        least = as_score(task, Estimate(*[rate.mean] * 3)).margin
+        return max(mean - low, high - mean) <= max(wanted, math.sqrt(2) * least)
 
     return as_score(task, win_rate(task, agent, seed, is_enough))

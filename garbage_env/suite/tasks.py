@@ -141,7 +141,7 @@ class Task:
     def score(self, agent: AgentLike, seed: int = 0) -> Estimate:
         """An agent's score, 0 at the floor and 1 at the ceiling, on deals that no env reaches.
 
-        Each bound is within 0.03, or for a score below -3 within 1% of it.
+        Each bound is within 0.03, or for a score below -1 within 3% of it.
 
         Args:
             agent: An agent or its spec. It is shown what the task's envs show, but the floor and
