@@ -104,6 +104,17 @@ def test_an_env_that_a_model_was_only_loaded_with_must_agree_with_it(tmp_path):
     as_agent(model.learn(16))
 
 
+def test_an_env_that_is_passed_does_not_overrule_what_a_saved_model_trained_with(tmp_path):
+    model, plain = (
+        reloaded(trained(suite.TASKS["counting"].make_sb3(2)), tmp_path),
+        GarbageVecEnv(2),
+    )
+    with pytest.raises(InputError, match="was made for covers_others=True"):
+        as_agent(model, plain)
+    model.observation_space = plain.observation_space
+    as_agent(model, plain)
+
+
 @pytest.mark.parametrize("kept", KEPT)
 @pytest.mark.parametrize("skip_forced", [False, True])
 def test_recent_observations_are_those_of_training(skip_forced, kept, shown, tmp_path):

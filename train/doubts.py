@@ -17,7 +17,7 @@ from garbage_env.train import probes, wrappers
 from garbage_env.train.lenses import Lens
 
 _CLIPPED = 0.03  # More of an observation's marks than VecNormalize would clip.
-_GIVE_ENV = "give the env that it trained on, as env="
+_GIVE_ENV = "pass the env that it trained on, after the model"
 
 
 class Inputs(NamedTuple):
@@ -51,12 +51,13 @@ def env_of(model: Any, env: Any, caller: str) -> VecEnv | None:
 
 
 def _settled(model: Any, env: VecEnv | None, name: str, made_for: Any, its_env: Any) -> Any:
-    """An env that a model was only loaded with need not be like the one that it trained on."""
-    is_untried = env is model.env and model._last_obs is None and model.num_timesteps
-    if is_untried and None not in (made_for, its_env) and made_for != its_env:
+    """An env that a model has not stepped in need not be like the one that it trained on."""
+    is_tried = env is model.env and model._last_obs is not None
+    differs = None not in (made_for, its_env) and made_for != its_env
+    if differs and model.num_timesteps and not is_tried:
         raise InputError(
-            f"it was made for {name}={made_for!r}, and its env now has {its_env!r}; load it "
-            f"without env=, and {_GIVE_ENV}"
+            f"it was made for {name}={made_for!r}, and this env has {its_env!r}; {_GIVE_ENV}. "
+            "If it did train on this one later, set model.observation_space to the env's"
         )
     return made_for if its_env is None else its_env
 

@@ -131,7 +131,7 @@ def export_weights(
             network = _checked_network(model, batch, inputs, on_illegal)
     except InputError as error:
         raise InputError(
-            f"cannot export this model: {error}. To measure it, try as_agent(model), or give the "
+            f"cannot export this model: {error}. To measure it, see as_agent, or give the "
             'arena a function that calls its predict, with the attribute observation = "recent" '
             "if it trained on those"
         ) from None
