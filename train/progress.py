@@ -35,7 +35,7 @@ class Reporter:
     def __init__(
         self, folder: Path, steps: range, on_measured: Callable[[history.Row], None] | None
     ) -> None:
-        self._folder, self._on_measured = folder, on_measured
+        self._folder, self._on_measured, self._first_step = folder, on_measured, steps.start
         self._log, self._charted = EventLog(folder), time.monotonic()
         # The bars of several processes would overwrite each other.
         self.has_bar = on_measured is not None and multiprocessing.parent_process() is None
@@ -49,6 +49,8 @@ class Reporter:
 
     def resumed(self, rows: Sequence[history.Row]) -> None:
         self._log.catch_up(rows)
+        if self._on_measured and self._first_step:
+            tell(f"Going on from step {self._first_step:,} in {self._folder}")
         if self._on_measured and rows and rows[-1]["steps"] == 0:  # Where --from starts.
             self._on_measured(rows[-1])
 

@@ -22,7 +22,10 @@ def checked(settings: RunSettings, name: str) -> tuple[RunSettings, str]:
     if settings.start_from:
         raise InputError(f"{name} starts from a trained agent, whose steps no task has counted")
     if settings.self_play or settings.every_seat:
-        raise InputError(f"{name} learns by self-play, but each task decides who sits at its table")
+        raise InputError(
+            f"{name} learns by self-play, but each task decides who sits at its table; "
+            f"use {settings.algorithm}, or leave out self_play and every_seat"
+        )
     defaults = {key: getattr(type(settings)(), key) for key in _UNUSED}
     chosen = [key for key in _UNUSED if getattr(settings, key) != defaults[key]]
     caveat = bool(chosen) * (
