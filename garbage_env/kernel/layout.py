@@ -80,18 +80,18 @@ SEATING = np.dtype(
     [
         ("seed", np.uint64),
         ("matches", np.int64),  # Matches dealt from this seed so far.
-        ("learner", np.int64),  # The learner's seat in this match, or NOBODY.
         ("unpaid", np.float64, MAX_PLAYERS),  # Rewards not yet handed out.
         ("controllers", np.int8, MAX_PLAYERS),  # By seat, for this match.
         ("lineup", np.int8, MAX_PLAYERS),  # The learner's controller, then the other seats'.
         ("has_learner", np.bool_),
+        ("learner", np.int8),  # The learner's seat in this match, or NOBODY.
         ("wanted_seat", np.int8),  # NOBODY: a random one in each match.
         ("pays_rounds", np.bool_),
         ("stage", np.int8),
         ("random_sizes", np.bool_),
         ("shows_recent", np.bool_),  # The env's caller gets "recent" observations.
-        ("rule_set", np.int16),  # This match's, by its place in the env's list.
         ("asks_forced", np.bool_),  # Python's agents are asked at forced steps too.
+        ("rule_set", np.int16),  # This match's, by its place in the env's list.
     ],
     align=True,
 )
