@@ -120,7 +120,7 @@ def test_the_suite_gives_the_local_scores_and_brings_the_logs_home(garbage, on_r
     assert code == 0, err
     [there], [here] = (json.loads(text)["tasks"] for text in (out, garbage(*arguments)[1]))
     assert there["score"] == here["score"] and there["score"]["mean"] > 0.9
-    assert Path("there/logs/tiny-seed-1.log").read_text() == "1\n"
+    assert Path("there/logs/tiny-seed-1000001.log").read_text() == "1000001\n"
 
 
 def test_a_worker_killed_mid_arena(garbage, on_ray, fuse):
