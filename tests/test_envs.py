@@ -46,7 +46,10 @@ def new_env(request):
 
 
 # Before 1.28, PettingZoo's checker warns of its own layout for masks in any env but its own.
-OLD_CHECKER = ["ignore:Observation space for each agent probably should be"]
+OLD_CHECKER = [
+    "ignore:Observation space for each agent probably should be",
+    "ignore:Observation is not a NumPy array",
+]
 
 
 @EVERY_TABLE
