@@ -4,11 +4,8 @@ PINNED := -c requirements/pinned.txt
 TORCH := $(shell grep '^torch==' requirements/pinned.txt)
 PYTEST := -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 TEST_TOOLS := pytest pytest-xdist hypothesis pexpect httpx
-WITHOUT_TORCH := tests/test_kernel_*.py tests/test_envs.py tests/test_agents.py tests/test_solver.py \
-	tests/test_records.py tests/test_server.py tests/test_input.py tests/test_memory.py \
-	tests/test_intervals.py tests/test_user_agents.py tests/test_compiling.py tests/test_interpreted.py \
-	tests/test_batch_env.py tests/test_recent.py tests/test_stateful.py tests/test_grade.py \
-	tests/test_exact.py tests/test_values.py
+WITHOUT_TORCH := $(addprefix tests/,agents arena envs game inputs kernel records solver values) \
+	tests/play/test_server.py
 
 # On Linux the plain torch is a CUDA build of several GB, so a CPU build is tried first.
 define venv_with_torch
@@ -37,12 +34,13 @@ docs: .venv/has-dev
 
 coverage: .venv/has-dev
 	NUMBA_DISABLE_JIT=1 COVERAGE_FILE=build/coverage .venv/bin/coverage run --branch \
-		--source garbage_env/kernel/engine -m pytest -q tests/test_released.py tests/test_kernel_rulings.py
+		--source garbage_env/kernel/engine -m pytest -q tests/test_migrations.py tests/kernel/test_rulings.py
 	COVERAGE_FILE=build/coverage .venv/bin/coverage report --show-missing
 
 bounds: .venv/has-dev
-	NUMBA_BOUNDSCHECK=1 .venv/bin/python $(PYTEST) -q tests/test_kernel_*.py tests/test_solver.py \
-		tests/test_batch_env.py
+	NUMBA_BOUNDSCHECK=1 .venv/bin/python $(PYTEST) -q $(addprefix tests/,kernel/test_oracle.py \
+		kernel/test_rulings.py game/test_game.py envs/test_vector.py envs/test_batch_env.py \
+		inputs/test_fuzzed_files.py solver/test_solution.py)
 
 wheel: .venv/has-dev
 	PYTHON=$(PYTHON) bash .ci/check-wheel
@@ -74,15 +72,14 @@ soak: .venv/has-train
 values: values-2 values-3 values-4
 
 values-%: .venv/has-dev
-	OMP_NUM_THREADS=1 .venv/bin/python -m garbage_env.train.value_fitting $* $(ARGS)
+	OMP_NUM_THREADS=1 .venv/bin/python -m garbage_env.train.values.fitting $* $(ARGS)
 
 oldest:
 	$(PYTHON) -m venv --clear .venv-oldest
 	$(PYTHON) requirements/oldest.py > .venv-oldest/pins.txt
 	.venv-oldest/bin/pip install -q -c .venv-oldest/pins.txt -e ".[train,ray]" $(TEST_TOOLS)
-	.venv-oldest/bin/python $(PYTEST) -q $(WITHOUT_TORCH) tests/test_train.py tests/test_ray.py \
-		tests/test_private_names.py tests/test_released.py tests/test_algorithms.py \
-		tests/test_own_models.py
+	.venv-oldest/bin/python $(PYTEST) -q $(WITHOUT_TORCH) tests/train tests/parallel \
+		tests/test_private_names.py tests/test_migrations.py
 
 newest:
 	$(PYTHON) -m venv --clear .venv-newest

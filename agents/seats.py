@@ -10,7 +10,7 @@ import numpy as np
 from garbage_env.agents import origins
 from garbage_env.agents.base import Agent, BuiltIn
 from garbage_env.agents.bots import Bot
-from garbage_env.agents.briefing import Briefer, Question
+from garbage_env.agents.recurrent import Briefer, Question
 from garbage_env.agents.specs import AgentLike, attribute, make, observation_kind, plain
 from garbage_env.agents.stateful import StatefulAgent
 from garbage_env.errors import AgentError, GarbageError, show

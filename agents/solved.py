@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from garbage_env.agents.base import ByRules
-from garbage_env.guides.by_rules import (
+from garbage_env.kernel.layout import GAME, Array
+from garbage_env.kernel.values import lookahead, luck_and_regret
+from garbage_env.rules import Rules
+from garbage_env.values.by_rules import (
     endless_guide_for,
     for_this_thread,
     guide_for,
     require_two_players,
 )
-from garbage_env.kernel.layout import GAME, Array
-from garbage_env.kernel.values import grading, lookahead
-from garbage_env.rules import Rules
 
 
 class SolverAgent(ByRules):
@@ -52,8 +52,8 @@ class SolverAgent(ByRules):
         guide, scratch = self._guide(rules), np.zeros(1, GAME)
         actions = np.empty(len(masks), np.int64)
         if self.name == "expert":
-            choices = np.zeros(1, grading.CHOICE)
-            grading.best_actions(guide, scratch, choices, observations, masks, actions)
+            choices = np.zeros(1, luck_and_regret.CHOICE)
+            luck_and_regret.best_actions(guide, scratch, choices, observations, masks, actions)
         else:
             counts_cards = self.name == "lookahead"
             lookahead.best_actions(guide, scratch, counts_cards, observations, masks, actions)

@@ -19,9 +19,9 @@ from report import DOCS, markdown, publish
 from garbage_env import Rules, solver
 from garbage_env.agents import NAMES
 from garbage_env.arena import Estimate
-from garbage_env.guides.by_rules import is_exact
 from garbage_env.suite import REFERENCES, TASKS, Report, Task, charts, reports, scoring
 from garbage_env.suite.results import in_words
+from garbage_env.values.by_rules import is_exact
 
 ENDS = ("floor", "ceiling")
 ANCHOR_SEED = 2**63 + 3  # No run's scoring has it.

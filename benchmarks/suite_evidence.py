@@ -20,7 +20,7 @@ from garbage_env.kernel.layout import SLOTS, Array
 from garbage_env.rules import CHOICES
 from garbage_env.suite import TASKS, Task, recipes
 from garbage_env.suite.results import in_words
-from garbage_env.train import settings
+from garbage_env.train.config import settings
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 SEED = 1000  # No reference has it.

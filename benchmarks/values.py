@@ -15,7 +15,7 @@ from garbage_env.agents import seats
 from garbage_env.arena import Estimate, blocks
 from garbage_env.game.game import state_of
 from garbage_env.kernel.entries import single
-from garbage_env.train import value_fitting, value_lessons
+from garbage_env.train.values import fitting, targets
 
 STAYS_PUT = {"wilds_finish": "always", "wilds_bounce": False}
 FLAGS = ("last_turn", "opening_discard")
@@ -40,7 +40,7 @@ def label(rules: Rules) -> str:
 
 def unseen_rules(players: int) -> Iterator[Rules]:
     """Random rules, with decks that fitting never saw."""
-    fitted = value_lessons.curriculum(players, value_fitting.RULE_SETS, value_fitting.SEED)
+    fitted = targets.curriculum(players, fitting.RULE_SETS, fitting.SEED)
     seen, rng = set(map(deck_of, fitted)), np.random.default_rng(players)
     while True:
         finish = str(rng.choice(["never", "always", "except_last_round"]))

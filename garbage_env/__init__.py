@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import wrapt
 
-from garbage_env import moved
 from garbage_env.errors import (
     AgentError,
     GarbageError,
@@ -97,7 +96,7 @@ def _load(name: str) -> Any:
     if name in _SUBMODULES:
         return importlib.import_module(f"{__name__}.{name}")
     if (real := _ALIASES.get(name, name)) not in _HOMES:
-        return moved.attribute(__name__, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[real]}"), real)
     return value
 
@@ -108,9 +107,6 @@ if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of 
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
-
-
-moved.install()
 
 
 # Each hook runs now if its library is loaded, and otherwise as soon as it is.

@@ -1,3 +1,4 @@
+import copy
 import json
 import multiprocessing
 import random
@@ -11,6 +12,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from garbage_env import Rules
+from garbage_env.agents import StatefulAgent
 from garbage_env.rules import FLAGS
 
 ENV_ID = "garbage_env:Garbage-v0"
@@ -148,3 +150,39 @@ def stored(text):
     """A stored snapshot or record as JSON data, with later options at their defaults, and no checksum."""
     data = json.loads(text)
     return data | {"rules": Rules().to_dict() | data["rules"], "checksum": None}
+
+
+def hidden(snapshot):
+    return [held for row in snapshot["tableaus"] for held in row if not held["up"]]
+
+
+def with_hidden_cards_shuffled(snapshot, seed):
+    snapshot, shuffler = copy.deepcopy(snapshot), random.Random(seed)
+    down, stock = [held["card"] for held in hidden(snapshot)], snapshot["stock"]
+    pools = [down, stock] if snapshot["reshuffles"] else [down + stock]
+    cards = [card for pool in pools for card in shuffler.sample(pool, len(pool))]
+    for held in hidden(snapshot):
+        held["card"] = cards.pop(0)
+    return snapshot | {"stock": cards}
+
+
+def keys_in(data):
+    """The keys at every depth, but for the rule options."""
+    inside = [data[key] for key in data if key != "rules"] if isinstance(data, dict) else data
+    own = set(data) if isinstance(data, dict) else set()
+    return own.union(*(keys_in(one) for one in inside if isinstance(one, dict | list)))
+
+
+class Historian(StatefulAgent):
+    """Its choice hangs on all that it has seen in a match, so any leak changes the play."""
+
+    def __init__(self):
+        self.digests, self.starts = {}, 0
+
+    def act(self, observations, masks, ids, starts):
+        assert (ids.dtype, starts.dtype, len(set(ids))) == (np.int64, bool, len(masks))
+        self.starts += starts.sum()
+        for one, seen, is_new in zip(ids.tolist(), observations, starts, strict=True):
+            self.digests[one] = hash((0 if is_new else self.digests[one], *seen.tolist()))
+        takes = [self.digests[one] % 3 for one in ids.tolist()]
+        return np.where(takes, last_legal(masks), masks.argmax(axis=1))

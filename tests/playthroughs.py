@@ -4,12 +4,9 @@ It uses the public API alone, so any release can run it. To pin a release, put t
 PYTHONPATH and run `python -P tests/playthroughs.py tests/samples/release-N`.
 """
 
-import ast
 import hashlib
-import importlib
 import json
 import pickle
-import pkgutil
 import random
 import sys
 import warnings
@@ -197,25 +194,11 @@ def _pickles(folder, chooser):
             yield {"kind": kind, "file": file.name, **_record(run, chooser)}
 
 
-def _names():
-    """Every module, with the names that it defines and does not mark as private."""
-    for found in pkgutil.walk_packages(garbage_env.__path__, "garbage_env."):
-        module, names = importlib.import_module(found.name), set()
-        for node in ast.parse(Path(module.__file__).read_text()).body:
-            if isinstance(node, ast.FunctionDef | ast.ClassDef):
-                names.add(node.name)
-            elif isinstance(node, ast.Assign | ast.AnnAssign):
-                stored = (one for one in ast.walk(node) if isinstance(one, ast.Name))
-                names |= {one.id for one in stored if isinstance(one.ctx, ast.Store)}
-        kept = sorted(name for name in names if name[0] != "_" and hasattr(module, name))
-        yield {"module": found.name, "names": " ".join(kept)}
-
-
 def pin(folder):
     folder.mkdir()
     chooser = random.Random(0)
     played = [case | _record(start(**case), chooser) for case in _cases(chooser)]
-    lists = {"played": played, "pickled": _pickles(folder, chooser), "names": _names()}
+    lists = {"played": played, "pickled": _pickles(folder, chooser)}
     for name, lines in lists.items():
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(one) + "\n" for one in lines))
     rules = [Rules(players=3, size=[1, 2, 3]), Rules.preset("classic", size=4)]

@@ -4,10 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from garbage_env.train.callback import ArenaCallback
-    from garbage_env.train.export import export_weights
-    from garbage_env.train.model_agents import as_agent
     from garbage_env.train.policy import SlotExtractor, SlotPolicy
+    from garbage_env.train.sb3.callback import ArenaCallback
+    from garbage_env.train.sb3.export import export_weights
+    from garbage_env.train.sb3.model_agents import as_agent
     from garbage_env.train.vec_env import GarbageVecEnv
 
 __all__ = [
@@ -19,12 +19,12 @@ __all__ = [
     "export_weights",
 ]
 _MODULES = {
-    "ArenaCallback": "callback",
+    "ArenaCallback": "sb3.callback",
     "GarbageVecEnv": "vec_env",
     "SlotExtractor": "policy",
     "SlotPolicy": "policy",
-    "as_agent": "model_agents",
-    "export_weights": "export",
+    "as_agent": "sb3.model_agents",
+    "export_weights": "sb3.export",
 }
 
 

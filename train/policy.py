@@ -14,8 +14,8 @@ from garbage_env.agents import network_inputs
 from garbage_env.errors import InputError, unknown
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import MAX_PLAYERS, SLOTS
-from garbage_env.train import layers
-from garbage_env.train.layers import Choice, Layers
+from garbage_env.train.learning import layers
+from garbage_env.train.learning.layers import Choice, Layers
 
 _SHAPE = ("architecture", "seats", "hidden", "critic_hidden")
 

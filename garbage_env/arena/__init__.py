@@ -1,9 +1,9 @@
 """Measures agents against each other, with the luck of the cards taken out."""
 
-from garbage_env.arena.classroom import grade
-from garbage_env.arena.contest import play
 from garbage_env.arena.elo import Pairing
+from garbage_env.arena.evaluation import play
 from garbage_env.arena.grades import Grade, Grades
+from garbage_env.arena.grading import grade
 from garbage_env.arena.intervals import Estimate
 from garbage_env.arena.ratings import Leaderboard, leaderboard
 from garbage_env.arena.regret_checks import RegretCheck

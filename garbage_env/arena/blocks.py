@@ -12,18 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from garbage_env.agents import seats
-from garbage_env.agents.briefing import Question
+from garbage_env.agents.recurrent import Question
 from garbage_env.game.game import as_game
 from garbage_env.game.observations import SIZE
 from garbage_env.game.state import State
-from garbage_env.guides import fitted
-from garbage_env.guides.by_rules import guide_for, is_exact
 from garbage_env.kernel.entries import matches
 from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, Array
-from garbage_env.kernel.values import grading
+from garbage_env.kernel.values import luck_and_regret
 from garbage_env.parallel import ahead, threads
 from garbage_env.records.matches import Match, transcribe
 from garbage_env.rules import Rules
+from garbage_env.values import fitted
+from garbage_env.values.by_rules import guide_for, is_exact
 
 _MATCHES_WORTH_A_THREAD = 512
 
@@ -86,7 +86,10 @@ def _play_out(
     chosen: list[list[int]] = [[] for _ in rows] if job.recorded else []
 
     def advance(part: Array) -> None:
-        guide, choices = guide_for(job.rules) if job.graded else None, np.zeros(1, grading.CHOICE)
+        guide, choices = (
+            guide_for(job.rules) if job.graded else None,
+            np.zeros(1, luck_and_regret.CHOICE),
+        )
         while len(part):
             if stop.is_set():
                 raise CancelledError
@@ -126,9 +129,11 @@ def play_block(
 ) -> Block:
     """Play `count` matches from number `start`. Once `stop` is set, raise `CancelledError`."""
     state, seat_of = _deal(job, np.arange(start, start + count))
-    games, grades = state.games, np.zeros(count if job.graded else 0, grading.GRADE)
+    games, grades = state.games, np.zeros(count if job.graded else 0, luck_and_regret.GRADE)
     if job.graded and job.rules.opening_discard:
-        grading.add_first_luck(guide_for(job.rules), np.zeros(1, grading.CHOICE), games, grades)
+        luck_and_regret.add_first_luck(
+            guide_for(job.rules), np.zeros(1, luck_and_regret.CHOICE), games, grades
+        )
     chosen = _play_out(job, state, grades, workers, stop or threading.Event())
     by_agent = np.arange(len(grades)), seat_of[:, : len(grades)]
     costs, counted = grades["regret"][by_agent], count
@@ -155,7 +160,7 @@ def compile_on_two_cores(job: Job) -> None:
 
     def arguments() -> tuple[object, ...]:
         state, rows = State.new(job.rules), np.arange(1)
-        sums = np.zeros(1, grading.CHOICE), np.zeros(1, grading.GRADE)
+        sums = np.zeros(1, luck_and_regret.CHOICE), np.zeros(1, luck_and_regret.GRADE)
         return fitted.blank(job.rules), *sums, state.games, state.piles, rows, rows
 
     with ahead.compiling(matches.advance_graded, arguments) as is_cold:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from garbage_env.agents import AgentLike, StatefulAgent, make, seats
-from garbage_env.agents.briefing import Question
-from garbage_env.arena import contest, runners
+from garbage_env.agents.recurrent import Question
+from garbage_env.arena import evaluation, runners
 from garbage_env.arena.blocks import Job
 from garbage_env.arena.desks import Desk
 from garbage_env.arena.tallies import Tally
@@ -120,7 +120,7 @@ class Exam:
         )
         tally = Tally(job, any_time=False)
         sums, counts = np.zeros((2, min(self.games // job.group, _SAMPLES)))
-        for block in runners.run(job, contest.spans_of(self.games), workers=1, ray=None):
+        for block in runners.run(job, evaluation.spans_of(self.games), workers=1, ray=None):
             adjusted = block.wins[0] - block.luck[0]
             whole = np.arange(len(adjusted) - len(adjusted) % job.group)
             pooled_in = (tally.games + whole) // job.group % max(len(sums), 1)

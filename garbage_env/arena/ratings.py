@@ -11,8 +11,8 @@ import numpy as np
 
 from garbage_env.agents import NAMES, AgentLike, seats, specs
 from garbage_env.arena import elo
-from garbage_env.arena.contest import DEFAULT_GAMES, play
 from garbage_env.arena.elo import Pairing
+from garbage_env.arena.evaluation import DEFAULT_GAMES, play
 from garbage_env.arena.intervals import Estimate
 from garbage_env.arena.results import handicap_note
 from garbage_env.errors import InputError

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from garbage_env.arena.blocks import Block, Job
 from garbage_env.arena.intervals import Estimate, Moments
-from garbage_env.guides.by_rules import is_exact, opening_chances
+from garbage_env.values.by_rules import is_exact, opening_chances
 
 PASSED, FAILED, UNDECIDED = "passed", "failed", "undecided"
 _SHARE_OF_LEAD, _LEAST_TOLERANCE = 0.2, 0.001

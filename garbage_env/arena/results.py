@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from garbage_env.arena import regret_checks
 from garbage_env.arena.intervals import Estimate
 from garbage_env.arena.regret_checks import RegretCheck
-from garbage_env.guides.by_rules import is_exact
 from garbage_env.output import tables
 from garbage_env.rules import Rules
+from garbage_env.values.by_rules import is_exact
 
 
 def handicap_note(rules: Rules) -> list[str]:

@@ -42,7 +42,7 @@ def _is_report(given: str) -> bool:
 def _compare(runs: list[str], chart: str) -> Any:
     reports = [given for given in runs if _is_report(given)]
     if not reports:
-        from garbage_env.train import comparing
+        from garbage_env.train.runs import comparing
 
         return comparing.compare(runs, chart)
     from garbage_env import suite

@@ -11,7 +11,7 @@ from garbage_env.errors import InputError, printable
 from garbage_env.inputs import parsers, reading
 
 if TYPE_CHECKING:
-    from garbage_env.train.run_settings import RunSettings
+    from garbage_env.train.config.run_settings import RunSettings
 
 
 def add_arguments(parser: arguments.Parser) -> None:
@@ -71,7 +71,7 @@ def _settings(
 ) -> "RunSettings":
     """What the command asks for. `saved` stands in for a CONFIG that it does not name."""
     from garbage_env import rules
-    from garbage_env.train import settings
+    from garbage_env.train.config import settings
 
     other_rules = None if parsed.rules is None else rules.load_options(parsed.rules)
     config = parsed.config or saved or "default"
@@ -90,13 +90,15 @@ def _workers(parsed: argparse.Namespace, default: int) -> int:
 
 def _train(parsed: argparse.Namespace, folder: Path) -> tuple[Any, list[object]]:
     from garbage_env.arena.results import handicap_note
-    from garbage_env.guides.by_rules import is_exact
-    from garbage_env.train import extra, folders, reports, runs, settings
+    from garbage_env.train import extra
+    from garbage_env.train.config import settings
+    from garbage_env.train.runs import folders, launch, reports
+    from garbage_env.values.by_rules import is_exact
 
     goes_on = parsed.resume and folders.holds_run(folder)
     chosen = _settings(parsed, settings.saved(folder / folders.SETTINGS) if goes_on else None, {})
     extra.require_extra()
-    report = runs.train(chosen, folder, parsed.resume, parsed.ray, _workers(parsed, 1))
+    report = launch.train(chosen, folder, parsed.resume, parsed.ray, _workers(parsed, 1))
     notes = handicap_note(chosen.rules)
     if "seeds" not in report and not is_exact(chosen.rules):
         notes.append("Regret is an estimate under these rules.")
@@ -105,7 +107,8 @@ def _train(parsed: argparse.Namespace, folder: Path) -> tuple[Any, list[object]]
 
 def _sweep(parsed: argparse.Namespace, folder: Path) -> tuple[Any, list[object]]:
     from garbage_env.parallel import processes
-    from garbage_env.train import comparing, extra, history, sweeps
+    from garbage_env.train import extra
+    from garbage_env.train.runs import comparing, metrics, sweeps
 
     typed = parsers.assignments(parsed.sweep, "--sweep")
     swept = sweeps.combinations(typed) if typed else []
@@ -113,13 +116,13 @@ def _sweep(parsed: argparse.Namespace, folder: Path) -> tuple[Any, list[object]]
     extra.require_extra()
     sweeps.train(chosen, folder, parsed.resume, parsed.ray, _workers(parsed, processes.cores()))
     comparison = comparing.Comparison([folder])
-    with history.unless_open_elsewhere():
-        comparison.chart(folder / history.CHART)
+    with metrics.unless_open_elsewhere():
+        comparison.chart(folder / metrics.CHART)
     return comparison.to_dict(), [comparison]
 
 
 def run(parsed: argparse.Namespace) -> None:
-    from garbage_env.train import folders, sweeps
+    from garbage_env.train.runs import folders, sweeps
 
     if parsed.resume and not parsed.out:
         raise InputError("--resume needs the run's folder; add --out DIR")

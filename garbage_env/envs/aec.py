@@ -11,9 +11,9 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from garbage_env.envs.allocator import blank_rows
 from garbage_env.envs.attributes import Fixed
 from garbage_env.envs.descriptions import described
-from garbage_env.envs.memory import blank_rows
 from garbage_env.envs.one_game import OneGame, Outcome
 from garbage_env.envs.setup import (
     RENDER_FPS,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from garbage_env.agents import seats
-from garbage_env.agents.briefing import Question
+from garbage_env.agents.recurrent import Question
 from garbage_env.envs.lockstep import Lockstep
 from garbage_env.envs.setup import Setup, as_given, require_reset, time_limit
 from garbage_env.errors import InputError

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env.envs.memory import Recycler
+from garbage_env.envs.allocator import Recycler
 from garbage_env.envs.setup import Setup, require_reset
 from garbage_env.envs.viewer import frame
 from garbage_env.errors import IllegalActionError

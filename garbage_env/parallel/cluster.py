@@ -44,12 +44,10 @@ def _task() -> Callable[..., Any]:
     def run(wanted: str, call: bytes, *shared: bytes) -> tuple[str | None, bytes]:
         """What the node has instead of the `wanted` release, or else the pickled result."""
         try:
-            # The path that every release has.
-            from garbage_env import cluster as theirs  # type: ignore[attr-defined]
+            from garbage_env.parallel import cluster as theirs
         except ImportError:
-            return f"{socket.gethostname()} has none", b""
-        found = theirs.release() if hasattr(theirs, "release") else "an older one"
-        if found != wanted:
+            return f"{socket.gethostname()} has none, or an older one", b""
+        if (found := theirs.release()) != wanted:
             return f"{socket.gethostname()} has {found}", b""
         return None, theirs._run_here(call, *shared)
 

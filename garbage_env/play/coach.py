@@ -8,10 +8,10 @@ import numpy as np
 from garbage_env.game import events
 from garbage_env.game.events import Event, Move
 from garbage_env.game.game import Game, state_of
-from garbage_env.guides.by_rules import is_exact
-from garbage_env.kernel.values import grading
+from garbage_env.kernel.values import luck_and_regret
 from garbage_env.records.matches import Replay
 from garbage_env.solver.evaluator import MISTAKES, Evaluator, choice_in
+from garbage_env.values.by_rules import is_exact
 
 _NOTICEABLE = 5e-6  # A smaller cost would show as zero.
 _ROUNDING = 1e-12
@@ -80,7 +80,7 @@ class Coach:
         best, errors, own = choice["best"], choice["errors"], choice["chances"][:, choice["mover"]]
         if (cost := float(own[best] - own[action])) < _NOTICEABLE:
             return Cost(0.0, False)
-        return Cost(cost, bool(grading.is_beyond_doubt(cost, errors[action], errors[best])))
+        return Cost(cost, bool(luck_and_regret.is_beyond_doubt(cost, errors[action], errors[best])))
 
     def judge(self) -> dict[int, Cost]:
         """Each legal action's cost."""
@@ -99,7 +99,7 @@ class Coach:
             self._effects[seat] += choice["chances"][action, : game.rules.players] - self.chances
             cost, is_mistake = self._judged(choice, action)
             if is_mistake:
-                kind = MISTAKES[grading.mistake_kind(state_of(game).field("top"), action)]
+                kind = MISTAKES[luck_and_regret.mistake_kind(state_of(game).field("top"), action)]
                 mistake = f"Mistake: {kind} (costs {self.hedge}{points(cost)})."
                 details = Mistake(kind, cost, action, int(choice["best"]))
             else:

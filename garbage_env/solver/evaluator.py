@@ -10,11 +10,11 @@ import numpy as np
 from garbage_env.errors import InputError
 from garbage_env.game import batches
 from garbage_env.game.game import Game, state_of
-from garbage_env.guides.by_rules import as_solved, guide_for, is_exact
 from garbage_env.kernel.layout import ACTIONS, GAME, OVER, Array
 from garbage_env.kernel.support.bits import MASKS
-from garbage_env.kernel.values import grading
+from garbage_env.kernel.values import luck_and_regret
 from garbage_env.rules import Rules, RulesLike, differences, resolve
+from garbage_env.values.by_rules import as_solved, guide_for, is_exact
 
 _ROWS_A_CALL = 16_384
 
@@ -30,13 +30,13 @@ MISTAKES = (
 
 
 def _weighed(rules: Rules, observations: Array) -> Array:
-    choices = np.zeros(len(observations), grading.CHOICE)
-    grading.weigh_observed(guide_for(rules), np.zeros(1, GAME), observations, choices)
+    choices = np.zeros(len(observations), luck_and_regret.CHOICE)
+    luck_and_regret.weigh_observed(guide_for(rules), np.zeros(1, GAME), observations, choices)
     return choices
 
 
 def choice_in(game: Game, rules: Rules) -> Any:
-    """The mover's actions, weighed by the guide of `rules`, as a `grading.CHOICE`."""
+    """The mover's actions, weighed by the guide of `rules`, as a `luck_and_regret.CHOICE`."""
     [choice] = _weighed(rules, state_of(game).observe(0)[0][None])
     return choice
 

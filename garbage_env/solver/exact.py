@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from garbage_env.agents import AgentLike, seats
-from garbage_env.kernel.values import responding
+from garbage_env.kernel.values import best_response
 from garbage_env.output import progress_bars
 from garbage_env.rules import Rules, RulesLike
 from garbage_env.solver import rounds, strategies
@@ -30,7 +30,7 @@ def _first_players_rate(
                 strategies.write_down(player, rules, deal, seat, listed)
                 for seat, player in enumerate(players)
             ]
-            this = responding.Round(
+            this = best_response.Round(
                 listed,
                 np.stack([one.takes for one in both], axis=1),
                 np.stack(
@@ -42,8 +42,8 @@ def _first_players_rate(
                 ),
                 *np.zeros((2, len(listed), 2, columns)),
             )
-            responding.solve(this)
-            chances[deal] = responding.before_deal(this, deal.starter, rules.opening_discard)
+            best_response.solve(this)
+            chances[deal] = best_response.before_deal(this, deal.starter, rules.opening_discard)
             bar.update()
     return float(np.mean([chances[deal] for deal in rounds.first_deals(rules)]))
 

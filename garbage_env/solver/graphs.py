@@ -8,7 +8,7 @@ import numpy as np
 from garbage_env.kernel.layout import CARD_KINDS, DRAW, FIRST_SLOT, SLOTS, TAKE, WILD, Array
 from garbage_env.kernel.support.bits import MASKS
 from garbage_env.kernel.values import layouts
-from garbage_env.kernel.values.responding import ANY_SLOT
+from garbage_env.kernel.values.best_response import ANY_SLOT
 from garbage_env.rules import Rules
 from garbage_env.solver import rounds, strategies
 from garbage_env.solver.rounds import Deal

@@ -6,11 +6,11 @@ import numpy as np
 
 from garbage_env.errors import InputError
 from garbage_env.game.state import State
-from garbage_env.guides.match_solver import Sizes, after_round
 from garbage_env.kernel.layout import SLOTS, Array
 from garbage_env.kernel.values import layouts
 from garbage_env.kernel.values.layouts import LAYOUT, NO_MOVE
 from garbage_env.rules import Rules, RulesLike, resolve
+from garbage_env.values.match_solver import Sizes, after_round
 
 USE_THE_ARENA = "measure it in the arena (garbage arena, or garbage_env.arena.play)"
 _MOVES = ("after_number", "after_wild")

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from garbage_env.errors import InputError
-from garbage_env.guides.by_rules import as_solved, require_two_players
-from garbage_env.guides.match_solver import needs_numbers, solve_matches
 from garbage_env.kernel.layout import Array
 from garbage_env.kernel.values import positions
 from garbage_env.kernel.values.lookup import TIE
 from garbage_env.kernel.values.positions import POSITIONS, Position
 from garbage_env.rules import RulesLike, resolve
 from garbage_env.solver.evaluator import Evaluator
+from garbage_env.values.by_rules import as_solved, require_two_players
+from garbage_env.values.match_solver import needs_numbers, solve_matches
 
 
 class Solution(Evaluator):

@@ -7,7 +7,7 @@ import numpy as np
 
 from garbage_env.agents import AgentLike, StatefulAgent, seats
 from garbage_env.agents.bots import Bot
-from garbage_env.agents.briefing import Question
+from garbage_env.agents.recurrent import Question
 from garbage_env.agents.solved import SolverAgent
 from garbage_env.agents.specs import observation_kind
 from garbage_env.errors import InputError, show
@@ -16,7 +16,7 @@ from garbage_env.game.state import State
 from garbage_env.kernel.layout import ACTIONS, CARD_KINDS, FIRST_SLOT, NO_CARD, RANDOM, TAKE, Array
 from garbage_env.kernel.support.bits import MASKS
 from garbage_env.kernel.values import layouts
-from garbage_env.kernel.values.responding import ANY_SLOT, BEST
+from garbage_env.kernel.values.best_response import ANY_SLOT, BEST
 from garbage_env.rules import Rules
 from garbage_env.solver import rounds
 from garbage_env.solver.rounds import USE_THE_ARENA, Deal

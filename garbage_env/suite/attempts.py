@@ -114,4 +114,4 @@ def warm_up(names: Sequence[str], needs_torch: bool, shares_cores: bool) -> None
     for name in names:
         _use_once(TASKS[name])
     if needs_torch:
-        importlib.import_module("garbage_env.train.learner")
+        importlib.import_module("garbage_env.train.learning.learner")

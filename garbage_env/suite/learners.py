@@ -78,7 +78,8 @@ def _check_shape(learner: Any, name: str) -> None:
 
 def _from_config(spec: reading.PathLike) -> Contestant:
     from garbage_env.suite import recipes
-    from garbage_env.train import extra, settings
+    from garbage_env.train import extra
+    from garbage_env.train.config import settings
 
     text = os.fspath(spec)
     if parsers.name(text) not in map(parsers.name, settings.names()):

@@ -6,7 +6,7 @@ import warnings
 from garbage_env.agents import Agent
 from garbage_env.errors import InputError
 from garbage_env.suite.tasks import Task
-from garbage_env.train.run_settings import RunSettings
+from garbage_env.train.config.run_settings import RunSettings
 
 _CURVE_POINTS = 8
 # A task decides the first of these. The rest are about a run's folder, which the suite has not.
@@ -54,7 +54,7 @@ def _fitted(settings: RunSettings, task: Task, seed: int) -> RunSettings:
 
 
 def learn(settings: RunSettings, caveat: str, task: Task, seed: int) -> Agent:
-    from garbage_env.train.learner import Learner
+    from garbage_env.train.learning.learner import Learner
 
     if caveat:
         warnings.warn(caveat, stacklevel=1)  # Again, for the report.

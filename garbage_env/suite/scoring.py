@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from garbage_env.agents import AgentLike, StatefulAgent, seats, specs
-from garbage_env.agents.briefing import Question
+from garbage_env.agents.recurrent import Question
 from garbage_env.arena.blocks import Job, play_block
 from garbage_env.arena.intervals import ALPHA, Estimate, Moments
 from garbage_env.errors import AgentError, InputError, show

@@ -3,7 +3,7 @@
 from garbage_env.kernel.engine import observation, seating, turns
 from garbage_env.kernel.layout import NO_ACTION, NOBODY, OVER, Array, Record
 from garbage_env.kernel.support.jit import entry, inner
-from garbage_env.kernel.values import grading
+from garbage_env.kernel.values import luck_and_regret
 from garbage_env.kernel.values.lookup import Guide
 
 # Python sees Ctrl-C only between calls, and under some rules a match has 50,000 steps.
@@ -17,7 +17,7 @@ def _play_graded(
     if action == NO_ACTION:
         action = seating.own_action(game)
     while action != NO_ACTION:
-        grading.play(guide, game, pile, action, choice, grade)
+        luck_and_regret.play(guide, game, pile, action, choice, grade)
         action = seating.own_action(game)
 
 

@@ -12,8 +12,8 @@ from garbage_env.kernel.support import dense, vectors
 from garbage_env.kernel.support.jit import inner, shared
 from garbage_env.kernel.support.vectors import LANES, Vector, of_counts, of_set, totals
 from garbage_env.kernel.values import features, unseen
+from garbage_env.kernel.values.afterstates import FittedGuide, find_stakes, seat_after
 from garbage_env.kernel.values.features import TRAITS, seat_at
-from garbage_env.kernel.values.prospects import FittedGuide, find_stakes, seat_after
 
 # The network's *rows* of prices: each later place's chance to be first, then each one's to follow.
 _ROWS = 2 * MAX_PLAYERS - 1

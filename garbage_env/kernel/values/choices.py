@@ -24,8 +24,8 @@ from garbage_env.kernel.support import bits, rng
 from garbage_env.kernel.support.copying import copy_record
 from garbage_env.kernel.support.jit import entry, inner, shared
 from garbage_env.kernel.values import unseen
+from garbage_env.kernel.values.afterstates import FittedGuide, judge
 from garbage_env.kernel.values.positions import DIGITS
-from garbage_env.kernel.values.prospects import FittedGuide, judge
 
 # The guide's scratch games, by what is tried on them.
 _PROSPECT, _NUMBER, _DISCARD, GAMES = range(4)

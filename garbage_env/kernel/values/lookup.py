@@ -6,8 +6,8 @@ from garbage_env.kernel.engine import turns
 from garbage_env.kernel.layout import FIRST_SLOT, NO_CARD, TAKE, Array, Record
 from garbage_env.kernel.support.jit import by_first_argument, inner
 from garbage_env.kernel.values import card_luck, choices, more_players, two_players
+from garbage_env.kernel.values.afterstates import FittedGuide
 from garbage_env.kernel.values.more_players import RaceGuide
-from garbage_env.kernel.values.prospects import FittedGuide
 from garbage_env.kernel.values.two_players import DuelGuide
 
 Guide: TypeAlias = DuelGuide | FittedGuide  # The best that we know: solved, or else fitted.

@@ -1,0 +1,66 @@
+"""Builds the guide of a rule set that is not solved, from the fitted networks."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from garbage_env.game.state import State
+from garbage_env.kernel.layout import GAME, MAX_PLAYERS, SLOTS, Array
+from garbage_env.kernel.support import dense
+from garbage_env.kernel.values import afterstates, choices
+from garbage_env.kernel.values.afterstates import FittedGuide
+from garbage_env.kernel.values.features import Duels
+from garbage_env.kernel.values.positions import UNSEEN
+from garbage_env.rules import Rules
+from garbage_env.values import networks
+from garbage_env.values.match_solver import needs_numbers, plain_terms, solve_sides
+
+_SUREST = 1e-4  # A duel's log-odds go no further than those of this chance.
+
+
+def duels_for(rules: Rules) -> Duels:
+    first_rows = np.zeros((2, 2), np.int64)
+    tables: list[Array] = []
+    for needs in itertools.product({needs_numbers(rules, size) for size in (1, 2)}, repeat=2):
+        chances = solve_sides(rules, SLOTS, *plain_terms(needs))[0]
+        wins = chances[:, UNSEEN].clip(_SUREST, 1 - _SUREST)
+        first_rows[int(needs[0]), int(needs[1])] = sum(map(len, tables))
+        tables.append(np.column_stack([chances, np.log(wins / (1 - wins))]))
+    return Duels(np.concatenate(tables, dtype=np.float32), first_rows)
+
+
+def every_size(players: int) -> Array:
+    """Each seat's size, by the kernel's index of the sizes."""
+    return np.arange(SLOTS**players)[:, None] // SLOTS ** np.arange(players) % SLOTS + 1
+
+
+def scratch_space() -> dict[str, Any]:
+    return {
+        "work": np.zeros(1, afterstates.WORK),
+        "verdicts": np.zeros(choices.VERDICTS, afterstates.VERDICT),
+        "games": np.zeros(choices.GAMES, GAME),
+        "signals": networks.aligned(dense.SIGNALS),
+    }
+
+
+def assemble(
+    rules: Rules, tensors: networks.Tensors, duels: Duels, before_round: Array
+) -> FittedGuide:
+    value, luck = (networks.network_for(rules, tensors, name) for name in ("value", "luck"))
+    luck.widths[-1] = afterstates.prices_for(rules.players, rules.last_turn)
+    return FittedGuide(duels, value, luck, before_round, **scratch_space())
+
+
+def blank(rules: Rules) -> FittedGuide:
+    """A guide with the types of a real one and no values, which needs nothing compiled."""
+    duels = Duels(np.zeros((0, 0), np.float32), np.zeros((2, 2), np.int64))
+    return assemble(rules, networks.shipped(rules.players), duels, np.zeros((0, 0, 0)))
+
+
+def build(rules: Rules) -> FittedGuide:
+    before_round = np.zeros((SLOTS**rules.players, MAX_PLAYERS, MAX_PLAYERS))
+    guide = assemble(rules, networks.shipped(rules.players), duels_for(rules), before_round)
+    ordered = every_size(rules.players).sum(axis=1).argsort(kind="stable")
+    choices.fill_before_round(guide, State.new(rules).games, ordered)
+    return guide

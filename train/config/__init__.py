@@ -1,0 +1,1 @@
+"""A run's settings, and the configs that hold them."""

@@ -1,0 +1,1 @@
+"""The algorithms, their network and their opponents."""

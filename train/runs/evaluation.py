@@ -1,0 +1,39 @@
+"""Measures a policy in the arena: against one yardstick as it learns, and all bots at the end."""
+
+from typing import Any
+
+from garbage_env import arena
+from garbage_env.agents import BASELINES, Agent, specs
+from garbage_env.output import progress_bars
+from garbage_env.rules import Rules
+from garbage_env.train.runs.metrics import YARDSTICK, Row
+from garbage_env.train.config.run_settings import RunSettings
+
+# The learner's deals come from its own seed. These are the seeds of the measurements.
+_PROGRESS_SEED, _FINAL_SEED = 2**63 + 1, 2**63 + 2
+
+
+def _against(agent: Agent, opponent: str, rules: Rules, games: int, seed: int) -> Any:
+    agents: list[Any] = [agent, *[specs.as_builtin(opponent)] * (rules.players - 1)]
+    return arena.play(agents, rules, games=games, seed=seed).agents[0]
+
+
+def so_far(agent: Agent, rules: Rules, games: int) -> Row:
+    result = _against(agent, YARDSTICK, rules, games, _PROGRESS_SEED)
+    return {
+        "adjusted_win_rate": result.adjusted_win_rate.mean,
+        "adjusted_low": result.adjusted_win_rate.low,
+        "adjusted_high": result.adjusted_win_rate.high,
+        "win_rate": result.win_rate.mean,
+        "regret_per_match": result.regret_per_match.mean,
+    }
+
+
+def final(agent: Agent, settings: RunSettings, steps: int, has_bar: bool = False) -> dict[str, Any]:
+    """What a run's results file holds."""
+    rules, games, against = settings.rules, settings.final_games, {}
+    with progress_bars.bar(len(BASELINES) * games, "match", has_bar) as bar:
+        for opponent in BASELINES:
+            against[opponent] = _against(agent, opponent, rules, games, _FINAL_SEED).to_dict()
+            bar.update(games)
+    return {"format": 1, "steps": steps, "games": games, "against": against}

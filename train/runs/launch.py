@@ -1,0 +1,129 @@
+"""Trains each seed of some runs: here, on this machine's cores, or on Ray."""
+
+import contextlib
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from garbage_env.agents import parcels, seats, specs, weights
+from garbage_env.inputs import reading
+from garbage_env.output import files
+from garbage_env.parallel import cluster, processes
+from garbage_env.train.runs import folders
+from garbage_env.train.runs import loop
+from garbage_env.train.runs import logger
+from garbage_env.train.runs import remote
+from garbage_env.train.runs import reports
+from garbage_env.train.runs import warm_start
+from garbage_env.train.runs.jobs import Job
+from garbage_env.train.config.run_settings import RunSettings
+
+
+class Plan:
+    """Runs by their folders, all within `top`. Making one checks them all, and writes nothing."""
+
+    def __init__(
+        self,
+        top: Path,
+        runs: Mapping[Path, RunSettings],
+        resume: bool,
+        ray: str | None = None,
+        workers: int = 1,
+    ) -> None:
+        self._top, self._runs, self._resume, self._ray = top, runs, resume, ray
+        self._workers = min(workers, sum(settings.seeds for settings in runs.values()))
+        self._start_files: dict[Path, bytes] = {}
+        self._news: dict[str, None] = {}  # Lines to tell, each once.
+        self._jobs = [job for folder in runs for job in self._jobs_of(folder)]
+        if ray is not None:
+            cluster.join(ray)
+
+    def _jobs_of(self, folder: Path) -> list[Job]:
+        settings, top = self._runs[folder], self._top
+        opponents = tuple(
+            seats.player(specs.as_builtin(spec), settings.rules) for spec in settings.opponents
+        )
+        by_seed = folders.by_seed(folder, settings)
+        saved = folders.check(folder, settings, self._resume)
+        if settings.seeds > 1:
+            for run, its_settings in by_seed.items():
+                folders.check(run, its_settings, self._resume)
+        if saved and saved.steps != settings.steps:
+            self._news[f"Now {settings.steps:,} steps in all, and not {saved.steps:,}."] = None
+        if self._ray is not None or self._workers > 1:
+            where = "the cluster" if self._ray is not None else "a worker process"
+            opponents = parcels.for_travel(opponents, where)
+        needs_start = settings.start_from and not all(map(warm_start.checkpoints, by_seed))
+        start = self._start(folder) if needs_start else None
+        return [
+            Job(
+                "/".join(run.relative_to(top).parts) or top.name,
+                run,
+                its_settings,
+                opponents,
+                start,
+            )
+            for run, its_settings in by_seed.items()
+        ]
+
+    def _start(self, folder: Path) -> weights.Stored:
+        """The folder keeps a copy, so that later seeds start alike though the agent has changed."""
+        settings, file = self._runs[folder], folder / folders.START
+        if not file.exists():
+            file = warm_start.file_of(settings.start_from, settings.rules)
+        stored = weights.read(file)
+        warm_start.check(stored, settings)
+        self._start_files[folder] = file.read_bytes()
+        critic = "its own" if warm_start.brings_critic(stored, settings) else "a new"
+        line = f"Starting {settings.algorithm} from {settings.start_from}, with {critic} critic."
+        self._news[line] = None
+        return stored
+
+    def carry_out(self) -> None:
+        for line in self._news:
+            logger.tell(line)
+        with contextlib.ExitStack() as held:
+            for folder, settings in self._runs.items():
+                with contextlib.ExitStack() as claim:
+                    claim.enter_context(folders.claim(folder, settings, self._resume))
+                    if folder in self._start_files:
+                        files.write(folder / folders.START, self._start_files[folder])
+                    if folder == self._top and settings.seeds > 1:  # No job will claim it.
+                        held.push(claim.pop_all())
+            self._train(self._jobs)
+            for folder, settings in self._runs.items():
+                if settings.seeds > 1:
+                    reports.summarise(folders.by_seed(folder, settings), folder)
+
+    def _train(self, jobs: Sequence[Job]) -> None:
+        if self._ray is not None:
+            remote.train(self._ray, jobs, logger.print_row)
+        elif self._workers > 1:
+            processes.run_all(_train_beside_others, jobs, self._workers)
+        else:
+            for job in jobs:
+                _train_here(job)
+
+
+def _train_here(job: Job, prefix: str = "") -> None:
+    # A lock is an open file, so each seed's folder is claimed only while it trains.
+    with folders.claim(job.folder, job.settings, resume=True):
+        logger.tell(f"Training seed {job.settings.seed} into {job.folder}")
+        tell = functools.partial(logger.print_row, prefix=prefix)
+        loop.train(job.settings, job.folder, job.opponents, tell, start=job.start)
+
+
+def _train_beside_others(job: Job) -> None:
+    _train_here(job, f"{job.name}: ")
+
+
+def train(
+    settings: RunSettings, folder: Path, resume: bool, ray: str | None = None, workers: int = 1
+) -> dict[str, Any]:
+    """Train every seed. Returns what the folder's results file holds."""
+    plan = Plan(folder, {folder: settings}, resume, ray, workers)
+    if resume and not folders.holds_run(folder):
+        logger.tell(f"There is no run in {folder} to resume, so this starts one.")
+    plan.carry_out()
+    return reading.read_json(folder / folders.RESULTS)

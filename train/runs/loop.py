@@ -1,0 +1,115 @@
+"""One training run, from top to bottom."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from garbage_env import notices
+from garbage_env.agents import seats, weights
+from garbage_env.errors import InputError
+from garbage_env.inputs import checks, reading
+from garbage_env.output import files
+from garbage_env.train.runs import folders
+from garbage_env.train.runs import evaluation
+from garbage_env.train.runs.metrics import Row
+from garbage_env.train.runs.logger import Reporter
+from garbage_env.train.config.run_settings import RunSettings
+
+if TYPE_CHECKING:
+    from garbage_env.train.learning.learner import Learner
+
+_EARLY_UPDATES = 4  # Each of these is saved and measured: most of the learning is in them.
+
+
+def train(
+    settings: RunSettings,
+    folder: Path,
+    opponents: Sequence[seats.Player],
+    on_measured: Callable[[Row], None] | None = None,
+    pause_after: float = math.inf,
+    start: weights.Stored | None = None,
+) -> bool:
+    """Start or go on with the run in a claimed folder. False if it paused after some seconds.
+
+    `start` is the agent of `start_from`, which only a run with no checkpoint needs.
+    """
+    with notices.waiting("loading torch"):
+        from garbage_env.train.learning.learner import Learner
+
+    learner = Learner(settings, opponents)
+    rows = _resume(learner, folder, start)
+    if not learner.algorithm.resumes_exactly:  # A pause would make its weights depend on the clock.
+        pause_after = math.inf
+    seconds, pause_at = rows[-1]["cpu_seconds"] if rows else 0.0, time.monotonic() + pause_after
+    steps = range(learner.steps, settings.updates * settings.rollout)
+
+    with Reporter(folder, steps, on_measured) as report:
+        report.resumed(rows)
+        while learner.updates < settings.updates:
+            updates, measures = _next_stretch(learner.updates, settings)
+            seconds += learner.learn(updates)
+            if measures:
+                rows.append(_measure(learner, seconds))
+            _save(learner, rows, folder)
+            report.reached(learner.steps)
+            if measures:
+                report.measured(rows)
+            if time.monotonic() > pause_at:
+                return False
+        report.finished(rows)
+
+    if steps or not _has_results(folder):
+        results = evaluation.final(learner.policy(), settings, learner.steps, report.has_bar)
+        files.write(folder / folders.RESULTS, json.dumps(results, indent=2))
+    return True
+
+
+def _has_results(folder: Path) -> bool:
+    try:
+        checks.fields("results", reading.read_json(folder / folders.RESULTS), ["against"])
+    except InputError:
+        return False
+    return True
+
+
+def _measure(learner: "Learner", seconds: float) -> Row:
+    rules, games = learner.settings.rules, learner.settings.eval_games
+    effort = {"steps": learner.steps, "cpu_seconds": round(seconds, 2)}
+    return effort | evaluation.so_far(learner.policy(), rules, games) | learner.losses()
+
+
+def _next_stretch(done: int, settings: RunSettings) -> tuple[int, bool]:
+    """How many updates to make before the next checkpoint, and whether to measure there."""
+    if done < _EARLY_UPDATES:
+        return 1, True
+    spacing = math.ceil(settings.updates / settings.evaluations)
+    to_measure = min(spacing - done % spacing, settings.updates - done)
+    return min(to_measure, settings.checkpoint_every), to_measure <= settings.checkpoint_every
+
+
+def _resume(learner: "Learner", folder: Path, start: weights.Stored | None) -> list[Row]:
+    """Restore the last checkpoint, or else save a first one. Returns the measurements so far."""
+    checkpoint = folders.load_checkpoint(folder, learner.settings)
+    if checkpoint is None:
+        if start is not None:
+            learner.start_from(start)
+        rows = [] if start is None else [_measure(learner, 0.0)]
+        _save(learner, rows, folder)
+        return rows
+    learner.restore(checkpoint.tensors, checkpoint.steps)
+    _save_weights(learner, folder)
+    return list(checkpoint.rows)
+
+
+def _save(learner: "Learner", rows: Sequence[Row], folder: Path) -> None:
+    checkpoint = folders.Checkpoint(learner.steps, learner.tensors(), rows)
+    folders.save_checkpoint(folder, checkpoint, learner.settings)
+    _save_weights(learner, folder)
+
+
+def _save_weights(learner: "Learner", folder: Path) -> None:
+    notes = {"steps": learner.steps, "settings": learner.settings.to_dict()}
+    weights.save(learner.policy(), folder / weights.RUN_WEIGHTS, **notes)

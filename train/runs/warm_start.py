@@ -1,0 +1,125 @@
+"""Starts a run from an agent that has already learned: `garbage train --from`."""
+
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from garbage_env.agents import network_inputs, shipped_weights, specs, weights
+from garbage_env.agents.network import RecurrentNetwork
+from garbage_env.agents.weights import Stored
+from garbage_env.errors import InputError, show
+from garbage_env.inputs import reading
+from garbage_env.kernel.layout import Array
+from garbage_env.rules import Rules
+from garbage_env.train.config.run_settings import RunSettings
+
+CHECKPOINTS = "checkpoints"  # In a run's folder.
+_LONGEST_WARMUP = 500_000
+
+
+def checkpoints(folder: Path) -> list[Path]:
+    """A run's checkpoints, oldest first."""
+    return sorted((folder / CHECKPOINTS).glob("step-*.safetensors"))
+
+
+def _builtin_name(spec: str) -> str | None:
+    return specs.builtin_name(specs.as_builtin(spec))
+
+
+def file_of(spec: str, rules: Rules) -> Path:
+    """The file that holds this agent. A run's last checkpoint has a critic too, if it matches."""
+    if _builtin_name(spec) == "ppo":
+        return Path(str(shipped_weights.file_of(shipped_weights.nearest(rules))))
+    path = reading.path(spec)
+    if _builtin_name(spec) or not path.exists():
+        raise InputError(
+            f"cannot start from {show(spec)}: name a run's folder, a checkpoint, a weights file "
+            "or ppo"
+        )
+    if not (latest := path / weights.RUN_WEIGHTS).is_file():
+        return path
+    for file in checkpoints(path)[-1:]:
+        with contextlib.suppress(InputError):
+            saved, played = (weights.load(one).tensors for one in (file, latest))
+            if all(np.array_equal(saved.get(key, ()), played[key]) for key in played):
+                return file
+    return latest
+
+
+def read(spec: str, rules: Rules) -> Stored:
+    return weights.read(file_of(spec, rules))
+
+
+def inherited(spec: str, stored: Stored) -> dict[str, Any]:
+    """The settings that a run takes from its start, unless it sets them itself."""
+    policy, trained = stored.policy, stored.settings if isinstance(stored.settings, dict) else {}
+    kept = () if _builtin_name(spec) else ("algorithm", "critic_hidden", "rules")
+    found = {key: getattr(policy, key) for key in ("architecture", "hidden", "observation")}
+    if isinstance(policy, RecurrentNetwork):
+        found |= {
+            "algorithm": "recurrent_ppo",
+            "memory": policy.memory,
+            "episodes": policy.episodes,
+        }
+    return found | {key: trained[key] for key in kept if key in trained}
+
+
+def warmup(steps: int) -> int:
+    """The default of `critic_warmup`, for a run with a start."""
+    return min(steps // 2, _LONGEST_WARMUP)
+
+
+def check(stored: Stored, settings: RunSettings) -> None:
+    """Refuse a start that a run with these settings could not play as it is."""
+    policy, shape = stored.policy, settings.shape
+    pairs = {
+        "activation": (policy.activation, "relu"),
+        "architecture": (policy.architecture, settings.architecture),
+        "hidden": (policy.hidden, list(settings.hidden)),
+        "observation": (policy.observation, settings.observation),
+        **({"memory": (policy.memory, shape.get("memory", 0))} if policy.memory else {}),
+        "on_illegal": (getattr(policy, "on_illegal", "best_legal"), "best_legal"),
+        "covers_others": (getattr(policy, "covers_others", False), False),
+    }
+    for key, (its, ours) in pairs.items():
+        if its != ours:
+            raise InputError(
+                f"cannot start from {settings.start_from}: its {key} is {its}, and this run's "
+                f"would be {ours}"
+            )
+
+
+def fitted(stored: Stored, settings: RunSettings, fresh: Mapping[str, Array]) -> dict[str, Array]:
+    """The tensors of a new network, `fresh`, with all that the start has in their place.
+
+    An input that the start lacks, from a further seat or a new memory, gets a weight of zero. So
+    the network chooses as the start did.
+    """
+    policy, shape = stored.policy, settings.shape
+    old = network_inputs.names(policy.architecture, policy.seats, policy.memory)
+    new = network_inputs.names(policy.architecture, shape["seats"], shape.get("memory", 0))
+    columns = {
+        "layers.0.weight": (old.summary, new.summary),
+        "critic.0.weight": (old.summary, new.summary),
+        "slot.weight": (old.planes, new.planes),
+        "memory.weight_ih_l0": (old.to_remember, new.to_remember),
+    }
+    taken = policy.tensors | (stored.critic if brings_critic(stored, settings) else {})
+    return dict(fresh) | {
+        key: _rearranged(one, *columns[key]) if key in columns else one
+        for key, one in taken.items()
+    }
+
+
+def brings_critic(stored: Stored, settings: RunSettings) -> bool:
+    layers = range(len(stored.critic) // 2)
+    widths = [len(stored.critic.get(f"critic.{index}.bias", ())) for index in layers]
+    return widths == [*settings.critic_hidden, 1]
+
+
+def _rearranged(weight: Array, old: list[str], new: list[str]) -> Array:
+    by_name, zeros = dict(zip(old, weight.T, strict=True)), np.zeros_like(weight[:, 0])
+    return np.stack([by_name.get(name, zeros) for name in new], axis=1)

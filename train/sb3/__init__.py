@@ -1,0 +1,1 @@
+"""For users' own Stable-Baselines3 models: agents, exports and a callback."""

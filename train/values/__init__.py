@@ -1,0 +1,1 @@
+"""Fits the solver's value networks."""
