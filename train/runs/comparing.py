@@ -10,16 +10,12 @@ import numpy as np
 
 from garbage_env import notices, rules
 from garbage_env.errors import InputError
-from garbage_env.values.by_rules import is_exact
 from garbage_env.inputs import reading
 from garbage_env.output import charts, tables
 from garbage_env.train.config import algorithm_settings
-from garbage_env.train.runs import comparison_tables
-from garbage_env.train.runs import loading
-from garbage_env.train.runs import metrics
-from garbage_env.train.runs import reports
-from garbage_env.train.runs import sweeps
+from garbage_env.train.runs import comparison_tables, loading, metrics, reports, sweeps
 from garbage_env.train.runs.loading import Run
+from garbage_env.values.by_rules import is_exact
 
 
 @dataclass

@@ -6,8 +6,8 @@ from garbage_env import arena
 from garbage_env.agents import BASELINES, Agent, specs
 from garbage_env.output import progress_bars
 from garbage_env.rules import Rules
-from garbage_env.train.runs.metrics import YARDSTICK, Row
 from garbage_env.train.config.run_settings import RunSettings
+from garbage_env.train.runs.metrics import YARDSTICK, Row
 
 # The learner's deals come from its own seed. These are the seeds of the measurements.
 _PROGRESS_SEED, _FINAL_SEED = 2**63 + 1, 2**63 + 2

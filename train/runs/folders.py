@@ -14,9 +14,9 @@ from garbage_env.errors import InputError
 from garbage_env.kernel.layout import Array
 from garbage_env.output import files
 from garbage_env.output.locks import LOCK, locked
-from garbage_env.train.runs import metrics
 from garbage_env.train.config import settings as configs
 from garbage_env.train.config.run_settings import RunSettings
+from garbage_env.train.runs import metrics
 from garbage_env.train.runs.warm_start import CHECKPOINTS, checkpoints
 
 SETTINGS, RESULTS, START = "settings.toml", "results.json", "start.safetensors"

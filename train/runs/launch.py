@@ -10,14 +10,9 @@ from garbage_env.agents import parcels, seats, specs, weights
 from garbage_env.inputs import reading
 from garbage_env.output import files
 from garbage_env.parallel import cluster, processes
-from garbage_env.train.runs import folders
-from garbage_env.train.runs import loop
-from garbage_env.train.runs import logger
-from garbage_env.train.runs import remote
-from garbage_env.train.runs import reports
-from garbage_env.train.runs import warm_start
-from garbage_env.train.runs.jobs import Job
 from garbage_env.train.config.run_settings import RunSettings
+from garbage_env.train.runs import folders, logger, loop, remote, reports, warm_start
+from garbage_env.train.runs.jobs import Job
 
 
 class Plan:

@@ -12,14 +12,11 @@ from garbage_env.agents import weights
 from garbage_env.arena import Estimate
 from garbage_env.arena.regret_checks import FAILED
 from garbage_env.errors import InputError
-from garbage_env.values.by_rules import is_exact
 from garbage_env.inputs import checks, reading
-from garbage_env.train.runs import folders
-from garbage_env.train.runs import metrics
-from garbage_env.train.runs import reports
-from garbage_env.train.runs import sweeps
 from garbage_env.train.config import settings as configs
 from garbage_env.train.config.run_settings import RunSettings
+from garbage_env.train.runs import folders, metrics, reports, sweeps
+from garbage_env.values.by_rules import is_exact
 
 CALLBACK_FORMAT = 1
 # These change how a run is kept or measured, and not what it learns.

@@ -12,11 +12,10 @@ from garbage_env.agents import seats, weights
 from garbage_env.errors import InputError
 from garbage_env.inputs import checks, reading
 from garbage_env.output import files
-from garbage_env.train.runs import folders
-from garbage_env.train.runs import evaluation
-from garbage_env.train.runs.metrics import Row
-from garbage_env.train.runs.logger import Reporter
 from garbage_env.train.config.run_settings import RunSettings
+from garbage_env.train.runs import evaluation, folders
+from garbage_env.train.runs.logger import Reporter
+from garbage_env.train.runs.metrics import Row
 
 if TYPE_CHECKING:
     from garbage_env.train.learning.learner import Learner

@@ -15,14 +15,10 @@ from typing import Any
 from garbage_env.agents import seats, weights
 from garbage_env.output import files
 from garbage_env.parallel import cluster
-from garbage_env.train.runs import event_log
 from garbage_env.train import extra
-from garbage_env.train.runs import folders
-from garbage_env.train.runs import metrics
-from garbage_env.train.runs import loop
-from garbage_env.train.runs import warm_start
-from garbage_env.train.runs.jobs import Job
 from garbage_env.train.config.run_settings import RunSettings
+from garbage_env.train.runs import event_log, folders, loop, metrics, warm_start
+from garbage_env.train.runs.jobs import Job
 
 _TASK_SECONDS = 20
 _CHECKPOINTS_SENT = 3  # The last, and two to fall back on.
@@ -78,7 +74,10 @@ def train(
     waiting, tasks = collections.deque(jobs), dict[Any, tuple[Job, contextlib.ExitStack]]()
 
     def submit(job: Job, claim: contextlib.ExitStack) -> None:
-        sent = [*warm_start.checkpoints(job.folder)[-_CHECKPOINTS_SENT:], job.folder / folders.RESULTS]
+        sent = [
+            *warm_start.checkpoints(job.folder)[-_CHECKPOINTS_SENT:],
+            job.folder / folders.RESULTS,
+        ]
         arguments = job.settings, job.start, _pack(job.folder, sent), _TASK_SECONDS
         tasks[joined.submit(_train_a_while, shared[id(job.opponents)], *arguments)] = job, claim
 

@@ -14,9 +14,8 @@ from garbage_env.arena.intervals import middle_half as middle_half
 from garbage_env.arena.regret_checks import FAILED
 from garbage_env.inputs import reading
 from garbage_env.output import files, tables
-from garbage_env.train.runs import folders
-from garbage_env.train.runs import metrics
 from garbage_env.train.config.run_settings import RunSettings
+from garbage_env.train.runs import folders, metrics
 
 
 def interquartile_mean(scores: Sequence[float], noise: float = 0.0) -> Estimate:

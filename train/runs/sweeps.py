@@ -11,11 +11,9 @@ from typing import Any, NamedTuple
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import checks, limits, parsers, reading
 from garbage_env.output import files, locks
-from garbage_env.train.runs import folders
-from garbage_env.train.runs import logger
-from garbage_env.train.runs import launch
 from garbage_env.train.config import settings as configs
 from garbage_env.train.config.run_settings import RunSettings
+from garbage_env.train.runs import folders, launch, logger
 
 FORMAT = 1
 _LONGEST_NAME = 100
@@ -116,7 +114,9 @@ def settings_of(
 def train(
     chosen: Mapping[str, RunSettings], folder: Path, resume: bool, ray: str | None, workers: int
 ) -> None:
-    plan = launch.Plan(folder, {folder / name: chosen[name] for name in chosen}, resume, ray, workers)
+    plan = launch.Plan(
+        folder, {folder / name: chosen[name] for name in chosen}, resume, ray, workers
+    )
     if resume and not holds_sweep(folder):
         logger.tell(f"There is no sweep in {folder} to resume, so this starts one.")
     listed = {name: settings.to_dict() for name, settings in chosen.items()}

@@ -4,8 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import SAMPLES, same, tiny
-from helpers import Historian
+from helpers import SAMPLES, Historian, same, tiny
 
 from garbage_env import InputError, agents
 from garbage_env.agents import seats

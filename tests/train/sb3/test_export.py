@@ -20,7 +20,7 @@ from torch import nn
 
 from garbage_env import InputError, agents
 from garbage_env.train import GarbageVecEnv, as_agent, export_weights
-from garbage_env.train.config.settings import Settings
+from garbage_env.train.config.algorithm_settings import PPOSettings
 from garbage_env.train.learning.learner import Learner
 from garbage_env.train.sb3 import probes
 
@@ -234,7 +234,7 @@ def test_other_algorithms(tmp_path):
     for model, cause in zip(others, ("only the MlpPolicy", "lstm", "takes a Stable"), strict=True):
         with pytest.raises(InputError, match=cause):
             export_weights(model, tmp_path / "weights")
-    export_weights(Learner(Settings(num_envs=2), []).model, tmp_path / "weights")
+    export_weights(Learner(PPOSettings(num_envs=2), []).model, tmp_path / "weights")
     assert agents.make(tmp_path / "weights").architecture == "slots"
 
 

@@ -1,0 +1,1 @@
+"""Runs in their folders: the training loop, checkpoints, logs and sweeps."""
