@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import secrets
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import gymnasium
@@ -56,6 +56,7 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         $rules
         $learner
         $keywords
+        $restrictions
         $batch
         $options
 
@@ -78,12 +79,16 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         render_mode: str | None = None,
         workers: int = 1,
         max_episode_steps: int | None = None,
+        covers_others: bool = False,
+        on_step: Callable[[int], None] | None = None,
+        fixed_opponent: bool = False,
         **options: Any,
     ) -> None:
         more = ("opponent", "seat", "workers", "max_episode_steps")
         shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
         setup = Setup(rules, options, more, *shared)
-        setup.seat_learner(opponent, seat)
+        setup.restrict(covers_others, on_step)
+        setup.seat_learner(opponent, seat, fixed_opponent)
         self._take_batch(Batch(setup, num_envs, workers, max_episode_steps))
         actions: gymnasium.Space = gymnasium.spaces.Discrete(ACTIONS)
         super().__init__(self._batch.count, setup.stamped_space(), actions)

@@ -124,6 +124,9 @@ class Attributes:
     reward = Fixed[str]("reward")
     skip_forced = Fixed[bool]("skip_forced")
     on_illegal = Fixed[str]("on_illegal")
+    covers_others = Fixed[bool]("covers_others")
+    on_step = Fixed[Any]("on_step")
+    fixed_opponent = Fixed[bool]("fixed_opponent")
     render_mode: Any = Live(
         "render_mode", "How `render` shows the game. It can be set at any time."
     )

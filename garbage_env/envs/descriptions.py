@@ -34,6 +34,12 @@ _PASSAGES = {
     "learner": """
         opponent: An agent for the other seats, or a list with one for each, in seat order.
         seat: The learner's seat. None picks one for each match.
+        fixed_opponent: Refuse to change the opponent later.
+    """,
+    "restrictions": """
+        covers_others: Show the other seats' tableaus as at the deal, all face down.
+        on_step: Called with the number of games before each step is played. If it raises, nothing
+            is played.
     """,
     "keywords": """
         random_sizes: Start each seat of each match at a random size, from 1 to its `size`.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gymnasium import spaces
@@ -45,6 +45,7 @@ class GarbageBatchEnv(Attributes):
         num_envs: How many games, up to a million.
         $rules
         $keywords
+        $restrictions
         max_cycles: Truncate a match after this many steps times the number of players.
         workers: Threads, at most one per 2,048 games. They change no result.
         $options
@@ -70,11 +71,14 @@ class GarbageBatchEnv(Attributes):
         render_mode: str | None = None,
         max_cycles: int | None = None,
         workers: int = 1,
+        covers_others: bool = False,
+        on_step: Callable[[int], None] | None = None,
         **options: Any,
     ) -> None:
         more = ("max_cycles", "workers")
         shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
         setup = Setup(rules, options, more, *shared)
+        setup.restrict(covers_others, on_step)
         setup.max_cycles = time_limit("max_cycles", max_cycles)
         self._batch = SeatBatch(setup, num_envs, workers)
         self._take_setup(setup)

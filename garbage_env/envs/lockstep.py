@@ -58,7 +58,7 @@ class Lockstep(OwnsArrays):
     def _checked(self, actions: Any, illegal: Array) -> Array:
         """Actions that are safe for the kernel, with the illegal ones marked and dealt with.
 
-        Each step calls this once, before it changes anything, so it also counts the steps.
+        Each step calls this once, before it changes anything, so it also calls `on_step`.
         """
         given = checks.actions(actions, self.count)
         actions = given.astype(np.int64)
@@ -73,8 +73,8 @@ class Lockstep(OwnsArrays):
             instead = self.setup.excuse(int(actions[row]), int(self._legal[row]), f" (env {row})")
             first_legal = MASKS[self._legal[illegal]].argmax(axis=1)
             actions[illegal] = FORFEIT if instead == FORFEIT else first_legal
-        if self.setup.budget:
-            self.setup.budget.spend(self.count)
+        if self.setup.on_step is not None:
+            self.setup.on_step(self.count)
         return actions
 
     def waits_for_deal(self) -> Array:

@@ -82,6 +82,7 @@ class SeatBatch(Lockstep):
             rows,
             self._threads(len(rows)),
         )
+        self.setup.shown(step.observations)
 
     def reset(
         self, seeds: Sequence[int | None] | None, options: Mapping[str, Any] | None
@@ -110,7 +111,7 @@ class SeatBatch(Lockstep):
         return step
 
     def _cut_short(self, rows: Array, step: BatchStep) -> None:
-        step.cut_observations = self.state.show_every_seat(rows)
+        step.cut_observations = self.setup.shown(self.state.show_every_seat(rows))
         self.state.end_episodes(rows)
         self.advance(rows, self._no_actions, step)
         self._lengths[rows] = 0

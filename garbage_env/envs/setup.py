@@ -1,14 +1,13 @@
 """The keywords and reset options that all the environments share."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from garbage_env.agents import AgentLike, seats, specs
-from garbage_env.envs.budget import Budget
 from garbage_env.errors import IllegalActionError, InputError, StateError, show, unknown
 from garbage_env.game import cards, observations, snapshots
 from garbage_env.game.rule_sets import RuleSets
@@ -65,10 +64,8 @@ class Setup:
     max_episode_steps: int | None = None
     max_cycles: int | None = None
 
-    # Of an env that a task of the suite has made.
-    task = ""
-    budget: Budget | None = None
-    covers_others = False
+    covers_others = fixed_opponent = False
+    on_step: Callable[[int], None] | None = None
 
     # Those that the pickles of earlier releases lack.
     random_sizes = False
@@ -107,7 +104,16 @@ class Setup:
         self.opponents: list[seats.Player] = []
         self.seat = NOBODY
         self._warned = False
-        self.stamp = {key: getattr(self, key) for key in _STAMPED}
+
+    def restrict(self, covers_others: bool, on_step: Callable[[int], None] | None) -> None:
+        self.covers_others = checks.boolean("covers_others", covers_others)
+        if on_step is not None and not callable(on_step):
+            raise InputError(f"on_step must be a function or None, not {show(on_step)}")
+        self.on_step = on_step
+
+    @property
+    def budget(self) -> Callable[[int], None] | None:
+        return self.on_step
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
@@ -126,13 +132,13 @@ class Setup:
     def stamped_space(self) -> spaces.Box:
         """A saved SB3 model keeps its observation space, and so what it trained with."""
         space = observation_space(self.observation)
-        vars(space)["garbage_env"] = self.stamp
+        vars(space)["garbage_env"] = {key: getattr(self, key) for key in _STAMPED}
         return space
 
     def players_for(self, opponent: AgentLike | Sequence[AgentLike]) -> list[seats.Player]:
         """A player for each other seat."""
-        if self.task:
-            raise InputError(f"the opponent is part of the task {self.task}, and cannot be changed")
+        if self.fixed_opponent:
+            raise InputError("the opponent cannot be changed: this env has fixed_opponent=True")
         others = self.players - 1
         if not isinstance(opponent, list | tuple):
             return [seats.player(opponent, self.rule_sets[0]).seated()] * others  # type: ignore[arg-type]
@@ -140,8 +146,11 @@ class Setup:
             raise InputError(f"opponent lists {len(opponent)} agents; give {others}, one per seat")
         return [seats.player(spec, self.rule_sets[0]).seated() for spec in opponent]
 
-    def seat_learner(self, opponent: AgentLike | Sequence[AgentLike], seat: int | None) -> None:
+    def seat_learner(
+        self, opponent: AgentLike | Sequence[AgentLike], seat: int | None, fixed_opponent: bool
+    ) -> None:
         self.opponents, self.opponent = self.players_for(opponent), as_given(opponent)
+        self.fixed_opponent = checks.boolean("fixed_opponent", fixed_opponent)
         last_seat = self.players - 1
         self.seat = NOBODY if seat is None else checks.integer("seat", seat, 0, last_seat)
 
@@ -186,7 +195,7 @@ class Setup:
         return snapshot.get("env", {})
 
     def shown(self, seen: Array) -> Array:
-        """A learner's observations, changed in place to hide what its task hides."""
+        """A learner's observations, changed in place if `covers_others`."""
         return observations.cover_others(seen) if self.covers_others else seen
 
     def excuse(self, action: int, legal: int, where: str = "") -> int:

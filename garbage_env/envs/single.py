@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, SupportsIndex
 
 import gymnasium
@@ -56,6 +56,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
         $rules
         $learner
         $keywords
+        $restrictions
         $options
 
     Version History:
@@ -80,12 +81,16 @@ class GarbageEnv(OneGame, gymnasium.Env):
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
+        covers_others: bool = False,
+        on_step: Callable[[int], None] | None = None,
+        fixed_opponent: bool = False,
         **options: Any,
     ) -> None:
         more = ("opponent", "seat")
         shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
         setup = Setup(rules, options, more, *shared)
-        setup.seat_learner(opponent, seat)
+        setup.restrict(covers_others, on_step)
+        setup.seat_learner(opponent, seat, fixed_opponent)
         self._take_setup(setup)
         self.observation_space = setup.stamped_space()
         self.action_space = spaces.Discrete(ACTIONS)
@@ -94,7 +99,9 @@ class GarbageEnv(OneGame, gymnasium.Env):
 
     def _follow_settings(self) -> None:
         super()._follow_settings()
-        self._plain = not (self._viewer or self._setup.calls_python)
+        self._plain = not (
+            self._viewer or self._setup.calls_python or self._setup.on_step is not None
+        )
 
     def _set_opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
         self._next_opponents = self._setup.players_for(opponent)
@@ -161,6 +168,8 @@ class GarbageEnv(OneGame, gymnasium.Env):
         if self._plain:
             _, _, legal, rewards_wait = quick_step.call(state.games, state.piles, action, True)
         else:
+            if self._setup.on_step is not None:
+                self._setup.on_step(1)
             _, legal, rewards_wait = self._careful_play(action)
         self._legal, reward = legal, state.collect_rewards()[self._seat] if rewards_wait else 0.0
         seen, mask = np.empty(SIZE, FLOAT), np.empty(ACTIONS, np.int8)

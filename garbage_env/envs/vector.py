@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         $rules
         $learner
         $keywords
+        $restrictions
         autoreset_mode: When an ended game is dealt again: an `AutoresetMode` of Gymnasium's.
         $batch
         $options
@@ -87,12 +88,16 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         workers: int = 1,
         max_episode_steps: int | None = None,
+        covers_others: bool = False,
+        on_step: Callable[[int], None] | None = None,
+        fixed_opponent: bool = False,
         **options: Any,
     ) -> None:
         more = ("opponent", "seat", "autoreset_mode", "workers", "max_episode_steps")
         shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
         setup = Setup(rules, options, more, *shared)
-        setup.seat_learner(opponent, seat)
+        setup.restrict(covers_others, on_step)
+        setup.seat_learner(opponent, seat, fixed_opponent)
         mode = _autoreset_mode(autoreset_mode)
         self._take_batch(Batch(setup, num_envs, workers, max_episode_steps))
         self._set_autoreset_mode(mode)

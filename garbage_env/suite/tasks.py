@@ -84,16 +84,14 @@ class Task:
             )
         if self.every_seat and "autoreset_mode" in keywords:
             raise InputError(f"{self._needs_a_batch}, which has no autoreset_mode")
-        own = ("rules", "random_sizes", "observation", "skip_forced")
+        own = ("rules", "random_sizes", "observation", "skip_forced", "covers_others")
         keywords |= {key: getattr(self, key) for key in own}
         if not self.every_seat:
-            keywords["opponent"] = as_builtin(self.opponent)
+            keywords |= {"opponent": as_builtin(self.opponent), "fixed_opponent": True}
+        if budget := self._budget or (Budget(self.steps) if is_counted else None):
+            keywords["on_step"] = budget.spend
         # Most libraries know no masks, and a forfeit would be all that they learnt about.
-        env = kind(*num_envs, on_illegal="first_legal", **keywords)
-        env._setup.task, env._setup.covers_others = self.name, self.covers_others
-        env._setup.stamp["covers_others"] = self.covers_others
-        env._setup.budget = self._budget or (Budget(self.steps) if is_counted else None)
-        return env
+        return kind(*num_envs, on_illegal="first_legal", **keywords)
 
     def make_vec(self, num_envs: int, **keywords: Any) -> Any:
         """A `GarbageVectorEnv` of this task, or with `every_seat` a `batch_env`.
