@@ -193,7 +193,7 @@ def test_a_task_cannot_be_changed_through_its_envs():
         lambda: setattr(gymnasium.make(task.env_id).unwrapped, "opponent", "random"),
         lambda: gymnasium.make_vec(task.env_id, 2, rules="classic"),
     ):
-        with pytest.raises(InputError, match="the task signal|opponent cannot be changed"):
+        with pytest.raises(InputError, match=r"the task signal|opponent cannot be changed"):
             attempt()
     with pytest.raises(InputError, match="gives the learner every seat"):
         TASKS["table"].make_sb3(2)
