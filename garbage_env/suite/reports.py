@@ -15,11 +15,12 @@ from garbage_env.arena.intervals import Estimate
 from garbage_env.errors import InputError
 from garbage_env.inputs import checks, limits, reading
 from garbage_env.output import files, tables
+from garbage_env.output.run_folder import REPORT
 from garbage_env.suite import charts, overall
 from garbage_env.suite.catalogue import REFERENCES, TASKS
 from garbage_env.suite.results import TaskResult, as_data, in_words, text
 
-FORMAT, KIND, REPORT = 2, "suite", "report.json"
+FORMAT, KIND = 2, "suite"
 SHIPPED = Path(str(resources.files("garbage_env.suite") / "references"))
 _HEADER = {
     "name": text,

@@ -17,7 +17,7 @@ from garbage_env import notices
 from garbage_env.agents import AgentLike
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import checks, limits, parsers, reading
-from garbage_env.output import files, locks
+from garbage_env.output import files, run_folder
 from garbage_env.parallel import cluster
 from garbage_env.suite import attempts, learners
 from garbage_env.suite.catalogue import TASKS
@@ -54,20 +54,6 @@ def _check_goes_on(saved: Report, fresh: Report, folder: Path) -> None:
         raise InputError(f"the run in {folder} cannot go on: {reason}; choose another --out")
 
 
-def _saved(folder: Path, fresh: Report, resume: bool) -> Report | None:
-    if (folder / REPORT).exists():
-        if not resume:
-            raise InputError(
-                f"{folder} holds a run; add --resume to go on, or choose another --out"
-            )
-        _check_goes_on(saved := Report.load(folder), fresh, folder)
-        return saved
-    with files.writing(folder):
-        if folder.exists() and any(one.name != locks.LOCK for one in folder.iterdir()):
-            raise InputError(f"{folder} holds other files, and no {REPORT}; choose another --out")
-    return None
-
-
 def _planned(fresh: Report, saved: Report | None, names: Sequence[str], seeds: int) -> Report:
     """With a place for each run that is asked for. Nothing that is saved is dropped."""
     kept = saved.tasks if saved else {}
@@ -101,14 +87,19 @@ def _orders(report: Report, names: Sequence[str]) -> list[Order]:
 
 
 @contextlib.contextmanager
-def _claimed(out: reading.PathLike | None, fresh: Report, resume: bool) -> Iterator[Path]:
+def _claimed(
+    out: reading.PathLike | None, fresh: Report, resume: bool
+) -> Iterator[tuple[Path, Report | None]]:
+    """The run's folder, and the report that is saved there."""
     if out is None:
         with tempfile.TemporaryDirectory() as scratch:
-            yield Path(scratch)
+            yield Path(scratch), None
         return
-    _saved(folder := reading.path(out), fresh, resume)  # A refusal is to leave no lock behind.
-    with locks.locked(folder):
-        yield folder
+    with run_folder.claim(folder := reading.path(out), REPORT, resume) as resumes:
+        saved = Report.load(folder) if resumes else None
+        if saved:
+            _check_goes_on(saved, fresh, folder)
+        yield folder, saved
 
 
 def _contestant(learner: Any, agent: Any, seeds: int | None, travels: bool) -> Contestant:
@@ -172,8 +163,7 @@ def run(
     fresh = Report(who.name, who.learns, quick, garbage_env.__version__, who.digest, {})
     plan, joined = Plan(who, quick, seconds), None if ray is None else cluster.join(ray)
 
-    with _claimed(out, fresh, resume) as folder:
-        saved = _saved(folder, fresh, resume)
+    with _claimed(out, fresh, resume) as (folder, saved):
         if resume and not saved:
             warnings.warn(f"{folder} has no run to resume, so a new one starts", stacklevel=2)
         names = names or list(saved.tasks if saved else TASKS)

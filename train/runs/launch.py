@@ -8,7 +8,7 @@ from typing import Any
 
 from garbage_env.agents import parcels, seats, specs, weights
 from garbage_env.inputs import reading
-from garbage_env.output import files
+from garbage_env.output import files, run_folder
 from garbage_env.parallel import cluster, processes
 from garbage_env.train.config.run_settings import RunSettings
 from garbage_env.train.runs import folders, logger, loop, remote, reports, warm_start
@@ -64,7 +64,7 @@ class Plan:
 
     def _start(self, folder: Path) -> weights.Stored:
         """The folder keeps a copy, so that later seeds start alike though the agent has changed."""
-        settings, file = self._runs[folder], folder / folders.START
+        settings, file = self._runs[folder], folder / run_folder.START
         if not file.exists():
             file = warm_start.file_of(settings.start_from, settings.rules)
         stored = weights.read(file)
@@ -83,7 +83,7 @@ class Plan:
                 with contextlib.ExitStack() as claim:
                     claim.enter_context(folders.claim(folder, settings, self._resume))
                     if folder in self._start_files:
-                        files.write(folder / folders.START, self._start_files[folder])
+                        files.write(folder / run_folder.START, self._start_files[folder])
                     if folder == self._top and settings.seeds > 1:  # No job will claim it.
                         held.push(claim.pop_all())
             self._train(self._jobs)
@@ -121,4 +121,4 @@ def train(
     if resume and not folders.holds_run(folder):
         logger.tell(f"There is no run in {folder} to resume, so this starts one.")
     plan.carry_out()
-    return reading.read_json(folder / folders.RESULTS)
+    return reading.read_json(folder / run_folder.RESULTS)

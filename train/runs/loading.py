@@ -13,9 +13,10 @@ from garbage_env.arena import Estimate
 from garbage_env.arena.regret_checks import FAILED
 from garbage_env.errors import InputError
 from garbage_env.inputs import checks, reading
+from garbage_env.output import run_folder
 from garbage_env.train.config import settings as configs
 from garbage_env.train.config.run_settings import RunSettings
-from garbage_env.train.runs import folders, metrics, reports, sweeps
+from garbage_env.train.runs import checkpoints, folders, metrics, reports, sweeps
 from garbage_env.values.by_rules import is_exact
 
 CALLBACK_FORMAT = 1
@@ -66,7 +67,7 @@ def _check_trained_so(folder: Path, settings: RunSettings) -> None:
         used = configs.from_mapping(weights.read(folder).settings)
     except InputError:  # The measurements do not need the weights.
         return
-    if differing := used.differences(settings, but=folders.MAY_CHANGE):
+    if differing := used.differences(settings, but=checkpoints.MAY_CHANGE):
         raise InputError(
             f"{folder} was trained with other settings than are saved for it "
             f"({'; '.join(differing)}); undo that edit"
@@ -75,7 +76,7 @@ def _check_trained_so(folder: Path, settings: RunSettings) -> None:
 
 def _start_checksum(folder: Path) -> str:
     """One path may have held different agents at different times."""
-    for file in (folder / folders.START, folder.resolve().parent / folders.START):
+    for file in (folder / run_folder.START, folder.resolve().parent / run_folder.START):
         if file.is_file():
             return hashlib.sha256(file.read_bytes()).hexdigest()[:8]
     return "unknown"
@@ -86,7 +87,7 @@ def _trained(folder: Path, settings: RunSettings) -> Run:
     _check_trained_so(folder, settings)
     own |= {"start_checksum": _start_checksum(folder)} if settings.start_from else {}
     run = _with_rows(Run(folder, settings.seed, own, settings.rules))
-    if not (file := folder / folders.RESULTS).exists() or not run.rows:
+    if not (file := folder / run_folder.RESULTS).exists() or not run.rows:
         return run
     results = reading.read_json(file)
     try:
@@ -104,7 +105,7 @@ def _trained(folder: Path, settings: RunSettings) -> Run:
 
 
 def read_callback(folder: Path) -> dict[str, Any]:
-    file = folder / folders.CALLBACK
+    file = folder / run_folder.CALLBACK
     data = reading.read_json(file)
     try:
         checks.version("callback", checks.fields("it", data, ["format"])["format"], CALLBACK_FORMAT)
@@ -134,23 +135,23 @@ def _is_a_seed(folder: Path) -> bool:
 def _seeds(folder: Path, settings: RunSettings) -> Iterator[Run]:
     for run, its_settings in folders.by_seed(folder, settings).items():
         if folders.holds_run(run):  # One seed may have been extended alone.
-            saved = configs.saved(run / folders.SETTINGS)
+            saved = configs.saved(run / run_folder.SETTINGS)
             its_settings = saved if saved.steps >= its_settings.steps else its_settings
         yield _trained(run, its_settings)
 
 
 def runs_in(folder: Path) -> list[Run]:
-    if (folder / folders.SETTINGS).is_file():
-        return list(_seeds(folder, configs.saved(folder / folders.SETTINGS)))
+    if (folder / run_folder.SETTINGS).is_file():
+        return list(_seeds(folder, configs.saved(folder / run_folder.SETTINGS)))
     if sweeps.holds_sweep(folder):
         listed = sweeps.read(folder).items()
         return [run for name, settings in listed for run in _seeds(folder / name, settings)]
-    if (folder / folders.CALLBACK).is_file():
+    if (folder / run_folder.CALLBACK).is_file():
         return [_logged(folder)]
     seeds = [one for one in folder.glob("seed-*") if _is_a_seed(one) and one.is_dir()]
     if not seeds:
         raise InputError(
-            f"{folder} holds no {folders.SETTINGS}; name a run's folder, a sweep's or an "
+            f"{folder} holds no {run_folder.SETTINGS}; name a run's folder, a sweep's or an "
             "ArenaCallback's"
         )
     return [run for one in sorted(seeds, key=lambda one: int(one.name[5:])) for run in runs_in(one)]

@@ -10,11 +10,11 @@ from pathlib import Path
 from garbage_env.errors import InputError
 from garbage_env.inputs import reading
 from garbage_env.output import charts, files
+from garbage_env.output.run_folder import CHART, CSV
 
 Row = dict[str, float]
 
 YARDSTICK = "greedy"  # The opponent in every measurement.
-CSV, CHART = "progress.csv", "progress.png"
 MOST_RUNS_NAMED = 10  # More would not fit a table.
 _COLOURS, _MOST_LINES_NAMED = 10, 20
 CHARTED = ("steps", "adjusted_win_rate", "adjusted_low", "adjusted_high", "regret_per_match")

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from garbage_env.agents import seats, weights
-from garbage_env.output import files
+from garbage_env.output import files, run_folder
 from garbage_env.parallel import cluster
 from garbage_env.train import extra
 from garbage_env.train.config.run_settings import RunSettings
-from garbage_env.train.runs import event_log, folders, loop, metrics, warm_start
+from garbage_env.train.runs import checkpoints, event_log, folders, loop, metrics
 from garbage_env.train.runs.jobs import Job
 
 _TASK_SECONDS = 20
@@ -58,8 +58,8 @@ def _train_a_while(
 def _take_in(folder: Path, settings: RunSettings, packed: Mapping[str, bytes]) -> metrics.Row:
     """Bring a folder up to date with what a task sent back. Returns its last measurement."""
     _unpack(folder, packed)
-    folders.prune_checkpoints(folder, keep=settings.keep_checkpoints)
-    rows = folders.measurements(folder, settings)
+    checkpoints.prune(folder, settings.keep_checkpoints)
+    rows = checkpoints.measurements(folder, settings)
     event_log.EventLog(folder).catch_up(rows)
     return rows[-1]
 
@@ -75,8 +75,8 @@ def train(
 
     def submit(job: Job, claim: contextlib.ExitStack) -> None:
         sent = [
-            *warm_start.checkpoints(job.folder)[-_CHECKPOINTS_SENT:],
-            job.folder / folders.RESULTS,
+            *run_folder.checkpoint_files(job.folder)[-_CHECKPOINTS_SENT:],
+            job.folder / run_folder.RESULTS,
         ]
         arguments = job.settings, job.start, _pack(job.folder, sent), _TASK_SECONDS
         tasks[joined.submit(_train_a_while, shared[id(job.opponents)], *arguments)] = job, claim

@@ -13,9 +13,9 @@ from garbage_env.arena import Estimate, intervals
 from garbage_env.arena.intervals import middle_half as middle_half
 from garbage_env.arena.regret_checks import FAILED
 from garbage_env.inputs import reading
-from garbage_env.output import files, tables
+from garbage_env.output import files, run_folder, tables
 from garbage_env.train.config.run_settings import RunSettings
-from garbage_env.train.runs import folders, metrics
+from garbage_env.train.runs import checkpoints, metrics
 
 
 def interquartile_mean(scores: Sequence[float], noise: float = 0.0) -> Estimate:
@@ -54,7 +54,7 @@ def over_seeds(rates: Sequence[Estimate]) -> Estimate:
 @notices.waiting("comparing the seeds")
 def summarise(runs: dict[Path, RunSettings], folder: Path) -> dict[str, Any]:
     """Write the results and the chart of these seeds together, and return the results."""
-    reports = [reading.read_json(run / folders.RESULTS)["against"] for run in runs]
+    reports = [reading.read_json(run / run_folder.RESULTS)["against"] for run in runs]
     against = {}
     for opponent in reports[0]:
         rates = [Estimate(**report[opponent]["adjusted_win_rate"]) for report in reports]
@@ -63,8 +63,10 @@ def summarise(runs: dict[Path, RunSettings], folder: Path) -> dict[str, Any]:
             "interquartile_mean": over_seeds(rates)._asdict(),
         }
     summary = {"format": 1, "seeds": [one.seed for one in runs.values()], "against": against}
-    files.write(folder / folders.RESULTS, json.dumps(summary, indent=2))
-    metrics.write_chart(folder, {run.name: folders.measurements(run, runs[run]) for run in runs})
+    files.write(folder / run_folder.RESULTS, json.dumps(summary, indent=2))
+    metrics.write_chart(
+        folder, {run.name: checkpoints.measurements(run, runs[run]) for run in runs}
+    )
     return summary
 
 

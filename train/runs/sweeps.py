@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import checks, limits, parsers, reading
-from garbage_env.output import files, locks
+from garbage_env.output import files, run_folder
+from garbage_env.output.run_folder import SWEEP
 from garbage_env.train.config import settings as configs
 from garbage_env.train.config.run_settings import RunSettings
 from garbage_env.train.runs import folders, launch, logger
@@ -63,12 +64,12 @@ def combinations(swept: Mapping[str, str]) -> list[Combination]:
 
 
 def holds_sweep(folder: Path) -> bool:
-    return (folder / folders.SWEEP).exists()
+    return (folder / SWEEP).exists()
 
 
 def read(folder: Path) -> dict[str, RunSettings]:
     """The settings of each of its runs, by the name of that run's folder."""
-    file = folder / folders.SWEEP
+    file = folder / SWEEP
     data = reading.read_json(file)
     try:
         checks.version("sweep", checks.fields("it", data, ["format"])["format"], FORMAT)
@@ -89,11 +90,7 @@ def settings_of(
     resume: bool,
 ) -> dict[str, RunSettings]:
     """Each run's settings. `load` makes them from its saved ones, if any, and its swept values."""
-    if not holds_sweep(folder):
-        folders.check_unused(folder, folders.SWEEP)
-    elif not resume:
-        raise InputError(f"{folder} holds a sweep; add --resume to go on, or choose another --out")
-    saved = read(folder) if holds_sweep(folder) else {}
+    saved = read(folder) if run_folder.check(folder, SWEEP, resume) else {}
     typed = dict(swept) or {name: {} for name in saved}
     if saved and saved.keys() != typed.keys():
         raise InputError(
@@ -107,7 +104,7 @@ def settings_of(
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         if saved:
-            folders.check_goes_on(folder / name, saved[name], chosen[name])
+            folders.check_resumable(folder / name, saved[name], chosen[name])
     return chosen
 
 
@@ -122,6 +119,6 @@ def train(
     listed = {name: settings.to_dict() for name, settings in chosen.items()}
     content = json.dumps({"format": FORMAT, "runs": listed}, indent=1)
     checks.integer("the bytes of a sweep's settings", len(content), 0, limits.SETTINGS_BYTES)
-    with locks.locked(folder):
-        files.write(folder / folders.SWEEP, content)
+    with run_folder.claim(folder, SWEEP, resume):
+        files.write(folder / SWEEP, content)
         plan.carry_out()

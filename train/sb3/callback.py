@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import json
 import time
 from collections.abc import Iterator
@@ -14,15 +15,27 @@ from stable_baselines3.common.callbacks import BaseCallback
 from garbage_env.agents import Agent
 from garbage_env.errors import InputError
 from garbage_env.inputs import checks, limits, reading
-from garbage_env.output import files
+from garbage_env.output import files, run_folder
+from garbage_env.output.run_folder import CALLBACK, CSV
 from garbage_env.rules import Rules, RulesLike, resolve
-from garbage_env.train.runs import evaluation, folders, loading, logger, metrics
+from garbage_env.train.runs import evaluation, loading, logger, metrics
 from garbage_env.train.sb3 import wrappers
 from garbage_env.train.sb3.model_agents import as_agent
 from garbage_env.train.sb3.model_settings import IDENTITY, settings_of
 
-# On the model, so that it is saved with it: the log's steps before the model last counted from 0.
-_STEPS_BEFORE = "arena_steps_before"
+# Attributes that we set on the model, so that they are saved with it.
+_MODEL_ID = "arena_model_id"
+_STEPS_BEFORE = "arena_steps_before"  # The log's steps before the model last counted from 0.
+
+
+def _model_id(model: Any, rules: Rules) -> str:
+    """A hash of its weights and settings, as they were when a callback first met it."""
+    if not hasattr(model, _MODEL_ID):
+        digest = hashlib.sha256(json.dumps(settings_of(model, rules)).encode())
+        for tensor in model.policy.parameters():
+            digest.update(tensor.detach().float().cpu().numpy().tobytes())
+        setattr(model, _MODEL_ID, digest.hexdigest()[:16])
+    return getattr(model, _MODEL_ID)
 
 
 def _rules_of(model: Any) -> Rules:
@@ -54,7 +67,7 @@ class ArenaCallback(BaseCallback):
         on_illegal: As for `as_agent`, for a model with no masks.
 
     Attributes:
-        rows: The measurements so far, as dicts with the columns of `logger.csv`.
+        rows: The measurements so far, as dicts with the columns of `progress.csv`.
     """
 
     def __init__(
@@ -90,7 +103,9 @@ class ArenaCallback(BaseCallback):
         rules = self._given_rules or _rules_of(self.model)
         if self._followed is None:
             self._rules = rules
-            self._claim_folder()
+            with run_folder.claim(self._folder, CALLBACK, resume=True) as resumes:
+                if resumes and (self._folder / CSV).exists():
+                    self._resume()
         elif rules != self._rules:
             raise InputError("the env's rules have changed; give ArenaCallback rules= to keep to")
         self._followed = self.model
@@ -99,61 +114,57 @@ class ArenaCallback(BaseCallback):
         setattr(self.model, _STEPS_BEFORE, self._steps_before)
         self._cpu_zero = time.process_time() - (self.rows[-1]["cpu_seconds"] if self.rows else 0)
         self._logged: metrics.Row = {}
-        self._describe(has_ended=False)
+        self._save_manifest(has_ended=False)
         self._measure()
 
-    def _claim_folder(self) -> None:
+    def _resume(self) -> None:
         """A log goes on from where its model stands, which after a crash is before its end."""
-        if not (self._folder / folders.CALLBACK).exists():
-            folders.check_unused(self._folder, folders.CALLBACK, "folder")
-            with files.writing(self._folder):
-                self._folder.mkdir(parents=True, exist_ok=True)
+        saved, rows = loading.read_callback(self._folder), metrics.read_csv(self._folder)
+        if not (last := int(rows[-1]["steps"])):
             return
-        saved = loading.read_callback(self._folder)
-        rows = metrics.read_csv(self._folder) if (self._folder / metrics.CSV).exists() else []
-        last = int(rows[-1]["steps"]) if rows else 0
-        is_same = (saved["seed"], saved["rules"]) == (self.model.seed, self._rules)
-        ours = settings_of(self.model, self._rules)
-        is_same &= all(saved["settings"].get(key) == ours.get(key) for key in IDENTITY)
-        reached = self.model.num_timesteps + getattr(self.model, _STEPS_BEFORE, 0)
-        if last and not (is_same and self.model.num_timesteps):
+        ours = self._manifest(has_ended=False)
+        is_same_model = (
+            saved.get("model_id") in (None, ours["model_id"])  # Earlier releases wrote none.
+            and (saved["seed"], saved["rules"]) == (ours["seed"], self._rules)
+            and all(saved["settings"].get(key) == ours["settings"].get(key) for key in IDENTITY)
+        )
+        if not (is_same_model and self.model.num_timesteps):
             raise InputError(
                 f"{self._folder} holds the log of another run, to step {last:,}; choose another "
                 "folder, or go on with its model and reset_num_timesteps=False"
             )
-        if last:
-            self.rows, self._last_step = [row for row in rows if row["steps"] <= reached], reached
-        if reached < last:  # The user may have a later model too, so its rows are set aside.
-            whole = (self._folder / metrics.CSV).read_bytes()
-            files.write(self._folder / f"progress-to-{last}.csv", whole)
+        self._last_step = self.model.num_timesteps + getattr(self.model, _STEPS_BEFORE, 0)
+        self.rows = [row for row in rows if row["steps"] <= self._last_step]
+        if self._last_step < last:  # The user may have a later model too, so keep its rows.
+            files.write(self._folder / f"progress-to-{last}.csv", (self._folder / CSV).read_bytes())
             if self.rows:
                 metrics.write_csv(self._folder, self.rows)
 
-    def _describe(self, has_ended: bool) -> None:
-        description = {
+    def _manifest(self, has_ended: bool) -> dict[str, Any]:
+        return {
             "format": loading.CALLBACK_FORMAT,
+            "model_id": _model_id(self.model, self._rules),
             "seed": None if self.model.seed is None else int(self.model.seed),
             "settings": settings_of(self.model, self._rules),
             "rules": self._rules.to_dict(),
             "ended": has_ended,
         }
+
+    def _save_manifest(self, has_ended: bool) -> None:
         with self._sole_writer():
-            files.write(self._folder / folders.CALLBACK, json.dumps(description, indent=2))
+            files.write(self._folder / CALLBACK, json.dumps(self._manifest(has_ended), indent=2))
 
     @contextlib.contextmanager
     def _sole_writer(self) -> Iterator[None]:
-        """A lock would outlive a learn() that failed, so this looks for another's changes."""
-
-        def held() -> list[bytes]:
-            own = (self._folder / name for name in (folders.CALLBACK, metrics.CSV))
-            return [file.read_bytes() for file in own if file.exists()]
-
-        if self._written not in (None, held()):
-            raise InputError(
-                f"something else writes to {self._folder}; give each log its own folder"
-            )
+        """A claim would outlive a learn() that failed, so this looks for another's changes."""
+        if self._written not in (None, self._contents()):
+            raise run_folder.refusal(CALLBACK, f"something else writes to {self._folder}")
         yield
-        self._written = held()
+        self._written = self._contents()
+
+    def _contents(self) -> list[bytes]:
+        paths = self._folder / CALLBACK, self._folder / CSV
+        return [path.read_bytes() for path in paths if path.exists()]
 
     def _on_step(self) -> bool:
         self._last_step = self._steps_before + self.model.num_timesteps
@@ -167,7 +178,7 @@ class ArenaCallback(BaseCallback):
     def _on_training_end(self) -> None:
         self._logged = metrics.diagnostics(self.logger.name_to_value) or self._logged
         self._measure()
-        self._describe(has_ended=True)
+        self._save_manifest(has_ended=True)
         metrics.write_chart(self._folder, {self._folder.name: self.rows})
 
     def _measure(self) -> None:
