@@ -29,7 +29,7 @@ from garbage_env.kernel.layout import (
     unsigned,
     wide,
 )
-from garbage_env.kernel.support import bits, simd
+from garbage_env.kernel.support import bits, vectors
 from garbage_env.kernel.support.jit import inner
 
 # Weights are stamped with this. Raise it when a field changes its place or meaning.
@@ -102,10 +102,11 @@ def _write_tableaus(game: Record, observer: int, out: Array) -> None:
 
 @inner
 def _write_unseen(game: Record, out: Array) -> None:
-    simd.write_shares(out, AT.stock_pool, game.pools[STOCK_POOL], game.rules.deck)
-    simd.write_shares(
-        out, AT.face_down_pool, game.pools[deck.face_down_pool(game)], game.rules.deck
-    )
+    """A vector is longer than a pool, and so writes zeros over the start of the next fields."""
+    copies = vectors.at_least(vectors.of_counts(game.rules.deck), 1)
+    stock, face_down = game.pools[STOCK_POOL], game.pools[deck.face_down_pool(game)]
+    vectors.store(out, AT.stock_pool, vectors.of_counts(stock) / copies)
+    vectors.store(out, AT.face_down_pool, vectors.of_counts(face_down) / copies)
     cards = game.rules.cards
     out[AT.stock_size] = 1 if game.rules.endless_deck else (cards - game.stock_at) / cards
     out[AT.reshuffled] = game.reshuffles > 0
@@ -115,9 +116,9 @@ def _write_unseen(game: Record, out: Array) -> None:
 def write(game: Record, observer: int, out: Array) -> None:
     for index in range(SIZE):
         out[index] = 0
+    _write_unseen(game, out)  # Before the rules, which follow the pools.
     _write_rules(game.rules, out)
     _write_tableaus(game, observer, out)
-    _write_unseen(game, out)
     if game.top != NO_CARD:
         _mark(out, AT.discard + game.top)
     _mark(out, AT.phase + game.phase)

@@ -31,12 +31,12 @@ def of_set(members: int) -> Vector:
     return np.float32(members >> np.arange(LANES) & 1)
 
 
-def load(floats: Any, at: int) -> Vector:
-    return floats[at : at + LANES].data.copy()
+def load(floats: Any, offset: int) -> Vector:
+    return floats[offset : offset + LANES].data.copy()
 
 
-def store(floats: Array, at: int, vector: Vector) -> None:
-    floats[at : at + LANES] = vector
+def store(floats: Array, offset: int, vector: Vector) -> None:
+    floats[offset : offset + LANES] = vector
 
 
 def totals(vectors: Sequence[Vector]) -> Vector:
@@ -62,9 +62,9 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, _FLOATS)
 
 
-def shuffle(builder: Any, one: Any, other: Any, lanes: Sequence[int]) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
     picks = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
-    return builder.shuffle_vector(one, other, picks)
+    return builder.shuffle_vector(first, second, picks)
 
 
 def spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
@@ -87,10 +87,12 @@ def _compiled(function: Any, result: Any, *kinds: Any) -> Callable[[_Emit], _Emi
     """
     is_operator = function.__module__ != __name__
 
-    def typer(one: Any, two: Any = None, three: Any = None) -> Any:
-        given = [kind for kind in (one, two, three) if kind is not None]
+    def typer(first: Any, second: Any = None, third: Any = None) -> Any:
+        given = [kind for kind in (first, second, third) if kind is not None]
         if is_operator and _VECTOR not in given:
             return None  # It is on someone else's types.
+        if isinstance(first, types.Array) and first.layout != "C":
+            return None
         return result(*map(types.unliteral, given))
 
     def register(emit: _Emit) -> _Emit:
@@ -125,8 +127,8 @@ _compiled(operator.getitem, types.float32, _VECTOR, types.intp)(ir.IRBuilder.ext
 
 
 @_compiled(operator.eq, _VECTOR, _VECTOR, _VECTOR)
-def _equal(builder: Any, one: Any, other: Any) -> Any:
-    return builder.uitofp(builder.fcmp_ordered("==", one, other), _FLOATS)
+def _equal(builder: Any, first: Any, second: Any) -> Any:
+    return builder.uitofp(builder.fcmp_ordered("==", first, second), _FLOATS)
 
 
 @_compiled(at_least, _VECTOR, _VECTOR, _VECTOR)
@@ -146,18 +148,18 @@ def _of_set(builder: Any, members: Any) -> Any:
     return builder.uitofp(builder.bitcast(members, ir.VectorType(ir.IntType(1), LANES)), _FLOATS)
 
 
-def _pointer(builder: Any, floats: Any, at: Any) -> Any:
-    return builder.bitcast(builder.gep(floats, [at]), _FLOATS.as_pointer())
+def _pointer(builder: Any, floats: Any, offset: Any) -> Any:
+    return builder.bitcast(builder.gep(floats, [offset]), _FLOATS.as_pointer())
 
 
 @_compiled(load, _VECTOR, types.Array, types.intp)
-def _load(builder: Any, floats: Any, at: Any) -> Any:
-    return builder.load(_pointer(builder, floats, at), align=1)
+def _load(builder: Any, floats: Any, offset: Any) -> Any:
+    return builder.load(_pointer(builder, floats, offset), align=1)
 
 
 @_compiled(store, types.void, types.Array, types.intp, _VECTOR)
-def _store(builder: Any, floats: Any, at: Any, vector: Any) -> None:
-    builder.store(vector, _pointer(builder, floats, at), align=1)
+def _store(builder: Any, floats: Any, offset: Any, vector: Any) -> None:
+    builder.store(vector, _pointer(builder, floats, offset), align=1)
 
 
 @_compiled(totals, _VECTOR, types.UniTuple)
