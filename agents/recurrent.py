@@ -1,4 +1,4 @@
-"""Follows the seats of an agent that has a memory, or that takes "recent" observations."""
+"""Tracks the seats of an agent that has recurrent state, or that takes "recent" observations."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from garbage_env.game.unpickling import OwnsArrays
 from garbage_env.kernel.entries import recurrent
 from garbage_env.kernel.layout import Array
 
-_LAST_TICKET = np.iinfo(np.int32).max
+_LAST_CALL = np.iinfo(np.int32).max
 
 
 class Question(NamedTuple):
@@ -25,33 +25,33 @@ class Question(NamedTuple):
         return Question(self.state, *(column[chosen] for column in self[1:]))
 
 
-class Briefer(OwnsArrays):
-    """Serves one agent at the games of one env, arena block or session.
+class RecurrentState(OwnsArrays):
+    """Gives one agent its ids and episode starts, at the games of one env, arena block or session.
 
-    Each call has a ticket. The game keeps it, and so does this once the agent has answered. The two
+    Each call has a number. The game keeps it, and so does this once the agent has answered. The two
     then differ after all that parts a game from the agent's memory of it: a new match, a snapshot,
     or a failure that undid a step. There the agent starts afresh.
     """
 
     def __init__(self, shows_recent: bool) -> None:
         self._shows_recent, self._ticket = shows_recent, 0
-        self._answered = np.zeros(0, np.int32)  # A ticket for each seat of each game.
+        self._answered = np.zeros(0, np.int32)  # A call's number, for each seat of each game.
         self._ids: IdRange | None = None
         self._first_id = 0
 
-    def brief(self, question: Question, observations: Array) -> tuple[Array, Array]:
+    def prepare(self, question: Question, observations: Array) -> tuple[Array, Array]:
         """Make `observations` the agent's kind. Returns each mover's place, and the starts."""
         state, rows = question.state, question.rows
         if not len(self._answered):
             self._answered = np.zeros(len(state.games) * state.players, np.int32)
         places = rows * state.players + state.games["to_move"][rows]
-        self._ticket, starts = self._ticket % _LAST_TICKET + 1, np.empty(len(rows), bool)
-        tickets = self._answered[places], self._ticket
-        recurrent.brief_movers(
-            state.games, rows, *tickets, self._shows_recent, observations, starts
-        )
+        self._ticket, starts = self._ticket % _LAST_CALL + 1, np.empty(len(rows), bool)
+        calls = self._answered[places], self._ticket
+        recurrent.prepare_call(state.games, rows, *calls, self._shows_recent, observations, starts)
         self._answered[places] = 0  # If it fails, it may or may not have taken this in.
         return places, starts
+
+    brief = prepare
 
     def ids(self, agent: Any, places: Array) -> Array:
         if self._ids is None:
@@ -67,3 +67,6 @@ class Briefer(OwnsArrays):
         if self._ids is not None and self._ids.start != self._first_id:
             # The env was copied but not its agent, whose memories belong to the original.
             self._first_id, self._answered = self._ids.start, np.zeros_like(self._answered)
+
+
+Briefer = RecurrentState

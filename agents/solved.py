@@ -1,4 +1,4 @@
-"""`optimal`, `lookahead` and `expert`, which choose by the solver's values."""
+"""`optimal`, `lookahead` and `expert`, which act greedily on a value function."""
 
 from typing import Any
 
@@ -6,38 +6,37 @@ import numpy as np
 
 from garbage_env.agents.base import ByRules
 from garbage_env.kernel.layout import GAME, Array
-from garbage_env.kernel.values import lookahead, luck_and_regret
+from garbage_env.kernel.values import luck_and_regret
+from garbage_env.kernel.values.lookahead import Lookahead
+from garbage_env.kernel.values.value_functions import ValueFunction
 from garbage_env.rules import Rules
-from garbage_env.values.by_rules import (
-    endless_guide_for,
-    for_this_thread,
-    guide_for,
-    require_two_players,
-)
+from garbage_env.values import by_rules
 
 
 class SolverAgent(ByRules):
-    # An env's list of rule sets may be longer than the cache of guides, and would churn it.
-    _guides: dict[Rules, Any] | None = None
+    # An env's list of rule sets may be longer than the shared cache, and would churn it.
+    _by_rules: dict[Rules, ValueFunction | Lookahead] | None = None
 
     def __init__(self, name: str, rules: Rules | None) -> None:
         self.name, self.observation = name, None if name == "optimal" else "full"
         if rules is not None:
             self._check(rules)
-            self._guides = {}
+            self._by_rules = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_guides": None if self._guides is None else {}}
-
-    def _guide(self, rules: Rules) -> Any:
-        kept = {} if self._guides is None else self._guides
-        if rules not in kept:
-            kept[rules] = (guide_for if self.name == "expert" else endless_guide_for)(rules)
-        return for_this_thread(kept[rules])
+        return vars(self) | {"_by_rules": None if self._by_rules is None else {}}
 
     def _check(self, rules: Rules) -> None:
         if self.name == "optimal":
-            require_two_players(rules, "the optimal agent")
+            by_rules.require_two_players(rules, "the optimal agent")
+
+    def _value_function(self, rules: Rules) -> ValueFunction | Lookahead:
+        self._check(rules)
+        if self.name == "optimal":
+            return by_rules.tabular_for(rules)
+        if self.name == "lookahead" and rules.players == 2:
+            return Lookahead(by_rules.tabular_for(rules))
+        return by_rules.value_function_for(rules)
 
     def caveat(self, rules: Rules) -> str | None:
         if self.name != "optimal" or rules.endless_deck:
@@ -48,13 +47,11 @@ class SolverAgent(ByRules):
         )
 
     def choose_under(self, rules: Rules, observations: Array, masks: Array) -> Array:
-        self._check(rules)
-        guide, scratch = self._guide(rules), np.zeros(1, GAME)
+        cache = {} if self._by_rules is None else self._by_rules
+        if rules not in cache:
+            cache[rules] = self._value_function(rules)
+        value_fn = by_rules.for_this_thread(cache[rules])
+        scratch = np.zeros(1, GAME), np.zeros(1, luck_and_regret.CHOICE)
         actions = np.empty(len(masks), np.int64)
-        if self.name == "expert":
-            choices = np.zeros(1, luck_and_regret.CHOICE)
-            luck_and_regret.best_actions(guide, scratch, choices, observations, masks, actions)
-        else:
-            counts_cards = self.name == "lookahead"
-            lookahead.best_actions(guide, scratch, counts_cards, observations, masks, actions)
+        luck_and_regret.best_actions(value_fn, *scratch, observations, masks, actions)
         return actions

@@ -41,7 +41,7 @@ def label(rules: Rules) -> str:
 def unseen_rules(players: int) -> Iterator[Rules]:
     """Random rules, with decks that fitting never saw."""
     fitted = targets.curriculum(players, fitting.RULE_SETS, fitting.SEED)
-    seen, rng = set(map(deck_of, fitted)), np.random.default_rng(players)
+    fitted_decks, rng = set(map(deck_of, fitted)), np.random.default_rng(players)
     while True:
         finish = str(rng.choice(["never", "always", "except_last_round"]))
         rules = Rules(
@@ -53,7 +53,7 @@ def unseen_rules(players: int) -> Iterator[Rules]:
             **(STAYS_PUT if rng.random() < 0.5 else {"wilds_finish": finish}),
             **{flag: bool(rng.random() < 0.3) for flag in FLAGS},
         )
-        if deck_of(rules) not in seen:
+        if deck_of(rules) not in fitted_decks:
             yield rules
 
 
@@ -77,7 +77,7 @@ def two_players() -> str:
     for rules in (*named, *itertools.islice(unseen_rules(2), 10)):
         pairs = itertools.combinations(["expert", *others], 2)
         results = [arena.play(pair, rules, games=9600, seed=1) for pair in pairs]
-        leads = [lead(one.agents[0].best_estimate, 2) for one in results[: len(others)]]
+        leads = [lead(run.agents[0].best_estimate, 2) for run in results[: len(others)]]
         share, worst = max(map(gap_in, results))
         rows.append([label(rules), *leads, worst, f"{share:.0%}"])
     header = ["rules", *(f"`expert` over `{name}`" for name in others)]
@@ -85,14 +85,14 @@ def two_players() -> str:
 
 
 def more_players() -> str:
-    others, rows = ["greedy", "numbers_only", "counter", "lookahead"], []
+    others, rows = ["greedy", "numbers_only", "counter"], []
     for players in (3, 4):
         named = [Rules.preset(name, players=players) for name in ("regal", "classic")]
         named += [no_bouncing(5, 50, 14, players), *itertools.islice(unseen_rules(players), 2)]
         for rules in named:
             tables = (["expert", *[name] * (players - 1)] for name in others)
             results = [arena.play(table, rules, games=9600, seed=1) for table in tables]
-            leads = [lead(one.agents[0].best_estimate, players) for one in results]
+            leads = [lead(run.agents[0].best_estimate, players) for run in results]
             rows.append([players, label(rules), *leads, max(map(gap_in, results))[1]])
     header = ["players", "rules", *(f"over `{name}`" for name in others)]
     return report.markdown([*header, "worst table: regret gives"], rows)
@@ -101,15 +101,15 @@ def more_players() -> str:
 def _shown_and_won(rules: Rules, games: int) -> tuple[np.ndarray, np.ndarray]:
     """At each step of matches among experts: the mover's chance, and whether it went on to win."""
     batch, evaluator = garbage_env.batch_env(games, rules), solver.Evaluator(rules)
-    step, winners, noted = batch.reset(seed=0), np.full(games, -1), []
+    step, winners, steps = batch.reset(seed=0), np.full(games, -1), []
     while (rows := np.flatnonzero(winners < 0)).size:
         q, actions = evaluator.q_values(step.observations[rows]), step.masks.argmax(axis=1)
         actions[rows] = np.nanargmax(q, axis=1)
-        noted.append((rows, step.seats[rows], np.nanmax(q, axis=1)))
+        steps.append((rows, step.seats[rows], np.nanmax(q, axis=1)))
         step = batch.step(actions)
         ended = rows[step.terminated[rows]]
         winners[ended] = step.rewards[ended].argmax(axis=1)
-    rows, seats, shown = map(np.concatenate, zip(*noted, strict=True))
+    rows, seats, shown = map(np.concatenate, zip(*steps, strict=True))
     return shown, winners[rows] == seats
 
 
@@ -159,10 +159,12 @@ def single_positions() -> str:
     for rules in named:
         evaluator = solver.Evaluator(rules, single_round=True)
         games, actions = zip(*_draws_and_takes(evaluator.rules), strict=True)
-        seen, chosen = [game.observe(0) for game in games], (np.arange(len(games)), actions)
-        values, errors = evaluator.q_values(seen)[chosen], evaluator.q_errors(seen)[chosen]
+        observations = [game.observe(0) for game in games]
+        chosen = np.arange(len(games)), actions
+        values = evaluator.q_values(observations)[chosen]
+        errors = evaluator.q_errors(observations)[chosen]
         rough = np.random.default_rng(0).permutation(np.flatnonzero(errors > 0.02))
-        gaps = np.array([_played_out(games[at], actions[at]) - values[at] for at in rough[:30]])
+        gaps = np.array([_played_out(games[row], actions[row]) - values[row] for row in rough[:30]])
         cells = [f"{100 * np.median(errors):.1f}", f"{len(rough) / len(errors):.1%}"]
         for sizes in (errors[rough[:30]], gaps):
             cells.append(f"{100 * np.sqrt(np.mean(sizes**2)):.1f}" if len(rough) else "")
@@ -175,22 +177,22 @@ def single_positions() -> str:
 def _habits(rules: Rules) -> list[str]:
     """What `expert` does in its own matches, weighted by what is at stake in each choice."""
     batch, evaluator = garbage_env.batch_env(2000, rules, skip_forced=True), solver.Evaluator(rules)
-    step, expert, noted = batch.reset(seed=0), agents.make("expert"), []
+    step, expert, steps = batch.reset(seed=0), agents.make("expert"), []
     for _ in range(300):
-        noted.append((step.observations, expert(step.observations, step.masks)))
-        step = batch.step(noted[-1][1])
-    observations, actions = map(np.concatenate, zip(*noted, strict=True))
-    q, seen = evaluator.q_values(observations), views(observations)
+        steps.append((step.observations, expert(step.observations, step.masks)))
+        step = batch.step(steps[-1][1])
+    observations, actions = map(np.concatenate, zip(*steps, strict=True))
+    q, view = evaluator.q_values(observations), views(observations)
     stakes, places = np.nanmax(q, axis=1) - np.nanmin(q, axis=1), actions >= 2
-    slots, mine = (np.arange(len(q)), np.maximum(actions - 2, 0)), seen.face_down[:, 0] > 0
+    slots, mine = (np.arange(len(q)), np.maximum(actions - 2, 0)), view.face_down[:, 0] > 0
 
     def share(happens: np.ndarray, among: np.ndarray) -> str:
         return f"{np.average(happens[among], weights=stakes[among]):.0%}"
 
-    unseen = np.where(mine, seen.stock_pool[:, :10], 2)
+    unseen = np.where(mine, view.stock_pool[:, :10], 2)
     is_scarcest = unseen == unseen.min(axis=1, keepdims=True)
     counts_differ = places & (mine & ~is_scarcest).any(axis=1)
-    before = seen.face_down[:, rules.players - 1] > 0
+    before = view.face_down[:, rules.players - 1] > 0
     kinds_differ = (is_scarcest & before).any(axis=1) & (is_scarcest & ~before).any(axis=1)
     return [
         share(is_scarcest[slots], counts_differ),

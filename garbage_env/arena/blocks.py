@@ -23,7 +23,7 @@ from garbage_env.parallel import ahead, threads
 from garbage_env.records.matches import Match, transcribe
 from garbage_env.rules import Rules
 from garbage_env.values import fitted
-from garbage_env.values.by_rules import guide_for, is_exact
+from garbage_env.values.by_rules import is_exact, value_function_for
 
 _MATCHES_WORTH_A_THREAD = 512
 
@@ -77,7 +77,7 @@ def _deal(job: Job, numbers: Array) -> tuple[State, Array]:
 
 
 def _play_out(
-    job: Job, state: State, grades: Array, workers: int, stop: threading.Event
+    job: Job, state: State, totals: Array, workers: int, stop: threading.Event
 ) -> list[list[int]]:
     """Play all the matches. For a record, returns the actions that Python chose in each."""
     games, piles = state.games, state.piles
@@ -86,17 +86,17 @@ def _play_out(
     chosen: list[list[int]] = [[] for _ in rows] if job.recorded else []
 
     def advance(part: Array) -> None:
-        guide, choices = (
-            guide_for(job.rules) if job.graded else None,
-            np.zeros(1, luck_and_regret.CHOICE),
-        )
+        value_fn = value_function_for(job.rules) if job.graded else None
+        choices = np.zeros(1, luck_and_regret.CHOICE)
         while len(part):
             if stop.is_set():
                 raise CancelledError
-            if guide is None:
+            if value_fn is None:
                 part = part[matches.advance(games, piles, part, actions) :]
             else:
-                played = matches.advance_graded(guide, choices, grades, games, piles, part, actions)
+                played = matches.advance_graded(
+                    value_fn, choices, totals, games, piles, part, actions
+                )
                 part = part[played:]
 
     while True:
@@ -129,22 +129,22 @@ def play_block(
 ) -> Block:
     """Play `count` matches from number `start`. Once `stop` is set, raise `CancelledError`."""
     state, seat_of = _deal(job, np.arange(start, start + count))
-    games, grades = state.games, np.zeros(count if job.graded else 0, luck_and_regret.GRADE)
+    games, totals = state.games, np.zeros(count if job.graded else 0, luck_and_regret.TOTALS)
     if job.graded and job.rules.opening_discard:
         luck_and_regret.add_first_luck(
-            guide_for(job.rules), np.zeros(1, luck_and_regret.CHOICE), games, grades
+            value_function_for(job.rules), np.zeros(1, luck_and_regret.CHOICE), games, totals
         )
-    chosen = _play_out(job, state, grades, workers, stop or threading.Event())
-    by_agent = np.arange(len(grades)), seat_of[:, : len(grades)]
-    costs, counted = grades["regret"][by_agent], count
+    chosen = _play_out(job, state, totals, workers, stop or threading.Event())
+    by_agent = np.arange(len(totals)), seat_of[:, : len(totals)]
+    costs, counted = totals["regret"][by_agent], count
     if start + count > job.group:
         counted -= count % job.group
     return Block(
         wins=games["winner"] == seat_of,
-        luck=grades["luck"][by_agent],
+        luck=totals["luck"][by_agent],
         regret=costs.sum(axis=2),
-        gifts=grades["gifts"][by_agent],
-        mistake_counts=grades["mistakes"][by_agent][:, :counted].sum(axis=1),
+        gifts=totals["gifts"][by_agent],
+        mistake_counts=totals["mistakes"][by_agent][:, :counted].sum(axis=1),
         mistake_costs=costs[:, :counted].sum(axis=1),
         turns=int(games["turns"].sum()),
         rounds=int(games["round"].sum()),
@@ -154,19 +154,19 @@ def play_block(
 
 
 def compile_on_two_cores(job: Job) -> None:
-    """Grading by the fitted values takes as long to compile as all the rest."""
+    """Luck adjustment by the neural values takes as long to compile as all the rest."""
     if not job.graded or is_exact(job.rules):
         return
 
     def arguments() -> tuple[object, ...]:
         state, rows = State.new(job.rules), np.arange(1)
-        sums = np.zeros(1, luck_and_regret.CHOICE), np.zeros(1, luck_and_regret.GRADE)
+        sums = np.zeros(1, luck_and_regret.CHOICE), np.zeros(1, luck_and_regret.TOTALS)
         return fitted.blank(job.rules), *sums, state.games, state.piles, rows, rows
 
     with ahead.compiling(matches.advance_graded, arguments) as is_cold:
         if is_cold:
             _deal(job, np.arange(1))
-            guide_for(job.rules)
+            value_function_for(job.rules)
             asked = [player for player in job.players if not player.is_compiled]
             if asked and all(player.is_built_in for player in asked):
                 play_block(replace(job, graded=False), 0, job.group)

@@ -36,7 +36,7 @@ def run(parsed: argparse.Namespace) -> None:
         data |= {"agent": name, "exploitability": lead}
         lines += [
             "",
-            f"The best reply to {printable(name)} wins {0.5 + lead:.7%}, over both seats: "
+            f"The best response to {printable(name)} wins {0.5 + lead:.7%}, over both seats: "
             f"its exploitability is {100 * lead:.7f} points.",
         ]
     arguments.report(parsed, data, lines)

@@ -14,7 +14,7 @@ from garbage_env.kernel.layout import ACTIONS, GAME, OVER, Array
 from garbage_env.kernel.support.bits import MASKS
 from garbage_env.kernel.values import luck_and_regret
 from garbage_env.rules import Rules, RulesLike, differences, resolve
-from garbage_env.values.by_rules import as_solved, guide_for, is_exact
+from garbage_env.values.by_rules import as_solved, is_exact, value_function_for
 
 _ROWS_A_CALL = 16_384
 
@@ -29,15 +29,17 @@ MISTAKES = (
 )
 
 
-def _weighed(rules: Rules, observations: Array) -> Array:
+def _evaluated(rules: Rules, observations: Array) -> Array:
     choices = np.zeros(len(observations), luck_and_regret.CHOICE)
-    luck_and_regret.weigh_observed(guide_for(rules), np.zeros(1, GAME), observations, choices)
+    luck_and_regret.evaluate_observations(
+        value_function_for(rules), np.zeros(1, GAME), observations, choices
+    )
     return choices
 
 
 def choice_in(game: Game, rules: Rules) -> Any:
-    """The mover's actions, weighed by the guide of `rules`, as a `luck_and_regret.CHOICE`."""
-    [choice] = _weighed(rules, state_of(game).observe(0)[0][None])
+    """The mover's actions, by the value function of `rules`, as a `luck_and_regret.CHOICE`."""
+    [choice] = _evaluated(rules, state_of(game).observe(0)[0][None])
     return choice
 
 
@@ -79,7 +81,7 @@ class Evaluator:
                 action is legal.
         """
         return self._by_action(
-            observations, lambda some: some["chances"][np.arange(len(some)), :, some["mover"]]
+            observations, lambda rows: rows["chances"][np.arange(len(rows)), :, rows["mover"]]
         )
 
     def q_errors(self, observations: Any) -> Array:
@@ -90,13 +92,13 @@ class Evaluator:
         Args:
             observations: As for `q_values`.
         """
-        return self._by_action(observations, lambda some: some["errors"])
+        return self._by_action(observations, lambda rows: rows["errors"])
 
     def _by_action(self, observations: Any, read: Callable[[Array], Array]) -> Array:
         batch, shape = batches.checked(observations, self.rules)
         values = np.empty((len(batch), ACTIONS))
         for start in range(0, len(batch), _ROWS_A_CALL):
-            choices = _weighed(self.rules, batch[start : start + _ROWS_A_CALL])
+            choices = _evaluated(self.rules, batch[start : start + _ROWS_A_CALL])
             values[start : start + len(choices)] = np.where(
                 MASKS[choices["legal"]], read(choices), np.nan
             )

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from garbage_env.agents import AgentLike, seats
+from garbage_env.kernel.layout import CARD_KINDS
 from garbage_env.kernel.values import best_response
 from garbage_env.output import progress_bars
 from garbage_env.rules import Rules, RulesLike
@@ -22,28 +23,22 @@ def _first_players_rate(
     merging = strategies.merging_for(players, rules)
     columns, deck = max(map(strategies.columns_for, players)), np.divide(rules.deck, rules.cards)
     chances: dict[Deal | int, float] = {0: 1.0, 1: 0.0}
-    layouts_at = functools.lru_cache(1)(lambda sizes: rounds.list_layouts(rules, sizes, merging))
+    pairs_at = functools.lru_cache(1)(lambda sizes: rounds.list_pairs(rules, sizes, merging))
     with progress_bars.bar(len(deals := rounds.every_deal(rules)), "round", progress) as bar:
         for deal in deals:
-            listed = layouts_at(deal.sizes)
-            both = [
-                strategies.write_down(player, rules, deal, seat, listed)
-                for seat, player in enumerate(players)
-            ]
-            this = best_response.Round(
-                listed,
-                np.stack([one.takes for one in both], axis=1),
-                np.stack(
-                    [np.broadcast_to(one.slots, (len(listed), columns)) for one in both], axis=1
-                ).copy(),
-                deck,
-                np.array(
-                    [[chances[after] for after in row] for row in rounds.endings(rules, deal)]
-                ),
-                *np.zeros((2, len(listed), 2, columns)),
+            pairs = pairs_at(deal.sizes)
+            takes = np.empty((len(pairs), 2, CARD_KINDS))
+            slots = np.empty((len(pairs), 2, columns), np.int8)
+            for seat, player in enumerate(players):
+                strategy = strategies.tabulate(player, rules, deal, seat, pairs)
+                takes[:, seat], slots[:, seat] = strategy
+            endings = np.array(
+                [[chances[end] for end in row] for row in rounds.endings(rules, deal)]
             )
-            best_response.solve(this)
-            chances[deal] = best_response.before_deal(this, deal.starter, rules.opening_discard)
+            results = np.zeros((2, *slots.shape))
+            round_ = best_response.Round(pairs, takes, slots, deck, endings, *results)
+            best_response.solve(round_)
+            chances[deal] = best_response.before_deal(round_, deal.starter, rules.opening_discard)
             bar.update()
     return float(np.mean([chances[deal] for deal in rounds.first_deals(rules)]))
 
@@ -74,14 +69,14 @@ def win_rate(
         AgentError: An agent raised, or gave something other than legal actions.
     """
     solved = rounds.solvable(rules, options)
-    players = [strategies.seat(one, solved) for one in (agent, opponent)]
+    players = [strategies.seat(agent, solved), strategies.seat(opponent, solved)]
     return _first_players_rate(players, solved, progress)
 
 
 def exploitability(
     agent: AgentLike, rules: RulesLike = None, *, progress: bool = False, **options: Any
 ) -> float:
-    """The exact win rate of the best reply to an agent, less one half. It is 0 for best play.
+    """The exact win rate of the best response to an agent, less one half. It is 0 for best play.
 
     It takes the same agents as `win_rate`, and raises the same errors.
 
@@ -93,5 +88,5 @@ def exploitability(
         **options: Rule options that override `rules`.
     """
     solved = rounds.solvable(rules, options)
-    best_reply = _first_players_rate([None, strategies.seat(agent, solved)], solved, progress)
-    return max(best_reply - 0.5, 0.0)  # Rounding alone can make it less.
+    win_chance = _first_players_rate([None, strategies.seat(agent, solved)], solved, progress)
+    return max(win_chance - 0.5, 0.0)  # Rounding alone can make it less.

@@ -13,10 +13,10 @@ from garbage_env.rules import Rules
 from garbage_env.solver import graphs, rounds, strategies
 from garbage_env.solver.graphs import HOLDS_WILD, UNSEEN, RoundGraph
 
-MOST_LAYOUTS = 400_000  # Past this, building takes gigabytes.
+MOST_PAIRS = 400_000  # Past this, building takes gigabytes.
 WON, LOST, _START, _FIRST_DEAL = range(4)  # Nodes. The first two are states, and their own codes.
 # A state's code has these as its digits: both sizes, the starter, the mover, the node's kind, and
-# the layout's key.
+# the pair's key.
 DIGITS = (SLOTS + 1, SLOTS + 1, 2, 2, graphs.NODES, 1 << 4 * SLOTS)
 
 
@@ -28,21 +28,21 @@ class Folded(NamedTuple):
 
 
 def _round_graphs(rules: Rules, merging: int) -> list[RoundGraph]:
-    layouts_at = functools.cache(lambda sizes: rounds.list_layouts(rules, sizes, merging))
-    listed: list[RoundGraph] = []
+    pairs_at = functools.cache(lambda sizes: rounds.list_pairs(rules, sizes, merging))
+    round_graphs: list[RoundGraph] = []
     for deal in rounds.every_deal(rules):
-        first = listed[-1].end if listed else _FIRST_DEAL
-        listed.append(RoundGraph(rules, deal, layouts_at(deal.sizes), first))
-        if sum(len(graph.listed) for graph in listed) > MOST_LAYOUTS:
+        first = round_graphs[-1].end if round_graphs else _FIRST_DEAL
+        round_graphs.append(RoundGraph(rules, deal, pairs_at(deal.sizes), first))
+        if sum(len(graph.pairs) for graph in round_graphs) > MOST_PAIRS:
             raise InputError(
-                f"this MDP would have over {MOST_LAYOUTS:,} pairs of tableaus; lower size, or set "
+                f"this MDP would have over {MOST_PAIRS:,} pairs of tableaus; lower size, or set "
                 "single_round=True"
             )
-    return listed
+    return round_graphs
 
 
 def _markov_strategy(opponent: seats.Player, graph: RoundGraph) -> strategies.Strategy:
-    strategy = strategies.write_down(opponent, graph.rules, graph.deal, 1, graph.listed)
+    strategy = strategies.tabulate(opponent, graph.rules, graph.deal, 1, graph.pairs)
     asked = strategy.slots[:, np.append(graph.rules.deck, 1)[-strategy.slots.shape[1] :] > 0]
     if (asked != asked[:, -1:]).any():
         raise InputError(
@@ -53,9 +53,9 @@ def _markov_strategy(opponent: seats.Player, graph: RoundGraph) -> strategies.St
     return strategy
 
 
-def _edges(opponent: seats.Player, listed: Sequence[RoundGraph], slots: int) -> list[Array]:
-    deals = {0: WON, 1: LOST} | {graph.deal: graph.first for graph in listed}
-    openings = np.array([deals[deal] for deal in rounds.first_deals(listed[0].rules)])
+def _edges(opponent: seats.Player, round_graphs: Sequence[RoundGraph], slots: int) -> list[Array]:
+    deals = {0: WON, 1: LOST} | {graph.deal: graph.first for graph in round_graphs}
+    openings = np.array([deals[deal] for deal in rounds.first_deals(round_graphs[0].rules)])
     ends = np.array([WON, LOST])
     parts = []
 
@@ -65,7 +65,7 @@ def _edges(opponent: seats.Player, listed: Sequence[RoundGraph], slots: int) -> 
 
     add(graphs.Edges(ends, 0, ends, 1.0))
     add(graphs.Edges(_START, 0, openings, 0.5))
-    for graph in listed:
+    for graph in round_graphs:
         for edges in graph.edges(_markov_strategy(opponent, graph), deals, slots):
             add(edges)
     return [np.concatenate(column) for column in zip(*parts, strict=True)]
@@ -75,9 +75,9 @@ def _states_in(graph: RoundGraph, reached: Array) -> tuple[Array, Array]:
     """The nodes where a card is about to be seen or the learner chooses, and their codes."""
     nodes = reached[slice(*reached.searchsorted([graph.first + 1, graph.end]))]
     rows, movers, kinds = graph.place_of(nodes)
-    has_choice = (kinds != HOLDS_WILD) | (graph.listed["face_down"][rows, 0] != 0)
+    has_choice = (kinds != HOLDS_WILD) | (graph.pairs["face_down"][rows, 0] != 0)
     kept = (kinds == UNSEEN) | ((movers == 0) & has_choice)
-    digits = *graph.deal.sizes, graph.deal.starter, movers, kinds, graph.listed["key"][rows]
+    digits = *graph.deal.sizes, graph.deal.starter, movers, kinds, graph.pairs["key"][rows]
     return nodes[kept], np.ravel_multi_index(digits, DIGITS)[kept]
 
 
@@ -85,13 +85,13 @@ def fold(rules: Rules, opponent: seats.Player, merging: int, slots: int) -> Fold
     """The states that any play can come to. A wild may go on the first `slots` face-down slots."""
     from scipy import sparse
 
-    listed, width = _round_graphs(rules, merging), FIRST_SLOT + slots
-    nodes, actions, targets, chances = _edges(opponent, listed, slots)
-    count = listed[-1].end
+    round_graphs, width = _round_graphs(rules, merging), FIRST_SLOT + slots
+    nodes, actions, targets, chances = _edges(opponent, round_graphs, slots)
+    count = round_graphs[-1].end
     links = sparse.csr_array((chances, (nodes, targets)), shape=(count, count))
     reached = np.sort(sparse.csgraph.breadth_first_order(links, _START, return_predecessors=False))
     links.eliminate_zeros()
-    parts = [([WON, LOST], [WON, LOST]), *(_states_in(graph, reached) for graph in listed)]
+    parts = [([WON, LOST], [WON, LOST]), *(_states_in(graph, reached) for graph in round_graphs)]
     states, codes = map(np.concatenate, zip(*parts, strict=True))
     states = states[codes.argsort()]
     state_at = np.full(count, -1, np.int32)

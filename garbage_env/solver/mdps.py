@@ -15,7 +15,7 @@ from garbage_env.game import batches
 from garbage_env.game.observations import views
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import FIRST_SLOT, GAME, NO_CARD, NUMBER_BITS, OVER, SLOTS, Array
-from garbage_env.kernel.values import layouts
+from garbage_env.kernel.values import tableau_pairs
 from garbage_env.rules import RulesLike
 from garbage_env.solver import folding, rounds, strategies
 from garbage_env.solver.folding import DIGITS, LOST, WON
@@ -57,7 +57,7 @@ class MDP:
         self.rules = rounds.solvable(rules, {})
         player = strategies.seat(opponent, self.rules)
         self._opponent, self._merging = player.name, strategies.merging_for([player], self.rules)
-        slots = 1 if self._merging == layouts.BY_COUNTS else max(self.rules.sizes)
+        slots = 1 if self._merging == tableau_pairs.BY_COUNTS else max(self.rules.sizes)
         folded = folding.fold(self.rules, player, self._merging, slots)
         self._codes, self.transitions, self.legal, self.start = folded
         on_arrival = np.zeros(len(self._codes))
@@ -88,13 +88,13 @@ class MDP:
                 the match is over.
         """
         batch, shape = batches.checked(observations, self.rules)
-        seen, asked = views(batch), np.zeros(len(batch), layouts.QUESTION)
-        layouts.recognise(np.zeros(1, GAME), self._merging, batch, asked)
-        kinds = np.where(asked["top"] == NO_CARD, UNSEEN, asked["top"])
-        kinds[asked["places_wild"]] = HOLDS_WILD
-        sizes, movers = np.rint(seen.sizes.T[:2] * SLOTS).astype(int), seen.to_move.argmax(axis=1)
-        digits = *sizes, seen.starter.argmax(axis=1), movers, kinds, asked["key"]
-        is_over = seen.phase[:, OVER] == 1  # Then the mover has won.
+        view, decisions = views(batch), np.zeros(len(batch), tableau_pairs.DECISION)
+        tableau_pairs.recognize(np.zeros(1, GAME), self._merging, batch, decisions)
+        kinds = np.where(decisions["top"] == NO_CARD, UNSEEN, decisions["top"])
+        kinds[decisions["places_wild"]] = HOLDS_WILD
+        sizes, movers = np.rint(view.sizes.T[:2] * SLOTS).astype(int), view.to_move.argmax(axis=1)
+        digits = *sizes, view.starter.argmax(axis=1), movers, kinds, decisions["key"]
+        is_over = view.phase[:, OVER] == 1  # Then the mover has won.
         codes = np.where(is_over, np.where(movers, LOST, WON), np.ravel_multi_index(digits, DIGITS))
         if (is_theirs := (movers == 1) & ~is_over).any():
             raise InputError(

@@ -1,4 +1,4 @@
-"""Lists the layouts of a round between two agents at an endless deck."""
+"""Lists the pairs of a round between two agents at an endless deck."""
 
 from typing import Any, NamedTuple
 
@@ -7,8 +7,8 @@ import numpy as np
 from garbage_env.errors import InputError
 from garbage_env.game.state import State
 from garbage_env.kernel.layout import SLOTS, Array
-from garbage_env.kernel.values import layouts
-from garbage_env.kernel.values.layouts import LAYOUT, NO_MOVE
+from garbage_env.kernel.values import tableau_pairs
+from garbage_env.kernel.values.tableau_pairs import NO_MOVE, PAIR
 from garbage_env.rules import Rules, RulesLike, resolve
 from garbage_env.values.match_solver import Sizes, after_round
 
@@ -57,7 +57,7 @@ def every_deal(rules: Rules) -> list[Deal]:
     while waiting:
         if (deal := waiting.pop()) not in found:
             found.add(deal)
-            waiting += [one for row in endings(rules, deal) for one in row if isinstance(one, Deal)]
+            waiting += [end for row in endings(rules, deal) for end in row if isinstance(end, Deal)]
     return sorted(found)
 
 
@@ -67,26 +67,21 @@ def state_at(rules: Rules, deal: Deal, mover: int = 0) -> State:
     return state
 
 
-def list_layouts(rules: Rules, sizes: Sizes, merging: int) -> Array:
+def list_pairs(rules: Rules, sizes: Sizes, merging: int) -> Array:
     """All that a round can come to. Each move leads to an earlier row, and the deal is the last."""
     games, found = state_at(rules, Deal(sizes, 0)).games, []
     known = keys = np.array([(1 << sizes[0]) - 1 | (1 << sizes[1]) - 1 << 2 * SLOTS])
     while len(keys):
-        found.append(new := np.zeros(len(keys), LAYOUT))
+        found.append(new := np.zeros(len(keys), PAIR))
         new["key"] = keys
-        layouts.explore(games, merging, new)
+        tableau_pairs.explore(games, merging, new)
         reached = np.concatenate([new[move][new[move] != NO_MOVE] for move in _MOVES])
         keys = np.setdiff1d(reached, known)
         known = np.concatenate([known, keys])
-    listed = np.concatenate(found, dtype=LAYOUT)
-    listed = listed[listed["left"].argsort(kind="stable")]
+    pairs = np.concatenate(found, dtype=PAIR)
+    pairs = pairs[pairs["left"].argsort(kind="stable")]
+    by_key = pairs["key"].argsort()
     for move in _MOVES:
-        listed[move] = rows_of(listed["key"], listed[move])
-    return listed
-
-
-def rows_of(listed: Array, keys: Array) -> Array:
-    """Where each key is in a list of them, or `NO_MOVE`."""
-    order = listed.argsort()
-    rows = order[np.searchsorted(listed[order], keys).clip(max=len(listed) - 1)]
-    return np.where(listed[rows] == keys, rows, NO_MOVE)
+        rows = by_key[pairs["key"][by_key].searchsorted(pairs[move])]
+        pairs[move] = np.where(pairs[move] == NO_MOVE, NO_MOVE, rows)
+    return pairs

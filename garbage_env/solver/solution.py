@@ -11,12 +11,12 @@ import numpy as np
 from garbage_env.errors import InputError
 from garbage_env.kernel.layout import Array
 from garbage_env.kernel.values import positions
-from garbage_env.kernel.values.lookup import TIE
 from garbage_env.kernel.values.positions import POSITIONS, Position
+from garbage_env.kernel.values.value_functions import TIE
 from garbage_env.rules import RulesLike, resolve
 from garbage_env.solver.evaluator import Evaluator
-from garbage_env.values.by_rules import as_solved, require_two_players
-from garbage_env.values.match_solver import needs_numbers, solve_matches
+from garbage_env.values.by_rules import opening_chances, require_two_players, tabular_for
+from garbage_env.values.match_solver import needs_numbers
 
 
 class Solution(Evaluator):
@@ -32,11 +32,8 @@ class Solution(Evaluator):
 
     def __init__(self, rules: RulesLike) -> None:
         super().__init__(rules, endless_deck=True)
-        rules = self.rules
-        require_two_players(rules, "the solver")
-        before_round = solve_matches(as_solved(rules))[1]
-        first = before_round[(rules.sizes[0], rules.sizes[1]), 0]
-        self.seat_wins = (first, 1 - first)
+        require_two_players(self.rules, "the solver")
+        self.seat_wins = tuple(opening_chances(self.rules))
 
     def _possible(self, face_down: Any, numbers: Any, size: int) -> Array:
         """Where these counts can be those of a tableau that has not finished."""
@@ -47,28 +44,28 @@ class Solution(Evaluator):
 
     def _rounds(self) -> Iterator[tuple[Position, Array]]:
         """The positions of each round that can come up, with their values to the mover."""
-        at, rules = Position(*POSITIONS.T), self.rules
-        guide = solve_matches(as_solved(rules))[0]
+        position, rules = Position(*POSITIONS.T), self.rules
+        value_fn = tabular_for(rules)
         sizes = [[size] if rules.single_round else range(1, size + 1) for size in rules.sizes]
         rounds = set(itertools.product(*sizes)) | set(itertools.product(*sizes[::-1]))
         for (size, other), started in itertools.product(sorted(rounds), (0, 1)):
-            first_row, _, scale = guide.rounds[size, other, started].item()
+            first_row, _, scale = value_fn.rounds[size, other, started].item()
             rows = np.flatnonzero(
-                self._possible(at.face_down, at.own + at.shared, size)
-                & self._possible(at.their_face_down, at.theirs + at.shared, other)
-                & (at.own + at.shared + at.theirs <= max(size, other))
+                self._possible(position.face_down, position.own + position.shared, size)
+                & self._possible(position.their_face_down, position.theirs + position.shared, other)
+                & (position.own + position.shared + position.theirs <= max(size, other))
             )
-            yield Position(*POSITIONS[rows].T), guide.chances[first_row + rows] * scale
+            yield Position(*POSITIONS[rows].T), value_fn.chances[first_row + rows] * scale
 
     def policy(self) -> list[str]:
         """The best policy, a sentence for each kind of choice."""
         numbers, wilds = [], []
-        for at, values in self._rounds():
+        for position, values in self._rounds():
             gains = values - values[:, [positions.UNSEEN]]
-            numbers.append(gains[at.own > 0, positions.OWN])
+            numbers.append(gains[position.own > 0, positions.OWN])
             # A wild is discarded only by a player with no face-down card, or opens the discards.
-            wild_comes = (at.their_face_down == 0) | self.rules.opening_discard
-            wilds.append(gains[(at.face_down > 0) & wild_comes, positions.WILD_KIND])
+            wild_comes = (position.their_face_down == 0) | self.rules.opening_discard
+            wilds.append(gains[(position.face_down > 0) & wild_comes, positions.WILD_KIND])
         sentences = [_advice("A needed number on the discards", np.concatenate(numbers))]
         if self.rules.wilds:
             sentences += [
@@ -81,8 +78,8 @@ class Solution(Evaluator):
         if self.rules.wilds_bounce:
             return "The slot for a wild: any. It changes no probability."
         gains = []
-        for at, values in self._rounds():
-            both = (at.own > 0) & (at.shared > 0)
+        for position, values in self._rounds():
+            both = (position.own > 0) & (position.shared > 0)
             gains.append(values[both, positions.SHARED] - values[both, positions.OWN])
         gain = np.concatenate(gains)
         if not len(gain):

@@ -1,1 +1,1 @@
-"""Builds the guides: the winning chances of a rule set, solved or else fitted."""
+"""Builds the value function of a rule set: tabular where it is solved, else neural."""

@@ -1,4 +1,4 @@
-"""Builds the guide of a rule set that is not solved, from the fitted networks."""
+"""Builds the neural value function of a rule set, from the fitted networks."""
 
 import itertools
 from typing import Any
@@ -8,9 +8,9 @@ import numpy as np
 from garbage_env.game.state import State
 from garbage_env.kernel.layout import GAME, MAX_PLAYERS, SLOTS, Array
 from garbage_env.kernel.support import dense
-from garbage_env.kernel.values import afterstates, choices
-from garbage_env.kernel.values.afterstates import FittedGuide
+from garbage_env.kernel.values import afterstates, neural
 from garbage_env.kernel.values.features import Duels
+from garbage_env.kernel.values.neural import NeuralValueFunction
 from garbage_env.kernel.values.positions import UNSEEN
 from garbage_env.rules import Rules
 from garbage_env.values import networks
@@ -37,30 +37,30 @@ def every_size(players: int) -> Array:
 
 def scratch_space() -> dict[str, Any]:
     return {
-        "work": np.zeros(1, afterstates.WORK),
-        "verdicts": np.zeros(choices.VERDICTS, afterstates.VERDICT),
-        "games": np.zeros(choices.GAMES, GAME),
-        "signals": networks.aligned(dense.SIGNALS),
+        "work": np.zeros(1, neural.WORK),
+        "evaluations": np.zeros(afterstates.EVALUATIONS, neural.EVALUATION),
+        "games": np.zeros(afterstates.GAMES, GAME),
+        "activations": networks.aligned(dense.ACTIVATIONS),
     }
 
 
 def assemble(
     rules: Rules, tensors: networks.Tensors, duels: Duels, before_round: Array
-) -> FittedGuide:
+) -> NeuralValueFunction:
     value, luck = (networks.network_for(rules, tensors, name) for name in ("value", "luck"))
-    luck.widths[-1] = afterstates.prices_for(rules.players, rules.last_turn)
-    return FittedGuide(duels, value, luck, before_round, **scratch_space())
+    luck.widths[-1] = neural.luck_outputs_for(rules.players, rules.last_turn)
+    return NeuralValueFunction(duels, value, luck, before_round, **scratch_space())
 
 
-def blank(rules: Rules) -> FittedGuide:
-    """A guide with the types of a real one and no values, which needs nothing compiled."""
+def blank(rules: Rules) -> NeuralValueFunction:
+    """One with the types of a real one and no values, which needs nothing compiled."""
     duels = Duels(np.zeros((0, 0), np.float32), np.zeros((2, 2), np.int64))
     return assemble(rules, networks.shipped(rules.players), duels, np.zeros((0, 0, 0)))
 
 
-def build(rules: Rules) -> FittedGuide:
+def build(rules: Rules) -> NeuralValueFunction:
     before_round = np.zeros((SLOTS**rules.players, MAX_PLAYERS, MAX_PLAYERS))
-    guide = assemble(rules, networks.shipped(rules.players), duels_for(rules), before_round)
+    value_fn = assemble(rules, networks.shipped(rules.players), duels_for(rules), before_round)
     ordered = every_size(rules.players).sum(axis=1).argsort(kind="stable")
-    choices.fill_before_round(guide, State.new(rules).games, ordered)
-    return guide
+    afterstates.fill_before_round(value_fn, State.new(rules).games, ordered)
+    return value_fn

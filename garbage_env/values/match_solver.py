@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,18 +12,23 @@ from garbage_env.kernel.layout import SLOTS, WILD, Array
 from garbage_env.kernel.values import positions
 from garbage_env.kernel.values.positions import POSITIONS, Position
 from garbage_env.kernel.values.solving import Side, solve_round
-from garbage_env.kernel.values.two_players import ROUND, DuelGuide
+from garbage_env.kernel.values.tabular import ROUND, TabularValueFunction
 from garbage_env.rules import NEXT_STARTER, WILDS_FINISH, Rules
 
 Sizes = tuple[int, int]
 
 
+class Solved(NamedTuple):
+    value_fn: TabularValueFunction  # For all sizes.
+    before_round: dict[tuple[Sizes, int], float]  # Seat 0's chance, by sizes and starter.
+
+
 @functools.cache
 def positions_up_to(size: int) -> Array:
     """The positions among this many numbers, so ordered that every play leads to an earlier one."""
-    at = Position(*POSITIONS.T)
-    left_to_play = POSITIONS.sum(axis=1) + at.shared
-    rows = np.flatnonzero(at.own + at.shared + at.theirs <= size)
+    position = Position(*POSITIONS.T)
+    left_to_play = POSITIONS.sum(axis=1) + position.shared
+    rows = np.flatnonzero(position.own + position.shared + position.theirs <= size)
     return POSITIONS[rows[np.argsort(left_to_play[rows], kind="stable")]]
 
 
@@ -57,7 +63,7 @@ def plain_terms(needs: tuple[bool, ...]) -> list[tuple]:
 
 
 class _MatchSolver:
-    """Seat 0 is called "one" and seat 1 "other"; chances are those of "one"."""
+    """The chances of a match are those of seat 0."""
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
@@ -67,17 +73,18 @@ class _MatchSolver:
         self.before_round: dict[tuple[Sizes, int], float] = {}
         self.plain_rounds: dict[tuple[bool, bool], tuple[int, int]] = {}
 
-    def solve(self) -> DuelGuide:
+    def solve(self) -> Solved:
         for size, other_size in itertools.combinations_with_replacement(range(1, SLOTS + 1), 2):
             self._solve_sizes((size, other_size))
-        return DuelGuide(self.rounds, np.concatenate(self.chances))
+        value_fn = TabularValueFunction(self.rounds, np.concatenate(self.chances))
+        return Solved(value_fn, self.before_round)
 
     def _solve_sizes(self, sizes: Sizes) -> None:
         for starter in (0, 1):
             if starter == 0 or self.rules.next_starter == "rotate":  # Else it changes no stake.
-                one, other = self._solve_round(sizes, starter)
-            self.rounds[(*sizes, 1 - starter)] = one
-            self.rounds[(*sizes[::-1], starter)] = other
+                seat_0, seat_1 = self._solve_round(sizes, starter)
+            self.rounds[(*sizes, 1 - starter)] = seat_0
+            self.rounds[(*sizes[::-1], starter)] = seat_1
             chance = self._opening_value(sizes[::-1] if starter else sizes)
             self.before_round[sizes, starter] = 1 - chance if starter else chance
             self.before_round[sizes[::-1], 1 - starter] = chance if starter else 1 - chance
@@ -99,14 +106,14 @@ class _MatchSolver:
             # Only winning the round counts, so one solution serves whatever is at stake.
             if needs not in self.plain_rounds:
                 self.plain_rounds[needs] = self._add_round(SLOTS, *plain_terms(needs))
-            one, other = self.plain_rounds[needs]
-            return [(one, loses, wins - loses), (other, 1 - wins, wins - loses)]
-        one, other = self._add_round(
+            seat_0, seat_1 = self.plain_rounds[needs]
+            return [(seat_0, loses, wins - loses), (seat_1, 1 - wins, wins - loses)]
+        seat_0, seat_1 = self._add_round(
             max(sizes),
             (needs[0], last_turns[0], wins, loses, after(1, 0)),
             (needs[1], last_turns[1], 1 - loses, 1 - wins, 1 - after(0, 1)),
         )
-        return [(one, 0.0, 1.0), (other, 0.0, 1.0)]
+        return [(seat_0, 0.0, 1.0), (seat_1, 0.0, 1.0)]
 
     def _add_round(self, size: int, *terms: tuple) -> tuple[int, int]:
         """Solve a round, given the rest of each `Side`. Returns each side's first row."""
@@ -127,14 +134,14 @@ class _MatchSolver:
     def _opening_value(self, sizes: Sizes) -> float:
         """The starter's chance before the deal; `sizes` has the starter's first."""
         shared = min(sizes)
-        at = Position(sizes[0] - shared, shared, sizes[1] - shared, *sizes)
+        position = Position(sizes[0] - shared, shared, sizes[1] - shared, *sizes)
         first_row, offset, scale = self.rounds[(*sizes, 1)].item()
-        values = self._chances_in(first_row + int(positions.row_of(at)))
+        values = self._chances_in(first_row + int(positions.row_of(position)))
         value = draw = values[positions.UNSEEN]
         if self.rules.opening_discard:
             copies = {
-                positions.OWN: at.own * self.rules.copies,
-                positions.SHARED: at.shared * self.rules.copies,
+                positions.OWN: position.own * self.rules.copies,
+                positions.SHARED: position.shared * self.rules.copies,
                 positions.WILD_KIND: self.rules.deck[WILD],
             }
             gains = (count * max(values[kind] - draw, 0) for kind, count in copies.items())
@@ -143,7 +150,5 @@ class _MatchSolver:
 
 
 @functools.lru_cache(maxsize=8)
-def solve_matches(rules: Rules) -> tuple[DuelGuide, dict[tuple[Sizes, int], float]]:
-    """The guide for all sizes, and seat 0's chance before each round, by sizes and starter."""
-    solver = _MatchSolver(rules)
-    return solver.solve(), solver.before_round
+def solve_matches(rules: Rules) -> Solved:
+    return _MatchSolver(rules).solve()

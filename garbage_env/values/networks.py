@@ -1,7 +1,7 @@
 """The fitted networks, and their weights for one rule set.
 
-A file holds several sets of weights for each layer. A small network, the *mixer*, reads the rules
-and blends them. So what plays is as small and quick as if it had been fitted to one deck.
+A file holds several sets of weights for each layer. A hypernetwork reads the rules and blends
+them. So what plays is as small and quick as if it had been fitted to one deck.
 """
 
 import functools
@@ -15,11 +15,12 @@ import safetensors.numpy
 
 from garbage_env.kernel.layout import Array
 from garbage_env.kernel.support import dense
-from garbage_env.kernel.values.afterstates import Network
+from garbage_env.kernel.values.neural import Network
 from garbage_env.rules import WILDS_FINISH, Rules
 
 FOLDER = Path(__file__).with_name("weights")
 Tensors = Mapping[str, Array]
+HYPERNETWORK_KEY = "mixer"  # In the names of the stored tensors.
 
 _CACHE_LINE = 64  # Bytes. A vector that straddles two lines loads at half the speed.
 
@@ -33,14 +34,10 @@ def shipped(players: int) -> Tensors:
     return safetensors.numpy.load(file_for(players).read_bytes())
 
 
-def mixer_inputs(rules: Rules) -> list[float]:
+def rule_features(rules: Rules) -> list[float]:
     """All that a round's odds depend on, apart from the position."""
-    copies, garbage, wilds, is_real = (
-        rules.copies,
-        rules.garbage,
-        rules.wilds,
-        not rules.endless_deck,
-    )
+    copies, garbage, wilds = rules.copies, rules.garbage, rules.wilds
+    is_real = not rules.endless_deck
     return [
         is_real * 6 / copies,
         is_real * (3 / copies) ** 2,
@@ -60,8 +57,8 @@ def mixer_inputs(rules: Rules) -> list[float]:
 
 def aligned(size: int) -> Array:
     """Zeros that start at a cache line."""
-    room = np.zeros(size + _CACHE_LINE // 4, np.float32)
-    return room[-room.ctypes.data % _CACHE_LINE // 4 :][:size]
+    buffer = np.zeros(size + _CACHE_LINE // 4, np.float32)
+    return buffer[-buffer.ctypes.data % _CACHE_LINE // 4 :][:size]
 
 
 def _layers(tensors: Tensors, name: str) -> list[Array]:
@@ -71,11 +68,11 @@ def _layers(tensors: Tensors, name: str) -> list[Array]:
 
 def network_for(rules: Rules, tensors: Tensors, name: str) -> Network:
     """The network `"value"` or `"luck"`. In each layer, the biases are the first row."""
-    signals = np.array(mixer_inputs(rules))
-    for mixer in _layers(tensors, f"{name}.mixer"):
-        signals = np.tanh(mixer[0] + signals @ mixer[1:])
+    blends = np.array(rule_features(rules))
+    for layer in _layers(tensors, f"{name}.{HYPERNETWORK_KEY}"):
+        blends = np.tanh(layer[0] + blends @ layer[1:])
     layers, blocks = _layers(tensors, f"{name}.layers"), []
-    for sets, blend in zip(layers, signals.reshape(len(layers), -1), strict=True):
+    for sets, blend in zip(layers, blends.reshape(len(layers), -1), strict=True):
         layer = sets[0] + np.einsum("s,sio->io", blend, sets[1:])
         blocks += np.split(layer, layer.shape[1] // dense.BLOCK, axis=1)
     rows = np.concatenate(blocks, dtype=np.float32)

@@ -13,8 +13,7 @@ from scipy.stats import chisquare
 
 import garbage_env
 from garbage_env import Game, InputError, Rules, arena, records, views
-from garbage_env.agents import solved as solver_agents
-from garbage_env.values.by_rules import endless_guide_for
+from garbage_env.values import by_rules
 
 MIXED = [Rules(size=3), "classic", {"endless_deck": True, "size": 2}, {"copies": 90, "size": 1}]
 
@@ -119,12 +118,8 @@ def test_bad_keywords(call, cause):
 
 
 def test_a_solver_opponent_solves_each_set_of_a_long_list_once(monkeypatch):
-    solved = []
-    monkeypatch.setattr(
-        solver_agents,
-        "endless_guide_for",
-        lambda rules: solved.append(rules) or endless_guide_for(rules),
-    )
+    solved, solve = [], by_rules.tabular_for
+    monkeypatch.setattr(by_rules, "tabular_for", lambda rules: solved.append(rules) or solve(rules))
     envs = make_vec(200, rules=[{"wilds": wilds} for wilds in range(1, 11)], opponent="optimal")
     _, info = envs.reset(seed=0)
     for _ in range(20):

@@ -24,9 +24,7 @@ from garbage_env import arena, notices
 from garbage_env.kernel.support import cpu, jit, stock
 from garbage_env.parallel import ahead
 
-SOURCE = (
-    "from garbage_env.kernel.jit import entry\n@entry\ndef answer(x):\n    return x + 0x5EED1234"
-)
+SOURCE = "from garbage_env.kernel.support.jit import entry\n@entry\ndef answer(x):\n    return x + 0x5EED1234"
 tuned_only = pytest.mark.skipif(not jit.TUNED, reason="this Numba is used as it is")
 both_ways = pytest.mark.parametrize(
     "fresh_run", [pytest.param("tuned", marks=tuned_only), "stock"], indirect=True

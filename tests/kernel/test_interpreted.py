@@ -50,19 +50,19 @@ NETWORK = """
 import numba, numpy as np
 from garbage_env.kernel.support import dense, interpreted, jit, vectors
 
-def judge(weights, widths, counts, signals):
+def evaluate(weights, widths, counts, activations):
     cards, some = vectors.of_counts(counts), vectors.of_set(0b1000_0110_1001)
     parts = (cards, cards * some, cards == 2, some / vectors.at_least(cards - 1, 0.5))
-    vectors.store(signals, 0, vectors.totals(parts) * 0.1 + vectors.load(signals, 0))
-    return dense.run(weights, widths, signals)
+    vectors.store(activations, 0, vectors.totals(parts) * 0.1 + vectors.load(activations, 0))
+    return dense.run(weights, widths, activations)
 
 rng = np.random.default_rng(0)
 rows, counts = rng.normal(0, 0.4, (2 * 5 + 65, 32)).astype(np.float32), rng.integers(4, size=12)
-judge = interpreted.entry(judge) if jit.INTERPRETED else numba.njit(judge)
+evaluate = interpreted.entry(evaluate) if jit.INTERPRETED else numba.njit(evaluate)
 for weights in (rows, dense.packed(rows)):
-    signals = np.ones(dense.SIGNALS, np.float32)
-    at = judge(weights, np.array([4, 64, 32]), counts.astype(np.int16), signals)
-    print(*signals[at : at + 32])
+    activations = np.ones(dense.ACTIVATIONS, np.float32)
+    at = evaluate(weights, np.array([4, 64, 32]), counts.astype(np.int16), activations)
+    print(*activations[at : at + 32])
 """
 
 

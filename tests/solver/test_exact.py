@@ -63,7 +63,7 @@ def test_best_play_cannot_be_exploited_and_beats_the_rest(options):
 
 @EVERY_VARIANT
 @pytest.mark.parametrize("name", ["draw_only", "greedy", "numbers_only", "counter", "expert"])
-def test_a_bot_is_judged_alike_when_asked_about_every_layout(name, options):
+def test_a_bot_is_judged_alike_when_asked_about_every_pair_of_tableaus(name, options):
     rules = endless(**options)
     bot = agents.make(name, rules)
     for judge in (solver.exploitability, functools.partial(solver.win_rate, opponent="random")):
@@ -82,7 +82,7 @@ def test_the_arena_agrees(pair, options):
 
 @EVERY_VARIANT
 @pytest.mark.parametrize("opponent", ["random", "greedy", "optimal", takes_high])
-def test_value_iteration_finds_the_best_reply(opponent, options):
+def test_value_iteration_finds_the_best_response(opponent, options):
     rules = endless(**options)
     mdp, best = solver.mdp(rules, opponent), solver.exploitability(opponent, rules)
     assert mdp.transitions.sum(axis=1) == pytest.approx(1) and mdp.transitions.min() >= 0

@@ -153,9 +153,11 @@ def test_regret_counts_the_numbers_that_are_better_left():
 
 
 def test_regret_that_ignores_the_counts_fails_its_check(monkeypatch):
-    guide = by_rules.guide_for(Rules(**SPARSE))
-    silent = guide.value._replace(weights=0 * guide.value.weights)  # That leaves the solved duel.
-    monkeypatch.setattr(blocks, "guide_for", lambda rules: guide._replace(value=silent))
+    value_fn = by_rules.value_function_for(Rules(**SPARSE))
+    value_fn = value_fn._replace(  # That leaves the solved duel.
+        value=value_fn.value._replace(weights=0 * value_fn.value.weights)
+    )
+    monkeypatch.setattr(blocks, "value_function_for", lambda rules: value_fn)
     result = arena.play(["optimal", "counter"], SPARSE, games=6000)
     check = result.agents[0].regret_check
     assert check.verdict == "failed" and check.lead < -0.02 and check.lead_by_regret > 0.005
@@ -185,7 +187,22 @@ def test_the_leaderboard_says_what_optimal_ignores():
     assert "ignores the counts" in board.to_dict()["caveats"][0] and "expert" in str(board)
 
 
-def test_at_four_seats_expert_is_clearly_above_lookahead():
+@pytest.mark.parametrize("players", [3, 4])
+def test_at_larger_tables_lookahead_plays_as_expert_does(players):
+    observations, masks = positions(Rules(players=players, **STAYS_PUT), steps=10)
+    chosen = [agents.make(name)(observations, masks) for name in ("lookahead", "expert")]
+    assert np.array_equal(*chosen)
+
+
+def test_lookahead_holds_its_own_under_last_turn():
+    """Values that leave out the last turns lose several points here."""
+    deck = {"copies": 4, "garbage": 10, "wilds": 7}
+    rules = Rules(players=3, last_turn=True, wilds_finish="except_last_round", **deck)
+    result = arena.play(["lookahead", "greedy", "greedy"], rules, games=600)
+    assert result.agents[0].adjusted_win_rate.low > 1 / 3 - 0.01
+
+
+def test_at_four_seats_expert_is_clearly_above_counter():
     rules = Rules(players=4, copies=5, garbage=50, wilds=14, **STAYS_PUT)
     result = arena.play(["expert", *["counter"] * 3], rules, games=2400)
     assert result.agents[0].adjusted_win_rate.low > 0.269
@@ -281,18 +298,17 @@ def test_a_cost_within_the_error_is_no_mistake():
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
-def test_the_shipped_networks_fit_their_lessons_in_torch_as_in_the_kernel(players):
-    torch = pytest.importorskip("torch")
+def test_the_shipped_networks_fit_their_targets_in_torch_as_in_the_kernel(players):
+    pytest.importorskip("torch")
     from garbage_env.train.values import fitting, targets
     from garbage_env.values import fitted
 
     model = fitting.untrained(players)
-    model.load_state_dict(
-        {key: torch.tensor(one) for key, one in networks.shipped(players).items()}
-    )
+    for name, weights in model.tensors().items():
+        weights[:] = networks.shipped(players)[name]
     rules = Rules(players=players, last_turn=True)
-    table = targets.Practice(rules, fitted.duels_for(rules), targets.rough_stakes(players), 1)
-    batch = fitting.lap_at(model, [table])
+    rollouts = targets.Rollouts(rules, fitted.duels_for(rules), targets.rough_stakes(players), 1)
+    batch = fitting.collect(model, [rollouts])
     odds, luck, _ = model.losses(batch["rules"][:, 0], batch)
     assert 0 < odds.item() < 0.015 and 0 < luck.item() < 0.02
 
@@ -303,7 +319,7 @@ def test_fitting_learns(monkeypatch, capsys):
 
     monkeypatch.setattr(fitting, "RULE_SETS", 4)
     errors = []
-    for laps in (1, 40):
-        tensors = fitting.fit(2, laps)
+    for iterations in (1, 40):
+        tensors = fitting.fit(2, iterations)
         errors.append(float(re.findall(r"([\d.]+)% \(luck", capsys.readouterr().out)[-1]))
     assert errors[1] < errors[0] / 3 and tensors.keys() == networks.shipped(2).keys()

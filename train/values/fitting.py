@@ -10,50 +10,50 @@ import numpy as np
 import safetensors.numpy
 import torch
 
-from garbage_env.kernel.entries.rollouts import LESSON
+from garbage_env.kernel.entries.rollouts import SAMPLE
 from garbage_env.output import files
 from garbage_env.train.values import targets
 from garbage_env.train.values.networks import ValueNetworks
 from garbage_env.values import fitted, networks
 
-# By players: the hidden layers of the value network and of the luck network, and the laps to fit.
-PLANS = {
-    2: ((64, 64, 32), (32,), 1200),
-    3: ((96, 64, 64), (64, 32), 1200),
-    4: ((96, 64, 64), (64, 32), 1200),
+# By players: the hidden layers of the value network and of the luck network.
+HIDDEN = {
+    2: ((64, 64, 32), (32,)),
+    3: ((96, 64, 64), (64, 32)),
+    4: ((96, 64, 64), (64, 32)),
 }
-RULE_SETS, SEED = 3000, 0
+RULE_SETS, ITERATIONS, SEED = 3000, 1200, 0
 _WEIGHT_SETS = 8
-# A lap plays some cards under each of some rule sets, and then learns from the last few laps.
-_RULES_A_LAP, _CARDS, _LAPS_KEPT = 48, 1024, 4
-_STEPS_A_LAP, _CARDS_A_STEP = 24, 64
-_LEARNING_RATE, _WARM_UP_LAPS = 3e-3, 5
+# An iteration plays some cards under each of some rule sets, and learns from the last few.
+_RULES_PER_BATCH, _CARDS, _BUFFERED = 48, 1024, 4
+_UPDATES, _CARDS_PER_UPDATE = 24, 64
+_LEARNING_RATE, _WARM_UP = 3e-3, 5
 
 Batch = dict[str, torch.Tensor]
 
 
 def untrained(players: int) -> ValueNetworks:
-    return ValueNetworks(players, *PLANS[players][:2], _WEIGHT_SETS)
+    return ValueNetworks(players, *HIDDEN[players], _WEIGHT_SETS)
 
 
-def lap_at(model: ValueNetworks, tables: Sequence[targets.Practice]) -> Batch:
-    lessons, tensors = np.zeros((len(tables), _CARDS), LESSON), model.tensors()
-    for table, row in zip(tables, lessons, strict=True):
-        table.play(tensors, row)
-    rules = np.array([networks.mixer_inputs(table.rules) for table in tables], np.float32)
-    arrays = targets.targets(lessons, model.players) | {"rules": rules[:, None]}
+def collect(model: ValueNetworks, rollouts: Sequence[targets.Rollouts]) -> Batch:
+    samples, tensors = np.zeros((len(rollouts), _CARDS), SAMPLE), model.tensors()
+    for rollout, row in zip(rollouts, samples, strict=True):
+        rollout.collect(tensors, row)
+    rules = np.array([networks.rule_features(rollout.rules) for rollout in rollouts], np.float32)
+    arrays = targets.td_targets(samples, model.players) | {"rules": rules[:, None]}
     return {name: torch.tensor(array) for name, array in arrays.items()}
 
 
-def _learn(model: ValueNetworks, optimizer: torch.optim.Optimizer, laps: Sequence[Batch]) -> None:
-    kept = {name: torch.cat([lap[name] for lap in laps]) for name in laps[0]}
-    rules = kept.pop("rules")[:, 0]
-    for _ in range(_STEPS_A_LAP):
-        rows = torch.randperm(len(rules))[:_RULES_A_LAP]
-        cards = torch.randint(_CARDS, (len(rows), _CARDS_A_STEP)) + rows[:, None] * _CARDS
+def _learn(model: ValueNetworks, optimizer: torch.optim.Optimizer, buffer: Sequence[Batch]) -> None:
+    data = {name: torch.cat([batch[name] for batch in buffer]) for name in buffer[0]}
+    rules = data.pop("rules")[:, 0]
+    for _ in range(_UPDATES):
+        rows = torch.randperm(len(rules))[:_RULES_PER_BATCH]
+        cards = torch.randint(_CARDS, (len(rows), _CARDS_PER_UPDATE)) + rows[:, None] * _CARDS
         batch = {
             name: array.flatten(0, 1).index_select(0, cards.ravel()).unflatten(0, cards.shape)
-            for name, array in kept.items()
+            for name, array in data.items()
         }
         optimizer.zero_grad()
         model.losses(rules[rows], batch)[-1].backward()
@@ -61,7 +61,7 @@ def _learn(model: ValueNetworks, optimizer: torch.optim.Optimizer, laps: Sequenc
         optimizer.step()
 
 
-def fit(players: int, laps: int) -> networks.Tensors:
+def fit(players: int, iterations: int) -> networks.Tensors:
     # SOAP leaves two thirds of the error that Adam does, in the same time.
     from pytorch_optimizer import SOAP
 
@@ -71,40 +71,42 @@ def fit(players: int, laps: int) -> networks.Tensors:
     optimizer = SOAP(
         model.parameters(), betas=(0.95, 0.98), weight_decay=0, precondition_frequency=20
     )
-    listed = targets.curriculum(players, RULE_SETS, SEED)
+    rule_sets = targets.curriculum(players, RULE_SETS, SEED)
     stakes, duels = targets.rough_stakes(players), functools.cache(fitted.duels_for)
 
     @functools.cache
-    def table(place: int) -> targets.Practice:
-        return targets.Practice(listed[place], duels(listed[place]), stakes, place)
+    def rollout(index: int) -> targets.Rollouts:
+        return targets.Rollouts(rule_sets[index], duels(rule_sets[index]), stakes, index)
 
-    kept: collections.deque[Batch] = collections.deque(maxlen=_LAPS_KEPT)
+    buffer: collections.deque[Batch] = collections.deque(maxlen=_BUFFERED)
     errors = []
-    for lap in range(1, laps + 1):
-        places = torch.randperm(len(listed))[:_RULES_A_LAP].tolist()
-        kept.append(lap_at(model, [table(place) for place in places]))
+    for iteration in range(1, iterations + 1):
+        indices = torch.randperm(len(rule_sets))[:_RULES_PER_BATCH].tolist()
+        buffer.append(collect(model, [rollout(index) for index in indices]))
         with torch.no_grad():  # On cards that it has not learned from.
             errors.append(
-                [part.mean() for part in model.losses(kept[-1]["rules"][:, 0], kept[-1])[:2]]
+                [part.mean() for part in model.losses(buffer[-1]["rules"][:, 0], buffer[-1])[:2]]
             )
-        share = min(lap / _WARM_UP_LAPS, 1, (laps + 1 - lap) / (0.8 * laps))
+        share = min(iteration / _WARM_UP, 1, (iterations + 1 - iteration) / (0.8 * iterations))
         optimizer.param_groups[0]["lr"] = _LEARNING_RATE * share
-        _learn(model, optimizer, kept)
-        if lap % 20 == 0 or lap == laps:
+        _learn(model, optimizer, buffer)
+        if iteration % 20 == 0 or iteration == iterations:
             odds, luck = np.mean(errors[-20:], axis=0)
-            print(f"lap {lap} of {laps}: errors {odds:.3%} (odds), {luck:.3%} (luck)", flush=True)
+            print(
+                f"{iteration}/{iterations}: errors {odds:.3%} (odds), {luck:.3%} (luck)", flush=True
+            )
     return model.tensors()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("players", type=int, choices=PLANS)
-    parser.add_argument("--laps", type=int, help="fewer, for a trial")
+    parser.add_argument("players", type=int, choices=HIDDEN)
+    parser.add_argument("--iterations", type=int, default=ITERATIONS, help="fewer, for a trial")
     parser.add_argument("--out", type=Path, default=networks.FOLDER, help="the folder to write to")
     parsed = parser.parse_args()
     file = networks.file_for(parsed.players, parsed.out)
     files.check_writable(file)
-    tensors = fit(parsed.players, parsed.laps or PLANS[parsed.players][-1])
+    tensors = fit(parsed.players, parsed.iterations)
     files.write(file, safetensors.numpy.save(dict(tensors)))
 
 

@@ -10,11 +10,11 @@ from torch.nn import functional
 from garbage_env.kernel.layout import MAX_PLAYERS
 from garbage_env.kernel.support.dense import BLOCK
 from garbage_env.kernel.values import features
-from garbage_env.kernel.values.afterstates import ERROR, OPEN, prices_for
+from garbage_env.kernel.values.neural import ERROR, OPEN, luck_outputs_for
 from garbage_env.rules import Rules
-from garbage_env.values.networks import Tensors, mixer_inputs
+from garbage_env.values.networks import HYPERNETWORK_KEY, Tensors, rule_features
 
-_MIXER = 48
+_HYPER_WIDTH = 48
 _ERROR_WEIGHT = 1e-4  # Estimating its own error must not pull the network from its main job.
 _FIRST_ERROR, _LEAST_ERROR = -4.0, -12.0  # As logarithms.
 
@@ -29,8 +29,13 @@ class Blended(nn.Module):
 
     def __init__(self, widths: Sequence[int], sets: int) -> None:
         super().__init__()
-        mixer = [len(mixer_inputs(Rules())), _MIXER, _MIXER, (len(widths) - 1) * (sets - 1)]
-        self.mixer = nn.ParameterList(_layer(*pair) for pair in itertools.pairwise(mixer))
+        hyper = [
+            len(rule_features(Rules())),
+            _HYPER_WIDTH,
+            _HYPER_WIDTH,
+            (len(widths) - 1) * (sets - 1),
+        ]
+        self.hypernetwork = nn.ParameterList(_layer(*pair) for pair in itertools.pairwise(hyper))
         layers = [_layer(*pair, sets) for pair in itertools.pairwise(widths)]
         for layer in layers:
             layer[0] *= 1.4
@@ -38,28 +43,28 @@ class Blended(nn.Module):
         layers[-1] *= 0.02
         self.layers = nn.ParameterList(layers)
 
-    def forward(self, rules: Tensor, signals: Tensor) -> Tensor:
-        """`rules` has a row for each rule set, and `signals` a batch for each."""
-        for mixer in self.mixer:
-            rules = torch.tanh(mixer[0] + rules @ mixer[1:])
+    def forward(self, rules: Tensor, activations: Tensor) -> Tensor:
+        """`rules` has a row for each rule set, and `activations` a batch for each."""
+        for layer in self.hypernetwork:
+            rules = torch.tanh(layer[0] + rules @ layer[1:])
         blends = functional.pad(rules.unflatten(1, (len(self.layers), -1)), (1, 0), value=1)
         for depth, sets in enumerate(self.layers):
             biases, weights = sets.split([1, sets.shape[1] - 1], dim=1)
             biases, weights = (
                 torch.tensordot(blends[:, depth], part, 1) for part in (biases, weights)
             )
-            signals = torch.baddbmm(
-                biases, functional.hardswish(signals) if depth else signals, weights
+            activations = torch.baddbmm(
+                biases, functional.hardswish(activations) if depth else activations, weights
             )
-        return signals
+        return activations
 
 
-def _typical(errors: Tensor) -> Tensor:
+def _rms(errors: Tensor) -> Tensor:
     """Each rule set's root mean square. Their mean gives the easy decks a say beside the hard."""
     return (errors.square().flatten(2).sum(2).mean(1) + 1e-10).sqrt()
 
 
-def _surprise_at(errors: Tensor, log_scale: Tensor) -> Tensor:
+def _laplace_nll(errors: Tensor, log_scale: Tensor) -> Tensor:
     """Laplace's negative log-likelihood. It rises below `_LEAST_ERROR`, to give it a floor."""
     sizes = 2**0.5 * (errors.abs() + 1e-5)
     return (
@@ -72,14 +77,18 @@ class ValueNetworks(nn.Module):
         super().__init__()
         self.players, inputs = players, features.inputs_for(players)
         self.value = Blended([inputs, *value, BLOCK], sets)
-        self.luck = Blended([inputs, *luck, prices_for(players, last_turn=True)], sets)
+        self.luck = Blended([inputs, *luck, luck_outputs_for(players, last_turn=True)], sets)
         self.value.layers[-1].data[0, 0, ERROR] = _FIRST_ERROR
 
     def tensors(self) -> Tensors:
-        return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
+        """The weights, by their stored names."""
+        return {
+            name.replace("hypernetwork", HYPERNETWORK_KEY): tensor.numpy()
+            for name, tensor in self.state_dict().items()
+        }
 
     def _odds(self, inputs: Tensor, known: Tensor, outputs: Tensor) -> Tensor:
-        """As the kernel's `prospects.judge` has them, but by place."""
+        """As the kernel's `neural.evaluate` has them, but by place."""
         players = self.players
         log_odds = outputs[..., :ERROR].unflatten(-1, (MAX_PLAYERS, -1))[..., :players, :players]
         second = features.OF_TABLE + features.PER_PLACE + features.DUEL
@@ -94,15 +103,19 @@ class ValueNetworks(nn.Module):
     def losses(self, rules: Tensor, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """The errors of the odds and of the luck, by rule set, and the loss to descend."""
         outputs = self.value(rules, batch["inputs"])
-        missed = self._odds(batch["inputs"], batch["known"], outputs) - batch["odds"]
-        prices = self.luck(rules, batch["inputs"]).unflatten(-1, (-1, features.TRAITS))
-        gains = (prices[:, :, : 2 * self.players - 1] * batch["surprise"][:, :, None]).sum(-1)
+        errors = self._odds(batch["inputs"], batch["known"], outputs) - batch["odds"]
+        coefficients = self.luck(rules, batch["inputs"]).unflatten(-1, (-1, features.CARD_FEATURES))
+        gains = (coefficients[:, :, : 2 * self.players - 1] * batch["centered"][:, :, None]).sum(-1)
         of_others, to_follow = gains.split([self.players - 1, self.players], -1)
         to_follow = to_follow * batch["known"][..., 1:].flatten(2).any(-1, keepdim=True)
         luck = torch.cat([-of_others.sum(-1, keepdim=True), of_others, to_follow], -1)
-        of_odds, of_luck = _typical(missed), _typical(luck - batch["luck"])
+        odds_loss, luck_loss = _rms(errors), _rms(luck - batch["luck"])
 
         places = torch.arange(self.players)
-        of_mover = missed.detach()[:, :, places, -places].sum(-1)  # In its chance to finish.
-        of_error = _surprise_at(of_mover, outputs[..., ERROR])
-        return of_odds, of_luck, of_odds.mean() + of_luck.mean() + _ERROR_WEIGHT * of_error
+        mover_error = errors.detach()[:, :, places, -places].sum(-1)  # In its chance to finish.
+        error_loss = _laplace_nll(mover_error, outputs[..., ERROR])
+        return (
+            odds_loss,
+            luck_loss,
+            odds_loss.mean() + luck_loss.mean() + _ERROR_WEIGHT * error_loss,
+        )

@@ -1,4 +1,4 @@
-"""A step, one card movement at a time, for what must see each card: grading and events."""
+"""A step, one card movement at a time, for what must see each card: luck and events."""
 
 from garbage_env.kernel.engine import deck, turns
 from garbage_env.kernel.layout import DRAW, NO_ACTION, STOCK_POOL, Array, Record

@@ -51,10 +51,10 @@ def _collect_reward(game: Record, seat: int) -> float:
 
 
 @inner
-def _show_actor(game: Record, is_caller: bool, seen: Array, mask: Array) -> int:
+def _show_actor(game: Record, is_caller: bool, out: Array, mask: Array) -> int:
     """Write the observation and mask of who acts next. Returns what `check` is to accept."""
     offered = episodes.legal_actions(game)
-    episodes.show(game, episodes.actor(game), is_caller, seen)
+    episodes.show(game, episodes.actor(game), is_caller, out)
     observation.write_mask(offered or 1 << DRAW, mask)  # An empty one breaks samplers.
     return offered or ANY_ACTION
 

@@ -4,20 +4,20 @@ from garbage_env.kernel.engine import observation, seating, turns
 from garbage_env.kernel.layout import NO_ACTION, NOBODY, OVER, Array, Record
 from garbage_env.kernel.support.jit import entry, inner
 from garbage_env.kernel.values import luck_and_regret
-from garbage_env.kernel.values.lookup import Guide
+from garbage_env.kernel.values.value_functions import ValueFunction
 
 # Python sees Ctrl-C only between calls, and under some rules a match has 50,000 steps.
 _STEPS_A_CALL = 200_000
 
 
 @inner
-def _play_graded(
-    guide: Guide, game: Record, pile: Array, action: int, choice: Record, grade: Record
+def _play_with_totals(
+    value_fn: ValueFunction, game: Record, pile: Array, action: int, choice: Record, totals: Record
 ) -> None:
     if action == NO_ACTION:
         action = seating.own_action(game)
     while action != NO_ACTION:
-        luck_and_regret.play(guide, game, pile, action, choice, grade)
+        luck_and_regret.play(value_fn, game, pile, action, choice, totals)
         action = seating.own_action(game)
 
 
@@ -36,19 +36,19 @@ def advance(games: Array, piles: Array, rows: Array, actions: Array) -> int:
 
 @entry
 def advance_graded(
-    guide: Guide,
+    value_fn: ValueFunction,
     choices: Array,
-    grades: Array,
+    totals: Array,
     games: Array,
     piles: Array,
     rows: Array,
     actions: Array,
 ) -> int:
-    """`advance`, adding each match's luck and regret to `grades`. `choices` is scratch space."""
+    """`advance`, adding each match's luck and regret to `totals`. `choices` is scratch space."""
     steps = 0
     for index, row in enumerate(rows):
         steps -= games[row].steps
-        _play_graded(guide, games[row], piles[row], actions[row], choices[0], grades[row])
+        _play_with_totals(value_fn, games[row], piles[row], actions[row], choices[0], totals[row])
         steps += games[row].steps
         if steps > _STEPS_A_CALL:
             return index + 1

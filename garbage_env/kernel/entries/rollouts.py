@@ -1,4 +1,4 @@
-"""Plays rounds by a fitted guide, and notes what each card teaches its networks."""
+"""Epsilon-greedy rollouts of a neural value function, with a sample to fit for each card."""
 
 import numpy as np
 
@@ -19,15 +19,15 @@ from garbage_env.kernel.layout import (
 )
 from garbage_env.kernel.support import dense, rng, vectors
 from garbage_env.kernel.support.jit import entry, inner
-from garbage_env.kernel.values import afterstates, choices, features, unseen
-from garbage_env.kernel.values.afterstates import FittedGuide
+from garbage_env.kernel.values import afterstates, features, neural, unseen
+from garbage_env.kernel.values.neural import NeuralValueFunction
 
 _ODDS = (MAX_PLAYERS, MAX_PLAYERS)
-LESSON = np.dtype(
+SAMPLE = np.dtype(
     [
         ("inputs", np.float32, dense.FIRST_HIDDEN),
         ("known", np.float32, _ODDS),
-        ("surprise", np.float32, features.TRAITS),  # The card's traits, less their mean.
+        ("centered", np.float32, features.CARD_FEATURES),  # The card's features, less their mean.
         # The odds, by seat: before the card, on average after it, and after the one that came.
         ("before", np.float32, _ODDS),
         ("expected", np.float32, _ODDS),
@@ -36,7 +36,7 @@ LESSON = np.dtype(
         ("round", np.int32),
     ]
 )
-_WANDERING = np.array([3, 3, 3, 10, 10, 30, 30, 100])  # Random choices in a hundred, by round.
+_EPSILON = np.array([3, 3, 3, 10, 10, 30, 30, 100])  # In percent, by round.
 
 
 @inner
@@ -55,38 +55,44 @@ def _deal(game: Record, pile: Array) -> None:
 
 
 @inner
-def _choose(guide: FittedGuide, game: Record) -> int:
+def _choose(value_fn: NeuralValueFunction, game: Record) -> int:
     legal = turns.legal_actions(game)
-    if legal == 1 << DRAW or _below(game, 100) < _WANDERING[game.round % len(_WANDERING)]:
+    if legal == 1 << DRAW or _below(game, 100) < _EPSILON[game.round % len(_EPSILON)]:
         return bots.choose(game, RANDOM, legal)
     choice, best = DRAW, -1.0
     for action in range(ACTIONS):
         if legal >> action & 1:
-            value = guide.verdicts[choices.after_action(guide, game, action)].chances[game.to_move]
+            value = value_fn.evaluations[afterstates.after_action(value_fn, game, action)].chances[
+                game.to_move
+            ]
             if value > best:
                 choice, best = action, value
     return choice
 
 
 @inner
-def _add_odds(verdict: Record, weight: float, odds: Array) -> None:
+def _add_odds(evaluation: Record, weight: float, odds: Array) -> None:
     for seat in range(MAX_PLAYERS):
         for steps in range(MAX_PLAYERS):
-            odds[seat, steps] += weight * verdict.odds[seat, steps]
+            odds[seat, steps] += weight * evaluation.odds[seat, steps]
 
 
 @inner
-def _note_prospect(guide: FittedGuide, game: Record, drawing: bool, lesson: Record) -> None:
-    work = guide.work[0]
-    work.verdicts, lesson.mover, lesson.round = 0, game.to_move, game.round
-    _add_odds(guide.verdicts[afterstates.judge(guide, game, drawing)], 1.0, lesson.before)
+def _record_afterstate(
+    value_fn: NeuralValueFunction, game: Record, drawing: bool, sample: Record
+) -> None:
+    work = value_fn.work[0]
+    work.evaluations, sample.mover, sample.round = 0, game.to_move, game.round
+    _add_odds(value_fn.evaluations[neural.evaluate(value_fn, game, drawing)], 1.0, sample.before)
     for place in range(MAX_PLAYERS):
         for steps in range(MAX_PLAYERS):
-            lesson.known[place, steps] = work.known[place, steps]
+            sample.known[place, steps] = work.known[place, steps]
 
 
 @inner
-def _note_cards(guide: FittedGuide, game: Record, drawing: bool, lesson: Record) -> None:
+def _record_cards(
+    value_fn: NeuralValueFunction, game: Record, drawing: bool, sample: Record
+) -> None:
     """Try each card that could have come. Those that nobody can play are all alike."""
     pool, live, size = game.pools[unseen.next_pool(game, drawing)], WILD_BIT, 0
     for seat in range(game.rules.players):
@@ -101,34 +107,36 @@ def _note_cards(guide: FittedGuide, game: Record, drawing: bool, lesson: Record)
         copies = pool[card] if live >> card & 1 else dead_copies * (card == dead)
         if copies:
             unseen.put_back(game, card, drawing, -1)
-            verdict = guide.verdicts[choices.holding(guide, game, card)]
+            evaluation = value_fn.evaluations[afterstates.holding(value_fn, game, card)]
             unseen.put_back(game, card, drawing, 1)
-            _add_odds(verdict, copies / size, lesson.expected)
-            _add_odds(verdict, 1.0 * (card == game.hand), lesson.after)
+            _add_odds(evaluation, copies / size, sample.expected)
+            _add_odds(evaluation, 1.0 * (card == game.hand), sample.after)
 
 
 @inner
-def _note(guide: FittedGuide, game: Record, drawing: bool, lesson: Record) -> None:
+def _record(value_fn: NeuralValueFunction, game: Record, drawing: bool, sample: Record) -> None:
     unseen.put_back(game, game.hand, drawing, 1)
-    cards = features.describe(guide.duels, game, drawing, guide.signals)
-    traits = features.traits(game, cards, vectors.of_set(1 << game.hand) - cards.chance)
-    vectors.store(lesson.surprise, 0, vectors.totals(traits))
+    cards = features.describe(value_fn.duels, game, drawing, value_fn.activations)
+    card_features = features.card_features(
+        game, cards, vectors.of_set(1 << game.hand) - cards.chance
+    )
+    vectors.store(sample.centered, 0, vectors.totals(card_features))
     for index in range(dense.FIRST_HIDDEN):
-        lesson.inputs[index] = guide.signals[index]
-    _note_prospect(guide, game, drawing, lesson)
-    _note_cards(guide, game, drawing, lesson)
+        sample.inputs[index] = value_fn.activations[index]
+    _record_afterstate(value_fn, game, drawing, sample)
+    _record_cards(value_fn, game, drawing, sample)
     unseen.put_back(game, game.hand, drawing, -1)
 
 
 @entry
-def practise(guide: FittedGuide, games: Array, piles: Array, lessons: Array) -> None:
-    """Play on in one game, round after round, until `lessons`, which are zeros, are filled."""
-    game, pile, noted = games[0], piles[0], 0
-    while noted < len(lessons):
+def collect(value_fn: NeuralValueFunction, games: Array, piles: Array, samples: Array) -> None:
+    """Play on in one game, round after round, until `samples`, which are zeros, are filled."""
+    game, pile, filled = games[0], piles[0], 0
+    while filled < len(samples):
         if game.phase in (OVER, ROUND_OVER):
             _deal(game, pile)
-        action = NO_ACTION if turns.is_mid_step(game) else _choose(guide, game)
+        action = NO_ACTION if turns.is_mid_step(game) else _choose(value_fn, game)
         revealed = moves.make(game, pile, action) != moves.NOTHING_NEW
         if revealed and (game.accepts[game.to_move] or game.rules.last_turn):
-            _note(guide, game, action == DRAW, lessons[noted])
-            noted += 1
+            _record(value_fn, game, action == DRAW, samples[filled])
+            filled += 1

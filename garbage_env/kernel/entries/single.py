@@ -70,7 +70,7 @@ def resume(games: Array, needs_key: bool) -> None:
 
 @entry
 def resample(games: Array, piles: Array) -> None:
-    """Deal the hidden cards anew, from the public counts and its seed alone."""
+    """Determinize: deal the hidden cards anew, from the public counts and its seed alone."""
     game, pile = games[0], piles[0]
     game.match_key = rng.branch(game.seating.seed, rng.RESAMPLE_BRANCH)
     game.shuffle_key = rng.branch(game.match_key, rng.RESAMPLE_BRANCH)

@@ -1,6 +1,6 @@
 """Passes a named tuple from one compiled function to the next by its address.
 
-Numba would spell out each field of each of its arrays, which for a guide is 70 arguments a call.
+Numba would spell out each field of each of its arrays: 70 arguments for a value function.
 """
 
 from typing import Any

@@ -25,12 +25,12 @@ def lowest(mask: int) -> int:
 
 
 @inner
-def write_slots(out: Array, at: int, slots: int) -> None:
+def write_slots(out: Array, offset: int, slots: int) -> None:
     for slot in range(SLOTS):
-        out[unsigned(at + slot)] = _SLOT_ROWS[unsigned(slots), slot]
+        out[unsigned(offset + slot)] = _SLOT_ROWS[unsigned(slots), slot]
 
 
 @inner
-def write_actions(out: Array, at: int, actions: int) -> None:
+def write_actions(out: Array, offset: int, actions: int) -> None:
     for action in range(ACTIONS):
-        out[unsigned(at + action)] = MASKS[unsigned(actions), action]
+        out[unsigned(offset + action)] = MASKS[unsigned(actions), action]

@@ -19,8 +19,8 @@ from garbage_env.kernel.support.jit import INTERPRETED, shared
 
 BLOCK = 32  # Every layer has a multiple of this many outputs,
 STRIDE = 4  # and of this many inputs, which are summed apart so that no sum waits for the last.
-FIRST_HIDDEN = 128  # Where the layers' outputs start in the signals, after the inputs.
-SIGNALS = 640
+FIRST_HIDDEN = 128  # Where the layers' outputs start, after the inputs.
+ACTIVATIONS = 640
 _SUMS_AT_ONCE = STRIDE if "+avx512f" in cpu.FEATURES else STRIDE // 2  # They fit the registers.
 _PACKED_ROW = ir.VectorType(ir.IntType(32), BLOCK // 2)
 
@@ -36,13 +36,21 @@ def packed(rows: Array) -> Array:
 
 
 def _plain_block(
-    weights: Any, at: int, signals: Any, source: int, inputs: int, target: int, bends: bool
+    weights: Any,
+    offset: int,
+    activations: Any,
+    source: int,
+    inputs: int,
+    target: int,
+    is_hidden: bool,
 ) -> None:
-    rows = weights.data[at : at + inputs + 1]
+    rows = weights.data[offset : offset + inputs + 1]
     if rows.dtype != np.float32:
         rows = np.hstack([rows << 16, rows]).view(np.float32)
-    sums = rows[0] + signals.data[source : source + inputs] @ rows[1:]
-    signals[target : target + BLOCK] = sums * np.clip(sums / 6 + 0.5, 0, 1) if bends else sums
+    sums = rows[0] + activations.data[source : source + inputs] @ rows[1:]
+    activations[target : target + BLOCK] = (
+        sums * np.clip(sums / 6 + 0.5, 0, 1) if is_hidden else sums
+    )
 
 
 def _hardswish(builder: Any, sums: Any) -> Any:
@@ -59,7 +67,14 @@ def _unpacked(builder: Any, words: Any) -> Any:
 
 @intrinsic
 def _vector_block(
-    _: Any, weights: Any, at: Any, signals: Any, source: Any, inputs: Any, target: Any, bends: Any
+    _: Any,
+    weights: Any,
+    offset: Any,
+    activations: Any,
+    source: Any,
+    inputs: Any,
+    target: Any,
+    is_hidden: Any,
 ) -> Any:
     """`_plain_block`, for contiguous arrays. It checks no bounds."""
 
@@ -87,10 +102,12 @@ def _vector_block(
         for group in range(0, STRIDE, _SUMS_AT_ONCE):
             with cgutils.for_range_slice(builder, whole(0), values[4], whole(STRIDE)) as (first, _):
                 for place, part in enumerate(parts[group : group + _SUMS_AT_ONCE], group):
-                    signal = builder.load(builder.gep(given, [builder.add(first, whole(place))]))
-                    signal = vectors.spread(builder, signal, BLOCK)
+                    activation = builder.load(
+                        builder.gep(given, [builder.add(first, whole(place))])
+                    )
+                    activation = vectors.spread(builder, activation, BLOCK)
                     row = load_row(builder.add(first, whole(place + 1)))
-                    total = builder.call(multiply_add, [signal, row, builder.load(part)])
+                    total = builder.call(multiply_add, [activation, row, builder.load(part)])
                     builder.store(total, part)
         a, b, c, d = map(builder.load, parts)
         sums = builder.fadd(builder.fadd(a, b), builder.fadd(c, d))
@@ -98,20 +115,20 @@ def _vector_block(
         builder.store(builder.select(values[6], _hardswish(builder, sums), sums), out, align=4)
 
     whole = types.intp
-    return types.void(weights, whole, signals, whole, whole, whole, types.boolean), emit
+    return types.void(weights, whole, activations, whole, whole, whole, types.boolean), emit
 
 
 _block = _plain_block if INTERPRETED else _vector_block
 
 
 @shared
-def run(weights: Array, widths: Array, signals: Array) -> int:
-    """Feed the first `widths[0]` signals through the layers. Returns where the outputs start."""
-    at, source, target = 0, 0, FIRST_HIDDEN
+def run(weights: Array, widths: Array, activations: Array) -> int:
+    """Feed the first `widths[0]` activations through the layers. Returns the outputs' offset."""
+    offset, source, target = 0, 0, FIRST_HIDDEN
     for layer in range(1, len(widths)):
         inputs, is_hidden = widths[layer - 1], layer < len(widths) - 1
         for block in range(0, widths[layer], BLOCK):
-            _block(weights, at, signals, source, inputs, target + block, is_hidden)
-            at += inputs + 1
+            _block(weights, offset, activations, source, inputs, target + block, is_hidden)
+            offset += inputs + 1
         source, target = target, target + widths[layer]
     return source

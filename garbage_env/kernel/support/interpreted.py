@@ -41,7 +41,7 @@ def _as_compiled(value: Any) -> Any:
         return _AsCompiled(value)
     if isinstance(value, np.signedinteger | np.bool_):
         return value.item()
-    if isinstance(value, tuple):  # A named one, such as a guide.
+    if isinstance(value, tuple):  # A named one, such as a value function.
         return type(value)(*map(_as_compiled, value))
     return value
 

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
 
 from garbage_env.kernel.support import interpreted
 from garbage_env.kernel.support.watching import CompileWatch
@@ -45,11 +44,6 @@ def shared(function: Function) -> Function:
     """Like `inner`, for a large function with many callers, which share one copy of its code."""
     _compiler.allow(function, _OPTIONS | {"forceinline": False})  # Else Numba takes its caller's.
     return function
-
-
-def inner_sums(function: Function) -> Function:
-    """Like `inner`, but its loops and sums may be reordered into vector instructions."""
-    return register_jitable(fastmath=True, **_OPTIONS)(function)
 
 
 def by_first_argument(versions: dict[type, Callable[..., Any]]) -> Callable[..., Any]:

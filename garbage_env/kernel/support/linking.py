@@ -42,7 +42,7 @@ class Whole(Part):
         """Numba's own come last: they give only the functions that have been asked for."""
         found = list(self.callees)
         for library in found:
-            found += [one for one in getattr(library, "callees", ()) if one not in found]
+            found += [callee for callee in getattr(library, "callees", ()) if callee not in found]
         return sorted(found, key=lambda library: not isinstance(library, Part))
 
     def _get_module_for_linking(self) -> Any:

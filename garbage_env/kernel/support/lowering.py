@@ -23,18 +23,20 @@ class Lower(lowering.Lower):
         if (
             self.context.enable_boundscheck
             or not (isinstance(kind, types.Array) and kind.layout == "C" and kind.aligned)
-            or [isinstance(one, types.Integer) for one in kinds] != [True] * kind.ndim
+            or [isinstance(part, types.Integer) for part in kinds] != [True] * kind.ndim
         ):
             return None
         array, index, offset = self.loadvar(array.name), self.loadvar(index.name), None
         for axis, its_kind in enumerate(kinds):
-            at = builder.extract_value(index, axis) if is_tuple else index
-            at = self.context.cast(builder, at, its_kind, types.intp)
+            position = builder.extract_value(index, axis) if is_tuple else index
+            position = self.context.cast(builder, position, its_kind, types.intp)
             length = self._field(array, kind, "shape", axis)
             if its_kind.signed:
-                from_the_end = builder.icmp_signed("<", at, at.type(0))
-                at = builder.select(from_the_end, builder.add(at, length), at)
-            offset = at if offset is None else builder.add(builder.mul(offset, length), at)
+                from_the_end = builder.icmp_signed("<", position, position.type(0))
+                position = builder.select(from_the_end, builder.add(position, length), position)
+            offset = (
+                position if offset is None else builder.add(builder.mul(offset, length), position)
+            )
         return builder.gep(self._field(array, kind, "data"), [offset])
 
     def lower_getitem(

@@ -8,7 +8,7 @@ from garbage_env.kernel.support import linking
 from garbage_env.kernel.support.lowering import Lower
 
 
-class _Remembering(typing.Context):
+class _CachingContext(typing.Context):
     """Numba's context for types, which works out each kind of call once."""
 
     def __init__(self, context: Any) -> None:
@@ -50,10 +50,10 @@ class InnerCompiler(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         self.state.library = self.library_class(self.state.targetctx.codegen(), "kernel")
         self.state.library.enable_object_caching()
-        self.state.typingctx = _Remembering(self.state.typingctx)
+        self.state.typingctx = _CachingContext(self.state.typingctx)
         pipeline = compiler_machinery.PassManager("kernel")
-        for one in _PASSES:
-            pipeline.add_pass(one)
+        for compiler_pass in _PASSES:
+            pipeline.add_pass(compiler_pass)
         pipeline.finalize()
         return [pipeline]
 

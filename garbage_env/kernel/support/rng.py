@@ -1,7 +1,7 @@
 """Counter-based random numbers: a value is a pure function of a key and a position.
 
 Keys form a tree (seed, match, round, reshuffle), so a deal never depends on earlier play, on the
-other games of a batch or on the number of threads. The mixer is SplitMix64.
+other games of a batch or on the number of threads. The hash is SplitMix64.
 """
 
 from typing import Any, TypeAlias

@@ -12,9 +12,9 @@ from numba.core import event
 from garbage_env import notices
 
 
-def _name_if_ours(heard: Any) -> str | None:
+def _name_if_ours(compile_event: Any) -> str | None:
     # Listeners hear of all Numba code in the process, and some has no function or module.
-    function: Any = getattr((heard.data or {}).get("dispatcher"), "py_func", None)
+    function: Any = getattr((compile_event.data or {}).get("dispatcher"), "py_func", None)
     module = str(getattr(function, "__module__", ""))
     if not module.startswith("garbage_env.kernel."):
         return None

@@ -1,201 +1,205 @@
-"""What a prospect is worth under any rules, by the fitted networks.
+"""Plays an action, on copies of a game, up to the afterstate that it leads to.
 
-The value network gives the *odds* of the round: who finishes first, and who follows in a last
-turn. What the rules have already settled is not left to it. The odds, and each seat's chance
-before the next round, make the chances of the match.
+On the way each player chooses what is best for them. A function returns its evaluation's row.
 """
 
-import math
-from typing import NamedTuple
-
-import numpy as np
-
-from garbage_env.kernel.engine import turns
+from garbage_env.kernel.engine import deck, turns
 from garbage_env.kernel.layout import (
     CARD_KINDS,
-    MAX_PLAYERS,
+    DRAW,
+    DRAWING,
+    FIRST_SLOT,
+    NO_CARD,
     NOBODY,
     NUMBER_BITS,
-    OVER,
-    ROUND_OVER,
+    SLOTS,
+    STOCK_POOL,
+    TAKE,
+    WILD,
     Array,
     Record,
     wide,
 )
-from garbage_env.kernel.support import bits, dense
-from garbage_env.kernel.support.jit import inner, shared
-from garbage_env.kernel.values import features, unseen
-from garbage_env.kernel.values.features import TRAITS, Duels, seat_at
-from garbage_env.kernel.values.positions import DIGITS, sizes_index
+from garbage_env.kernel.support import bits, rng
+from garbage_env.kernel.support.copying import copy_record
+from garbage_env.kernel.support.jit import entry, inner, shared
+from garbage_env.kernel.values import unseen
+from garbage_env.kernel.values.neural import NeuralValueFunction, evaluate
+from garbage_env.kernel.values.positions import DIGITS
 
-# The value network's outputs: for each place, its log-odds of finishing first and then those of
-# each later seat to follow it; and the logarithm of the error in the mover's chance.
-ERROR = MAX_PLAYERS * MAX_PLAYERS
-# That output learns from one card ahead, and so misses a bias that the next positions share.
-_LEAST_ERROR = 1e-3
-# In rare positions it runs away, up to the whole stake. Play-outs there show this much at most.
-_MOST_ERROR = 0.08
-OPEN = -1.0  # In place of a chance that the rules have not settled.
-
-VERDICT = np.dtype(
-    [
-        ("chances", np.float64, MAX_PLAYERS),  # Of winning the match, by seat.
-        ("errors", np.float64, MAX_PLAYERS),  # Their standard errors.
-        # [seat, 0]: it finishes first. [seat, k]: that, and the k-th seat after it follows.
-        ("odds", np.float64, (MAX_PLAYERS, MAX_PLAYERS)),
-    ]
-)
-WORK = np.dtype(
-    [
-        ("known", np.float64, (MAX_PLAYERS, MAX_PLAYERS)),  # Like the outputs, as chances.
-        ("shares", np.float64, MAX_PLAYERS),
-        ("stakes", np.float64, MAX_PLAYERS),
-        ("former_stakes", np.float64, MAX_PLAYERS),
-        ("worst", np.float64, MAX_PLAYERS),
-        ("best", np.float64, MAX_PLAYERS),
-        ("verdicts", np.int64),  # How many are in use.
-    ]
-)
-
-
-def prices_for(players: int, last_turn: bool) -> int:
-    """How many of the luck network's outputs are needed, in whole blocks."""
-    return dense.BLOCK * math.ceil((players - 1 + players * last_turn) * TRAITS / dense.BLOCK)
-
-
-class Network(NamedTuple):
-    weights: Array
-    widths: Array
-
-
-class FittedGuide(NamedTuple):
-    """The last four are scratch space, so a guide serves one thread."""
-
-    duels: Duels
-    value: Network
-    luck: Network
-    before_round: Array  # Match chances, by sizes, starter and seat.
-    work: Array  # One WORK record.
-    verdicts: Array
-    games: Array
-    signals: Array
+# The value function's scratch games, by what is tried on them.
+_AFTERSTATE, _NUMBER, _DISCARD, GAMES = range(4)
+EVALUATIONS = 2 * SLOTS  # More than one action can need.
+_ONE_TAKE_IN = 16
 
 
 @inner
-def seat_after(game: Record, seat: int, steps: int) -> int:
-    return seat + steps - game.rules.players * (seat + steps >= game.rules.players)
+def _copy(value_fn: NeuralValueFunction, game: Record, purpose: int) -> Record:
+    copy_record(game, value_fn.games[purpose])
+    return value_fn.games[purpose]
 
 
 @inner
-def _surely_finishes(game: Record, drawing: bool) -> bool:
-    """Whether the mover has finished, or is one card short and can get no other."""
-    seat = game.to_move
-    enough, short = wide(game.accepts[seat]), bits.count(wide(game.face_down[seat]))
-    if features.needs_numbers(game, seat):
-        enough &= NUMBER_BITS
-        short = bits.count(enough)
-    if short != 1:
-        return short == 0
-    others = 0
+def _better(value_fn: NeuralValueFunction, seat: int, row: int, other: int) -> int:
+    evaluations = value_fn.evaluations
+    return other if evaluations[other].chances[seat] > evaluations[row].chances[seat] else row
+
+
+@shared
+def _drawing(value_fn: NeuralValueFunction, game: Record) -> int:
+    if deck.stock_is_empty(game):
+        reshuffled = _copy(value_fn, game, _AFTERSTATE)
+        unseen.count_reshuffle(game, reshuffled)
+        game = reshuffled
+    return evaluate(value_fn, game, True)
+
+
+@shared
+def _with_wild(value_fn: NeuralValueFunction, game: Record, slots: int) -> int:
+    """The mover puts a wild on the best of these face-down slots."""
+    best = NOBODY
+    while slots:
+        after = _copy(value_fn, game, _AFTERSTATE)
+        turns.fill_slot(after, bits.lowest(slots), WILD)
+        row = evaluate(value_fn, after, False)
+        best = row if best == NOBODY else _better(value_fn, game.to_move, best, row)
+        slots &= 0 if game.rules.wilds_bounce else slots - 1  # Then one slot stands for all.
+    return best
+
+
+@shared
+def _playing(value_fn: NeuralValueFunction, game: Record, card: int) -> int:
+    """The mover holds a playable card."""
+    mover = game.to_move
+    if card == WILD:
+        return _with_wild(value_fn, game, wide(game.face_down[mover]))
+    after = _copy(value_fn, game, _NUMBER)
+    turns.fill_slot(after, card, card)
+    if game.face_down[mover] >> card & 1:
+        return evaluate(value_fn, after, False)
+    if after.face_down[mover]:
+        return _with_wild(value_fn, after, wide(after.face_down[mover]))
+    after.top = WILD  # The wild that bounced has no slot left.
+    turns.end_turn(after)
+    if after.phase != DRAWING:
+        return evaluate(value_fn, after, False)
+    row, slots = _drawing(value_fn, after), wide(after.face_down[after.to_move])
+    return (
+        _better(value_fn, after.to_move, row, _with_wild(value_fn, after, slots)) if slots else row
+    )
+
+
+@inner
+def after_action(value_fn: NeuralValueFunction, game: Record, action: int) -> int:
+    value_fn.work[0].evaluations = 0
+    if action == DRAW:
+        return _drawing(value_fn, game)
+    if action == TAKE:
+        return _playing(value_fn, game, game.top)
+    return _with_wild(value_fn, game, 1 << action - FIRST_SLOT)
+
+
+@inner
+def action_chances(value_fn: NeuralValueFunction, game: Record, action: int, out: Array) -> float:
+    evaluation = value_fn.evaluations[after_action(value_fn, game, action)]
+    for seat in range(game.rules.players):
+        out[seat] = evaluation.chances[seat]
+    return evaluation.errors[game.to_move]
+
+
+@inner
+def _could_starve_next(game: Record) -> bool:
+    """Whether a mover who is far behind could keep this number from a player who is nearly done."""
+    mine = game.accepts[game.to_move] & NUMBER_BITS
+    theirs = game.accepts[turns.next_seat(game.rules.players, game.to_move)] & NUMBER_BITS
+    return theirs >> game.top & 1 == 1 and bits.count(theirs) <= min(3, bits.count(mine) - 2)
+
+
+@inner
+def _is_plain_take(game: Record, action: int) -> bool:
+    """Whether this takes a number, where that is seldom wrong and then costs little.
+
+    Until a reshuffle, the card that a take turns is as good as a drawn one, so the number is free.
+    """
+    if action != TAKE or game.top == WILD or game.reshuffles or deck.stock_is_empty(game):
+        return False
+    playable = unseen_cards = 0
     for card in range(CARD_KINDS):
-        others |= game.pools[unseen.next_pool(game, drawing), card] * (~enough >> card & 1)
-    return others == 0
+        unseen_cards += game.pools[STOCK_POOL, card]
+        playable += game.pools[STOCK_POOL, card] * turns.is_playable(game, card)
+    return 3 * playable <= 2 * unseen_cards and not _could_starve_next(game)
 
 
 @inner
-def _settle(game: Record, drawing: bool, known: Array) -> bool:
-    """Fill in what the rules have settled. Returns whether any of it is `OPEN`."""
-    players, is_over = game.rules.players, game.phase in (OVER, ROUND_OVER)
-    is_sure = not is_over and _surely_finishes(game, drawing)
-    first = game.to_move if is_sure and game.finisher == NOBODY else wide(game.finisher)
-    is_open = first == NOBODY
-    for place in range(players):
-        seat = seat_at(game, place)
-        known[place, 0] = OPEN if first == NOBODY else seat == first
-        goes_on = first in (NOBODY, seat) and features.gives_last_turns(game, seat)
-        for steps in range(1, players):
-            follower, chance = seat_after(game, seat, steps), OPEN if goes_on else 0.0
-            if goes_on and seat == game.finisher:
-                if game.accepts[follower] == 0 or (is_sure and follower == game.to_move):
-                    chance, goes_on = 1.0, features.gives_last_turns(game, follower)
-                elif is_over or place + steps < players:  # Its last turn is past.
-                    chance = 0.0
-            known[place, steps] = chance
-            is_open |= chance == OPEN
-    return is_open
-
-
-@inner
-def _fill_odds(game: Record, work: Record, signals: Array, outputs: int, odds: Array) -> None:
-    players, total = game.rules.players, 0.0
-    for place in range(players):
-        work.shares[place] = work.known[place, 0]
-        if work.known[place, 0] == OPEN:
-            duel = signals[features.OF_TABLE + place * features.PER_PLACE + features.DUEL]
-            log_odds = (
-                signals[outputs + place * MAX_PLAYERS] - (place > 0) * duel / features.DUEL_SCALE
-            )
-            work.shares[place] = math.exp(min(max(log_odds, -60.0), 60.0))
-        total += work.shares[place]
-    for place in range(players):
-        seat = seat_at(game, place)
-        odds[seat, 0] = work.shares[place] / total
-        for steps in range(1, players):
-            follows = work.known[place, steps]
-            if follows == OPEN:
-                follows = 1 / (
-                    1 + math.exp(min(-signals[outputs + place * MAX_PLAYERS + steps], 60.0))
-                )
-            odds[seat, steps] = odds[seat, 0] * follows
+def regret_weight(value_fn: NeuralValueFunction, game: Record, action: int) -> int:
+    """Most choices are plain takes, so a random sample stands for them all, without bias."""
+    if not _is_plain_take(game, action):
+        return 1
+    key = rng.branch(game.match_key, rng.SAMPLE_BRANCH)
+    return _ONE_TAKE_IN * (rng.below(key, wide(game.steps), _ONE_TAKE_IN) == 0)
 
 
 @shared
-def find_stakes(before_round: Array, game: Record, first: int, followers: int, out: Array) -> None:
-    """Each seat's chance once `first` has finished, and the seats a set of steps after it."""
-    rules, index, winner = game.rules, sizes_index(game), NOBODY
-    for steps in range(rules.players):
-        seat = seat_after(game, first, steps)
-        if winner == NOBODY and (followers << 1 | 1) >> steps & 1:
-            index -= DIGITS[seat]
-            winner = seat if turns.ends_match(rules.single_round, game.sizes[seat]) else NOBODY
-    starter = turns.next_starter(rules.next_starter, rules.players, game.starter, first)
-    for seat in range(rules.players):
-        out[seat] = before_round[index, starter, seat] if winner == NOBODY else seat == winner
+def _starting_turn(value_fn: NeuralValueFunction, game: Record) -> int:
+    value_fn.work[0].evaluations = 0
+    if game.phase != DRAWING:
+        return evaluate(value_fn, game, False)
+    row = _drawing(value_fn, game)
+    if turns.legal_actions(game) >> TAKE & 1:
+        return _better(value_fn, game.to_move, row, _playing(value_fn, game, game.top))
+    return row
 
 
 @inner
-def _fill_chances(guide: FittedGuide, game: Record, error: float, verdict: Record) -> None:
-    players, work = game.rules.players, guide.work[0]
-    for seat in range(players):
-        verdict.chances[seat], work.worst[seat], work.best[seat] = 0.0, 1.0, 0.0
-    for first in range(players):
-        odds = verdict.odds[first]
-        for followers in range(1 << (players - 1) * game.rules.last_turn):
-            chance = odds[0]
-            for steps in range(1, players if odds[0] > 0 and game.rules.last_turn else 0):
-                follows = odds[steps] / odds[0]
-                chance *= follows if followers >> (steps - 1) & 1 else 1 - follows
-            if chance > 0:
-                find_stakes(guide.before_round, game, first, followers, work.stakes)
-                for seat in range(players):
-                    verdict.chances[seat] += chance * work.stakes[seat]
-                    work.worst[seat] = min(work.worst[seat], work.stakes[seat])
-                    work.best[seat] = max(work.best[seat], work.stakes[seat])
-    for seat in range(players):  # Rounding must not blur a certain win or loss.
-        verdict.chances[seat] = min(max(verdict.chances[seat], work.worst[seat]), work.best[seat])
-        verdict.errors[seat] = error * (work.best[seat] - work.worst[seat])
+def holding(value_fn: NeuralValueFunction, game: Record, card: int) -> int:
+    """The mover has just seen this card, which the counts no longer include."""
+    value_fn.work[0].evaluations = 0
+    if turns.is_playable(game, card):
+        return _playing(value_fn, game, card)
+    after = _copy(value_fn, game, _DISCARD)
+    after.top = card
+    turns.end_turn(after)
+    return _starting_turn(value_fn, after)
 
 
-@shared
-def judge(guide: FittedGuide, game: Record, drawing: bool) -> int:
-    """Add a verdict on a prospect, or on a round that is over. Returns its row."""
-    work, outputs, error = guide.work[0], 0, 0.0
-    verdict = guide.verdicts[work.verdicts]
-    if _settle(game, drawing, work.known):
-        features.describe(guide.duels, game, drawing, guide.signals)
-        outputs = dense.run(guide.value.weights, guide.value.widths, guide.signals)
-        error = min(max(math.exp(guide.signals[outputs + ERROR]), _LEAST_ERROR), _MOST_ERROR)
-    _fill_odds(game, work, guide.signals, outputs, verdict.odds)
-    _fill_chances(guide, game, error, verdict)
-    work.verdicts += 1
-    return work.verdicts - 1
+@inner
+def _deal_face_down(game: Record, index: int) -> None:
+    """The public side of a deal, before any opening discard."""
+    game.stock_at, game.top, game.finisher, game.phase = 0, NO_CARD, NOBODY, DRAWING
+    game.starter = game.to_move = 0
+    for card in range(CARD_KINDS):
+        game.pools[STOCK_POOL, card] = game.rules.deck[card]
+    for seat in range(game.rules.players):
+        game.sizes[seat] = index // DIGITS[seat] % SLOTS + 1
+        game.face_down[seat] = (1 << game.sizes[seat]) - 1
+        game.stock_at += game.sizes[seat]
+        turns.update_accepts(game, seat)
+
+
+@inner
+def _add_to_rotations(
+    game: Record, index: int, chances: Array, weight: float, table: Array
+) -> None:
+    """Add seat 0's round to `table`, and the same round with each other seat starting."""
+    players = game.rules.players
+    for starter in range(players):
+        for place in range(players):
+            table[index, starter, (starter + place) % players] += weight * chances[place]
+        last = DIGITS[players - 1]
+        index = index % last * SLOTS + index // last
+
+
+@entry
+def fill_before_round(value_fn: NeuralValueFunction, games: Array, ordered: Array) -> None:
+    """Fill in the chances before each round. `ordered` has the sizes, by their sum."""
+    game, rules = games[0], games[0].rules
+    for index in ordered:
+        _deal_face_down(game, index)
+        for card in range(CARD_KINDS if rules.opening_discard else 1):
+            weight = rules.deck[card] / rules.cards if rules.opening_discard else 1.0
+            if weight:
+                game.top = card if rules.opening_discard else NO_CARD
+                unseen.put_back(game, card, True, -rules.opening_discard)
+                evaluation = value_fn.evaluations[_starting_turn(value_fn, game)]
+                unseen.put_back(game, card, True, wide(rules.opening_discard))
+                _add_to_rotations(game, index, evaluation.chances, weight, value_fn.before_round)

@@ -1,4 +1,4 @@
-"""Describes a prospect to the networks: a position whose mover is about to see a card.
+"""Describes an afterstate to the networks: a position whose mover is about to see a card.
 
 Numbers are interchangeable, so each is described by its counts, and the descriptions are summed
 over those that a seat needs. Seats are listed by *place*, from the mover's. A change here needs
@@ -35,7 +35,7 @@ DUEL_SCALE = 0.5
 
 LOG_ODDS = positions.COLUMNS  # A duel's extra column: those of its unseen card.
 
-TRAITS = vectors.LANES  # What tells one card from another, for the luck network.
+CARD_FEATURES = vectors.LANES  # What tells one card from another, for the luck network.
 
 _ENDLESS = 1000.0  # An endless deck is described as this many decks.
 
@@ -52,9 +52,13 @@ def inputs_for(players: int) -> int:
 
 
 @inner
+def seat_after(game: Record, seat: int, steps: int) -> int:
+    return seat + steps - game.rules.players * (seat + steps >= game.rules.players)
+
+
+@inner
 def seat_at(game: Record, place: int) -> int:
-    seat = game.to_move + place
-    return seat - game.rules.players * (seat >= game.rules.players)
+    return seat_after(game, game.to_move, place)
 
 
 @inner
@@ -72,14 +76,8 @@ def gives_last_turns(game: Record, seat: int) -> bool:
 def duel_with(duels: Duels, game: Record, seat: int) -> int:
     """The row of the mover's chances, were this seat its only opponent and the deck endless."""
     mover = game.to_move
-    at = positions.from_sets(
-        wide(game.accepts[mover]),
-        wide(game.accepts[seat]),
-        bits.count(wide(game.face_down[mover])),
-        bits.count(wide(game.face_down[seat])),
-    )
     first = duels.first_rows[int(needs_numbers(game, mover)), int(needs_numbers(game, seat))]
-    return first + positions.row_of(at)
+    return first + positions.row_against(game, seat)
 
 
 @inner
@@ -89,7 +87,7 @@ def _needed_at(game: Record, place: int) -> Vector:
 
 
 class Cards(NamedTuple):
-    """What a prospect holds for each kind of card."""
+    """What an afterstate holds for each kind of card."""
 
     in_stock: Vector  # Unseen copies in the stock's pool.
     plenty: Vector  # From -1 for a card that is gone, through 0 for its even share, towards 1.
@@ -112,9 +110,9 @@ def _gains(game: Record, duel: Array) -> Vector:
 
 @inner
 def _describe_place(duels: Duels, game: Record, place: int, out: Array) -> None:
-    seat, at = unsigned(seat_at(game, place)), OF_TABLE + place * PER_PLACE
+    seat, start = unsigned(seat_at(game, place)), OF_TABLE + place * PER_PLACE
     face_down = bits.count(wide(game.face_down[seat]))
-    own = out[at : at + OF_PLACE]
+    own = out[start : start + OF_PLACE]
     own[0] = face_down * 0.25
     own[1] = face_down == 0
     own[2] = face_down == 1
@@ -177,7 +175,7 @@ def _not_face_up(game: Record) -> Vector:
 
 @shared
 def describe(duels: Duels, game: Record, drawing: bool, out: Array) -> Cards:
-    """Write a prospect's inputs."""
+    """Write an afterstate's inputs."""
     rules, is_reshuffled = game.rules, game.reshuffles > 0
     decks, per_deck = _ENDLESS if rules.endless_deck else 1.0, 1 / rules.cards
     duel = duels.chances[unsigned(duel_with(duels, game, seat_at(game, 1)))]
@@ -207,8 +205,8 @@ def describe(duels: Duels, game: Record, drawing: bool, out: Array) -> Cards:
     for_mover = cards.chance * _needed_at(game, 0)
     for_next = (cards.chance - for_mover) * _needed_at(game, 1)
     coming = totals((cards.chance * cards.gain, for_mover, for_next, cards.chance))
-    doubt = 4 * duel[UNSEEN] * (1 - duel[UNSEEN])
-    out[OF_TABLE + DUEL] = 10 * (duel[DEAD] + coming[0] - duel[UNSEEN]) / (doubt + 0.1)
+    variance = 4 * duel[UNSEEN] * (1 - duel[UNSEEN])
+    out[OF_TABLE + DUEL] = 10 * (duel[DEAD] + coming[0] - duel[UNSEEN]) / (variance + 0.1)
     left = rules.cards * _ENDLESS if rules.endless_deck else rules.cards - game.stock_at
     out[0] = drawing
     out[1] = is_reshuffled
@@ -224,14 +222,14 @@ def describe(duels: Duels, game: Record, drawing: bool, out: Array) -> Cards:
     out[11] = 2 * coming[1]
     out[12] = 3 * coming[2]
     out[13] = 4 * duel[UNSEEN] - 2
-    out[14] = 2 * doubt
+    out[14] = 2 * variance
     out[15] = 2 * sizes[1] * per_deck
     return cards
 
 
 @inner
-def traits(game: Record, cards: Cards, weight: Vector) -> tuple[Vector, ...]:
-    """The `TRAITS` of each kind of card, times its weight."""
+def card_features(game: Record, cards: Cards, weight: Vector) -> tuple[Vector, ...]:
+    """The `CARD_FEATURES` of each kind of card, times its weight."""
     mine, theirs = _needed_at(game, 0), _needed_at(game, 1)
     mover_plays, next_plays = weight * mine, weight * (theirs - theirs * mine)
     # Those who need a card that goes to someone else.

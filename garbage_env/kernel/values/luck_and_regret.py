@@ -1,4 +1,7 @@
-"""Splits a match's result into the luck of each card and the regret of each choice."""
+"""Splits a match's result into the luck of each card and the regret of each choice.
+
+The luck averages zero, so subtracting it is a control variate for the result.
+"""
 
 import math
 
@@ -19,14 +22,15 @@ from garbage_env.kernel.layout import (
 )
 from garbage_env.kernel.support import bits
 from garbage_env.kernel.support.jit import entry, inner, shared
-from garbage_env.kernel.values import card_luck, lookup, unseen
-from garbage_env.kernel.values.lookup import TIE, Guide
+from garbage_env.kernel.values import card_luck, unseen, value_functions
+from garbage_env.kernel.values.lookahead import Lookahead
+from garbage_env.kernel.values.value_functions import TIE, ValueFunction
 
 PASSES_NUMBER, TAKES_NUMBER, PASSES_WILD, TAKES_WILD, MISPLACES_WILD, CLOSE_CALL = range(6)
 MISTAKE_KINDS = 6
 _STANDARD_ERRORS = 2  # With one, choices that play-outs show to be ties were called mistakes.
 
-# The actions of one position, weighed. Only the legal ones are filled in.
+# The actions of one position, evaluated. Only the legal ones are filled in.
 CHOICE = np.dtype(
     [
         ("chances", np.float64, (ACTIONS, MAX_PLAYERS)),  # Each seat's, after each action.
@@ -36,31 +40,34 @@ CHOICE = np.dtype(
         ("mover", np.int64),
     ]
 )
-GRADE = np.dtype(
+# What one match has come to so far, by seat.
+TOTALS = np.dtype(
     [
         ("luck", np.float64, MAX_PLAYERS),
         ("gifts", np.float64, MAX_PLAYERS),  # What the other seats' regret gave this one.
         ("regret", np.float64, (MAX_PLAYERS, MISTAKE_KINDS)),
         ("mistakes", np.int64, (MAX_PLAYERS, MISTAKE_KINDS)),
-        ("worths", card_luck.WORTHS),
+        ("cache", card_luck.CACHE),
     ]
 )
 
 
 @inner
-def slots_are_alike(game: Record, legal: int) -> bool:
+def _slots_are_alike(game: Record, legal: int) -> bool:
     return game.rules.wilds_bounce and legal >> FIRST_SLOT != 0
 
 
 @shared
-def weigh(guide: Guide, game: Record, legal: int, choice: Record) -> None:
+def evaluate_actions(
+    value_fn: ValueFunction | Lookahead, game: Record, legal: int, choice: Record
+) -> None:
     """Fill in a choice among these actions. Of equals, the best is the first."""
     choice.legal, choice.best, choice.mover = legal, bits.lowest(legal), game.to_move
     while legal:
         action = bits.lowest(legal)
         legal &= legal - 1
         chances = choice.chances[action]
-        choice.errors[action] = lookup.action_chances(guide, game, action, chances)
+        choice.errors[action] = value_functions.action_chances(value_fn, game, action, chances)
         if chances[game.to_move] > choice.chances[choice.best, game.to_move] + TIE:
             choice.best = action
 
@@ -81,79 +88,88 @@ def is_beyond_doubt(cost: float, error: float, error_of_best: float) -> bool:
 
 
 @inner
-def add_regret(guide: Guide, game: Record, action: int, choice: Record, grade: Record) -> None:
+def add_regret(
+    value_fn: ValueFunction, game: Record, action: int, choice: Record, totals: Record
+) -> None:
     """Charge the mover for a legal action that is about to be played."""
     legal, mover = turns.legal_actions(game), game.to_move
-    if legal == 1 << action or slots_are_alike(game, legal):
+    if legal == 1 << action or _slots_are_alike(game, legal):
         return
-    times = lookup.times_counted(guide, game, action)
-    if times == 0:
+    weight = value_functions.regret_weight(value_fn, game, action)
+    if weight == 0:
         return
-    weigh(guide, game, legal, choice)
+    evaluate_actions(value_fn, game, legal, choice)
     best, chosen = choice.chances[choice.best], choice.chances[action]
     cost = best[mover] - chosen[mover]
     if cost > TIE:
         is_mistake = is_beyond_doubt(cost, choice.errors[action], choice.errors[choice.best])
         kind = mistake_kind(game.top, action) if is_mistake else CLOSE_CALL
-        grade.regret[mover, kind] += times * cost
-        grade.mistakes[mover, kind] += times
+        totals.regret[mover, kind] += weight * cost
+        totals.mistakes[mover, kind] += weight
         for seat in range(game.rules.players):
-            grade.gifts[seat] += times * (chosen[seat] - best[seat]) * (seat != mover)
+            totals.gifts[seat] += weight * (chosen[seat] - best[seat]) * (seat != mover)
 
 
 @shared
-def _add_opening_luck(guide: Guide, game: Record, choice: Record, luck: Array) -> None:
-    got = game.top
-    unseen.put_back(game, got, True, 1)
+def _add_opening_luck(value_fn: ValueFunction, game: Record, choice: Record, luck: Array) -> None:
+    opening = game.top
+    unseen.put_back(game, opening, True, 1)
     for card in range(CARD_KINDS):
         if game.rules.deck[card]:
             game.top = card
             unseen.put_back(game, card, True, -1)
-            weigh(guide, game, turns.legal_actions(game), choice)
+            evaluate_actions(value_fn, game, turns.legal_actions(game), choice)
             unseen.put_back(game, card, True, 1)
-            weight = (card == got) - game.rules.deck[card] / game.rules.cards
+            weight = (card == opening) - game.rules.deck[card] / game.rules.cards
             for seat in range(game.rules.players):
                 luck[seat] += weight * choice.chances[choice.best, seat]
-    game.top = got
-    unseen.put_back(game, got, True, -1)
+    game.top = opening
+    unseen.put_back(game, opening, True, -1)
 
 
 @inner
 def play(
-    guide: Guide, game: Record, pile: Array, action: int, choice: Record, grade: Record
+    value_fn: ValueFunction, game: Record, pile: Array, action: int, choice: Record, totals: Record
 ) -> None:
-    """`turns.play`, graded. `choice` is scratch space."""
-    add_regret(guide, game, action, choice, grade)
+    """`turns.play`, adding to the match's totals. `choice` is scratch space."""
+    add_regret(value_fn, game, action, choice, totals)
     while action != NO_ACTION or turns.is_mid_step(game):
         source = moves.make(game, pile, action)
         if source == moves.OPENING_DISCARD:
-            _add_opening_luck(guide, game, choice, grade.luck)
+            _add_opening_luck(value_fn, game, choice, totals.luck)
         elif source != moves.NOTHING_NEW:
-            lookup.add_luck(guide, game, action == DRAW, grade.worths, grade.luck)
+            value_functions.add_luck(value_fn, game, action == DRAW, totals.cache, totals.luck)
         action = NO_ACTION
 
 
 @entry
-def add_first_luck(guide: Guide, choices: Array, games: Array, grades: Array) -> None:
+def add_first_luck(value_fn: ValueFunction, choices: Array, games: Array, totals: Array) -> None:
     """Credit the opening discard of games that were just dealt."""
     for row in range(len(games)):
-        _add_opening_luck(guide, games[row], choices[0], grades[row].luck)
+        _add_opening_luck(value_fn, games[row], choices[0], totals[row].luck)
 
 
 @entry
-def weigh_observed(guide: Guide, scratch: Array, observations: Array, choices: Array) -> None:
-    """Weigh the mover's actions in each observation. `scratch` is one game."""
+def evaluate_observations(
+    value_fn: ValueFunction, scratch: Array, observations: Array, choices: Array
+) -> None:
+    """Evaluate the mover's actions in each observation. `scratch` is one game."""
     game = scratch[0]
     for row in range(len(choices)):
         observation.read(observations[row], game)
         legal = turns.legal_actions(game)
         if legal:
-            weigh(guide, game, legal, choices[row])
+            evaluate_actions(value_fn, game, legal, choices[row])
 
 
 @entry
 def best_actions(
-    guide: Guide, scratch: Array, choices: Array, observations: Array, masks: Array, out: Array
+    value_fn: ValueFunction | Lookahead,
+    scratch: Array,
+    choices: Array,
+    observations: Array,
+    masks: Array,
+    out: Array,
 ) -> None:
     """The best action that each mask offers. `scratch` is one game, and `choices` one choice."""
     game = scratch[0]
@@ -161,6 +177,6 @@ def best_actions(
         offered = observation.read_mask(masks[row])
         observation.read(observations[row], game)
         legal, out[row] = offered & turns.legal_actions(game), bits.lowest(offered)
-        if legal & (legal - 1) and not slots_are_alike(game, legal):
-            weigh(guide, game, legal, choices[0])
+        if legal & (legal - 1) and not _slots_are_alike(game, legal):
+            evaluate_actions(value_fn, game, legal, choices[0])
             out[row] = choices[0].best

@@ -55,9 +55,13 @@ POSITIONS, _FIRST_ROWS = _list_positions()
 
 
 @inner
-def row_of(at: Position) -> int:
-    first = wide(_FIRST_ROWS[at.own, at.shared, at.theirs])
-    return first + at.face_down * (at.shared + at.theirs + 1) + at.their_face_down
+def row_of(position: Position) -> int:
+    first = wide(_FIRST_ROWS[position.own, position.shared, position.theirs])
+    return (
+        first
+        + position.face_down * (position.shared + position.theirs + 1)
+        + position.their_face_down
+    )
 
 
 @inner
@@ -66,12 +70,13 @@ def from_row(counts: Array) -> Position:
 
 
 @inner
-def from_sets(mine: int, others: int, face_down: int, their_face_down: int) -> Position:
-    """A position from the sets of cards that two players can play."""
-    mine, others = mine & NUMBER_BITS, others & NUMBER_BITS
+def row_against(game: Record, seat: int) -> int:
+    """The row of the mover's position against this seat."""
+    mine, others = game.accepts[game.to_move] & NUMBER_BITS, game.accepts[seat] & NUMBER_BITS
     shared = bits.count(mine & others)
     own, theirs = bits.count(mine) - shared, bits.count(others) - shared
-    return Position(own, shared, theirs, face_down, their_face_down)
+    face_down = bits.count(wide(game.face_down[game.to_move]))
+    return row_of(Position(own, shared, theirs, face_down, bits.count(wide(game.face_down[seat]))))
 
 
 DIGITS = SLOTS ** np.arange(MAX_PLAYERS)  # What each seat counts for in the index of the sizes.
@@ -87,8 +92,10 @@ def sizes_index(game: Record) -> int:
 
 
 @inner
-def swapped(at: Position) -> Position:
-    return Position(at.theirs, at.shared, at.own, at.their_face_down, at.face_down)
+def swapped(position: Position) -> Position:
+    return Position(
+        position.theirs, position.shared, position.own, position.their_face_down, position.face_down
+    )
 
 
 @inner
@@ -104,31 +111,37 @@ def kind_of(card: int, mine: int, others: int) -> int:
 
 
 @inner
-def has_finished(at: Position) -> bool:
-    return at.own + at.shared == 0
+def has_finished(position: Position) -> bool:
+    return position.own + position.shared == 0
 
 
 @inner
-def can_play(at: Position, kind: int) -> bool:
+def can_play(position: Position, kind: int) -> bool:
     if kind == WILD_KIND:
-        return at.face_down > 0
-    return (kind == OWN and at.own > 0) or (kind == SHARED and at.shared > 0)
+        return position.face_down > 0
+    return (kind == OWN and position.own > 0) or (kind == SHARED and position.shared > 0)
 
 
 @inner
-def chance_of(at: Position, kind: int, rules: Record) -> float:
+def chance_of(position: Position, kind: int, rules: Record) -> float:
     if kind == WILD_KIND:
         return rules.deck[WILD] / rules.cards
-    dead = SLOTS - at.own - at.shared - at.theirs
-    numbers = (dead, at.own, at.theirs, at.shared)[kind]
+    dead = SLOTS - position.own - position.shared - position.theirs
+    numbers = (dead, position.own, position.theirs, position.shared)[kind]
     return (numbers * rules.deck[0] + rules.deck[GARBAGE] * (kind == DEAD)) / rules.cards
 
 
 @inner
-def after_playing(at: Position, kind: int, needs_numbers: bool) -> Position:
+def after_playing(position: Position, kind: int, needs_numbers: bool) -> Position:
     """The position once a card of this kind is placed. A wild here is one that can bounce."""
-    face_down = max(at.face_down - 1, 0)
+    face_down = max(position.face_down - 1, 0)
     if face_down == 0 and not needs_numbers:
-        return Position(0, 0, at.theirs + at.shared, 0, at.their_face_down)
-    own, unshared = at.own - (kind == OWN), int(kind == SHARED)
-    return Position(own, at.shared - unshared, at.theirs + unshared, face_down, at.their_face_down)
+        return Position(0, 0, position.theirs + position.shared, 0, position.their_face_down)
+    own, unshared = position.own - (kind == OWN), int(kind == SHARED)
+    return Position(
+        own,
+        position.shared - unshared,
+        position.theirs + unshared,
+        face_down,
+        position.their_face_down,
+    )

@@ -27,61 +27,63 @@ class Side(NamedTuple):
 
 
 @inner
-def _value_of_playing(side: Side, at: Position, kind: int, wilds_bounce: bool) -> float:
+def _value_of_playing(side: Side, position: Position, kind: int, wilds_bounce: bool) -> float:
     if kind != WILD_KIND or wilds_bounce:
-        after = positions.row_of(positions.after_playing(at, kind, side.needs_numbers))
-        return side.chances[after, UNSEEN if at.face_down else WILD_KIND]
+        after = positions.row_of(positions.after_playing(position, kind, side.needs_numbers))
+        return side.chances[after, UNSEEN if position.face_down else WILD_KIND]
     best = 0.0  # A wild that stays put does a number's work.
     for number in (OWN, SHARED):
-        if positions.can_play(at, number):
-            after = positions.row_of(positions.after_playing(at, number, side.needs_numbers))
+        if positions.can_play(position, number):
+            after = positions.row_of(positions.after_playing(position, number, side.needs_numbers))
             best = max(best, side.chances[after, UNSEEN])
     return best
 
 
 @inner
-def _fill_plays(side: Side, at: Position, rules: Record) -> None:
+def _fill_plays(side: Side, position: Position, rules: Record) -> None:
     for kind in range(KINDS):
-        if positions.can_play(at, kind):
-            value = _value_of_playing(side, at, kind, rules.wilds_bounce)
-            side.chances[positions.row_of(at), kind] = value
+        if positions.can_play(position, kind):
+            value = _value_of_playing(side, position, kind, rules.wilds_bounce)
+            side.chances[positions.row_of(position), kind] = value
 
 
 @inner
-def _fill_discards(side: Side, other: Side, at: Position, rules: Record, draw: float) -> float:
+def _fill_discards(
+    side: Side, other: Side, position: Position, rules: Record, draw: float
+) -> float:
     """Fill in the rest of a row, if a draw is worth `draw` to the other. Returns its own draw."""
-    mine, opposite = side.chances[positions.row_of(at)], positions.swapped(at)
+    mine, opposite = side.chances[positions.row_of(position)], positions.swapped(position)
     theirs = other.chances[positions.row_of(opposite)]
     expected = 0.0
     for kind in range(KINDS):
-        if not positions.can_play(at, kind):
+        if not positions.can_play(position, kind):
             if positions.has_finished(opposite):
-                mine[kind] = side.follows if positions.has_finished(at) else side.loses
-            elif positions.has_finished(at) and not side.gives_last_turn:
+                mine[kind] = side.follows if positions.has_finished(position) else side.loses
+            elif positions.has_finished(position) and not side.gives_last_turn:
                 mine[kind] = side.wins
             elif positions.can_play(opposite, positions.swapped_kind(kind)):
                 mine[kind] = 1 - max(draw, theirs[positions.swapped_kind(kind)])
             else:
                 mine[kind] = 1 - draw
-        expected += positions.chance_of(at, kind, rules) * mine[kind]
+        expected += positions.chance_of(position, kind, rules) * mine[kind]
     mine[UNSEEN] = expected
     return expected
 
 
 @entry
-def solve_round(games: Array, ordered: Array, one: Side, other: Side) -> None:
+def solve_round(games: Array, ordered: Array, side: Side, other: Side) -> None:
     """Fill both sides' chances at `ordered`, which are sorted by how much is left to play."""
     rules = games[0].rules
     for counts in ordered:
-        at = positions.from_row(counts)
-        opposite = positions.swapped(at)
-        _fill_plays(one, at, rules)
+        position = positions.from_row(counts)
+        opposite = positions.swapped(position)
+        _fill_plays(side, position, rules)
         _fill_plays(other, opposite, rules)
         low, high = 0.0, 1.0
         for _ in range(_BISECTIONS):
             guess = (low + high) / 2
-            reply = _fill_discards(other, one, opposite, rules, guess)
-            if _fill_discards(one, other, at, rules, reply) > guess:
+            response = _fill_discards(other, side, opposite, rules, guess)
+            if _fill_discards(side, other, position, rules, response) > guess:
                 low = guess
             else:
                 high = guess

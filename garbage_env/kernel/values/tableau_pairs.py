@@ -1,7 +1,7 @@
-"""The layouts of a round between two players at an endless deck, for judging any agent exactly.
+"""The pairs of tableaus in a two-player round at an endless deck, for judging any agent exactly.
 
-A layout is both tableaus, as one key of four sets of slots. An agent may tell any two apart. For
-the built-in bots, one layout stands for all in which they play alike.
+A pair is stored as one key of four sets of slots. An agent may tell any two apart. For
+the built-in bots, one pair stands for all in which they play alike.
 """
 
 import numpy as np
@@ -26,15 +26,15 @@ from garbage_env.kernel.support import bits
 from garbage_env.kernel.support.jit import entry, inner
 from garbage_env.kernel.values import features
 
-# Which layouts are merged. NONE: none. BY_ORDER: those that differ only in the numbers that nobody
+# Which pairs are merged. NONE: none. BY_ORDER: those that differ only in the numbers that nobody
 # needs, where wilds stay put. BY_COUNTS: those of one position (positions.py), where wilds bounce.
 NONE, BY_ORDER, BY_COUNTS = range(3)
 NO_MOVE = -1
 
-LAYOUT = np.dtype(
+PAIR = np.dtype(
     [
         ("key", np.int64),
-        # The rest is by seat. The layout once a number is placed, and once a wild is on each slot.
+        # The rest is by seat. The pair once a number is placed, and once a wild is on each slot.
         ("after_number", np.int64, (2, SLOTS)),
         ("after_wild", np.int64, (2, SLOTS)),
         ("accepts", np.int16, 2),
@@ -46,11 +46,11 @@ LAYOUT = np.dtype(
     ],
     align=True,
 )
-QUESTION = np.dtype([("key", np.int64), ("top", np.int64), ("places_wild", np.bool_)], align=True)
+DECISION = np.dtype([("key", np.int64), ("top", np.int64), ("places_wild", np.bool_)], align=True)
 
 
 @inner
-def _lay_out(game: Record, key: int) -> None:
+def _unpack(game: Record, key: int) -> None:
     for seat in range(2):
         game.face_down[seat] = key >> 2 * seat * SLOTS & NUMBER_BITS
         game.wilds[seat] = key >> (2 * seat + 1) * SLOTS & NUMBER_BITS
@@ -59,7 +59,7 @@ def _lay_out(game: Record, key: int) -> None:
 
 @inner
 def _peers(game: Record, merging: int, number: int) -> tuple[int, int]:
-    """Where the numbers like this one start in the merged layout, and those below it among them."""
+    """Where the numbers like this one start in the merged pair, and those below it among them."""
     smaller = int(game.sizes[1] < game.sizes[0])  # Its numbers come first, and so fit its tableau.
     few, many = game.accepts[smaller] & NUMBER_BITS, game.accepts[1 - smaller] & NUMBER_BITS
     below = (1 << number) - 1
@@ -108,58 +108,58 @@ def _key_after(game: Record, merging: int, slot: int, card: int) -> int:
 
 
 @inner
-def _fill_moves(game: Record, merging: int, seat: int, layout: Record) -> None:
+def _fill_moves(game: Record, merging: int, seat: int, pair: Record) -> None:
     game.to_move, other = seat, 1 - seat
     may_move = game.accepts[other] != 0 or features.gives_last_turns(game, other)
-    layout.goes_on[seat] = game.accepts[other] != 0 and (
+    pair.goes_on[seat] = game.accepts[other] != 0 and (
         game.accepts[seat] != 0 or features.gives_last_turns(game, seat)
     )
     for slot in range(SLOTS):
-        layout.after_number[seat, slot] = layout.after_wild[seat, slot] = NO_MOVE
+        pair.after_number[seat, slot] = pair.after_wild[seat, slot] = NO_MOVE
         if may_move and turns.is_playable(game, slot):
-            layout.after_number[seat, slot] = _key_after(game, merging, slot, slot)
+            pair.after_number[seat, slot] = _key_after(game, merging, slot, slot)
         if may_move and game.face_down[seat] >> slot & 1 and game.rules.deck[WILD]:
-            layout.after_wild[seat, slot] = _key_after(game, merging, slot, WILD)
-    layout.has_finished[seat] = game.accepts[seat] == 0
-    layout.accepts[seat] = game.accepts[seat] * may_move
-    layout.face_down[seat] = game.face_down[seat] * may_move
+            pair.after_wild[seat, slot] = _key_after(game, merging, slot, WILD)
+    pair.has_finished[seat] = game.accepts[seat] == 0
+    pair.accepts[seat] = game.accepts[seat] * may_move
+    pair.face_down[seat] = game.face_down[seat] * may_move
 
 
 @entry
-def explore(games: Array, merging: int, layouts: Array) -> None:
-    """Fill in layouts from their keys; the moves lead to keys. The game gives the sizes."""
+def explore(games: Array, merging: int, pairs: Array) -> None:
+    """Fill in pairs from their keys; the moves lead to keys. The game gives the sizes."""
     game = games[0]
-    for layout in layouts:
-        _lay_out(game, layout.key)
-        layout.left = 0
+    for pair in pairs:
+        _unpack(game, pair.key)
+        pair.left = 0
         for seat in range(2):
-            _fill_moves(game, merging, seat, layout)
-            layout.left += 2 * bits.count(wide(game.face_down[seat]))
-            layout.left += bits.count(wide(game.wilds[seat]))
+            _fill_moves(game, merging, seat, pair)
+            pair.left += 2 * bits.count(wide(game.face_down[seat]))
+            pair.left += bits.count(wide(game.wilds[seat]))
         for card in range(CARD_KINDS):
-            layout.stands_for[card] = _merged_card(game, merging, card)
+            pair.stands_for[card] = _merged_card(game, merging, card)
 
 
 @entry
-def show(games: Array, questions: Array, observations: Array, masks: Array) -> None:
-    """What the game's mover sees in each question. The game gives the sizes and the starter."""
+def show(games: Array, decisions: Array, observations: Array, masks: Array) -> None:
+    """What the game's mover sees in each decision. The game gives the sizes and the starter."""
     game = games[0]
     for card in range(CARD_KINDS):
         game.pools[STOCK_POOL, card] = game.rules.deck[card]
-    for row, question in enumerate(questions):
-        _lay_out(game, question.key)
-        game.top, game.phase = question.top, PLACING_WILD if question.places_wild else DRAWING
+    for row, decision in enumerate(decisions):
+        _unpack(game, decision.key)
+        game.top, game.phase = decision.top, PLACING_WILD if decision.places_wild else DRAWING
         game.finisher = NOBODY if game.accepts[1 - game.to_move] else 1 - game.to_move
         observation.write(game, game.to_move, observations[row])
         observation.write_mask(turns.legal_actions(game), masks[row])
 
 
 @entry
-def recognise(scratch: Array, merging: int, observations: Array, questions: Array) -> None:
-    """The reverse of `show`, with the layouts merged, and no discard that cannot be taken."""
+def recognize(scratch: Array, merging: int, observations: Array, decisions: Array) -> None:
+    """The reverse of `show`, with the pairs merged, and no discard that cannot be taken."""
     game = scratch[0]
-    for row, question in enumerate(questions):
+    for row, decision in enumerate(decisions):
         observation.read(observations[row], game)
         top = game.top if turns.legal_actions(game) >> TAKE & 1 else NO_CARD
-        question.key, question.top = _key_of(game, merging), _merged_card(game, merging, top)
-        question.places_wild = game.phase == PLACING_WILD
+        decision.key, decision.top = _key_of(game, merging), _merged_card(game, merging, top)
+        decision.places_wild = game.phase == PLACING_WILD
