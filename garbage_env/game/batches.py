@@ -1,4 +1,4 @@
-"""Checks a batch of observations that someone wants judged under some rules."""
+"""The one check of whether some numbers are observations."""
 
 from typing import Any
 
@@ -9,47 +9,59 @@ from garbage_env.game import observations as layout
 from garbage_env.game.observations import FLOAT, SIZE, SLICES
 from garbage_env.inputs import checks
 from garbage_env.kernel.entries import answers
-from garbage_env.kernel.layout import GAME, Array
+from garbage_env.kernel.layout import GAME, MAX_CARDS, SLOTS, Array
 from garbage_env.rules import Rules, differences
 
 _ROUNDING = 1e-4  # A tenth of the least step in any value.
 _ROWS_AT_ONCE = 16_384
+_COUNTS = slice(SLICES["stock_pool"].start, SLICES["reshuffled"].stop)
 
 
-def _problem(batch: Array, rules: Rules) -> tuple[int, str] | None:
-    """A row that no game under these rules shows, and why."""
-    if (is_odd := ~((batch >= 0) & (batch <= 1)).all(axis=1)).any():
-        return int(is_odd.argmax()), "its values must be from 0 to 1, as the env gives them"
+def first_fault(
+    batch: Array, rules: Rules | None = None, *, check_counts: bool = True
+) -> tuple[int, str] | None:
+    """A row that no game shows, under these rules or else under any, and why.
+
+    The unseen counts add up only in a full observation with no tableau covered.
+    """
+    if (is_wrong := ~((batch >= 0) & (batch <= 1)).all(axis=1)).any():
+        return int(is_wrong.argmax()), "its values must be from 0 to 1, as the env gives them"
     rewritten = np.empty_like(batch)
     answers.rewrite(np.zeros(1, GAME), batch, rewritten)
-    if (differs := np.abs(rewritten - batch) > _ROUNDING).any():
+    differs = np.abs(rewritten - batch) > _ROUNDING
+    if not check_counts:
+        differs[:, _COUNTS] = False
+    if differs.any():
         row = int(differs.any(axis=1).argmax())
         part = next(name for name, place in SLICES.items() if differs[row, place].any())
         return row, f"no game has it, since its {part} does not fit the rest"
-    options = rewritten[:, SLICES["players"].start :]
-    for row in (0, int((options != options[0]).any(axis=1).argmax())):
-        found = layout.rules_in(options[row].tobytes())
-        if differing := [one for one in differences(found, rules) if not one.startswith("size")]:
-            return row, f"it has other rules ({'; '.join(differing)})"
-    if (is_odd := ~_adds_up(layout.views(rewritten), rules)).any():
-        return int(is_odd.argmax()), "no game has it, since its unseen cards do not add up"
+    if rules is not None:
+        options = rewritten[:, SLICES["players"].start :]
+        for row in (0, int((options != options[0]).any(axis=1).argmax())):
+            found = differences(layout.rules_in(options[row].tobytes()), rules)
+            if differing := [option for option in found if not option.startswith("size")]:
+                return row, f"it has other rules ({'; '.join(differing)})"
+    parts = layout.views(rewritten)
+    if (is_wrong := (parts.face_down * parts.wilds).any(axis=(1, 2))).any():
+        return int(is_wrong.argmax()), "no game has it, since a face-down slot shows a wild"
+    if check_counts and (is_wrong := ~_adds_up(parts)).any():
+        return int(is_wrong.argmax()), "no game has it, since its unseen cards do not add up"
     return None
 
 
-def _adds_up(seen: layout.Views[Array], rules: Rules) -> Array:
-    in_stock, unturned = (
-        pool @ np.array(rules.deck) for pool in (seen.stock_pool, seen.face_down_pool)
-    )
-    if rules.endless_deck:
-        return in_stock > rules.cards - 0.5
-    stock, face_down = seen.stock_size * rules.cards, seen.face_down.sum(axis=(1, 2))
-    together = 1 - seen.reshuffled
-    gaps = in_stock - stock - together * face_down, unturned - face_down - together * stock
-    return np.abs(gaps).max(axis=0) < 0.5
+def _adds_up(parts: layout.Views[Array]) -> Array:
+    deck = np.stack([*[parts.copies] * SLOTS, parts.garbage, parts.wild_cards]) * MAX_CARDS
+    cards = deck.sum(axis=0)
+    drawable = (parts.stock_pool.T * deck).sum(axis=0)
+    turnable = (parts.face_down_pool.T * deck).sum(axis=0)
+    stock, face_down = parts.stock_size * cards, parts.face_down.sum(axis=(1, 2))
+    shared = 1 - parts.reshuffled  # Until a reshuffle, both pools hold all the unseen cards.
+    gaps = drawable - stock - shared * face_down, turnable - face_down - shared * stock
+    return np.where(parts.endless_deck, drawable > cards - 0.5, np.abs(gaps).max(axis=0) < 0.5)
 
 
-def checked(observations: Any, rules: Rules) -> tuple[Array, tuple[int, ...]]:
-    """The observations as a batch for the kernel, and the shape that they came in."""
+def checked(observations: Any, rules: Rules | None = None) -> tuple[Array, tuple[int, ...]]:
+    """Full observations as a batch for the kernel, and the shape that they came in."""
     given = checks.array(observations)
     if given is None or given.dtype.kind not in "iuf" or given.shape[-1:] != (SIZE,):
         found = show(observations)
@@ -61,8 +73,8 @@ def checked(observations: Any, rules: Rules) -> tuple[Array, tuple[int, ...]]:
         )
     batch = np.require(given.reshape(-1, SIZE), FLOAT, ("C", "A", "W"))
     if layout.shows_kind(batch, "recent"):
-        raise InputError('a "recent" observation lacks the unseen counts; give full ones')
+        raise InputError('a "recent" observation lacks the unseen counts; give a full one')
     for start in range(0, len(batch), _ROWS_AT_ONCE):
-        if problem := _problem(batch[start : start + _ROWS_AT_ONCE], rules):
-            raise InputError(f"observation {start + problem[0]}: {problem[1]}")
+        if fault := first_fault(batch[start : start + _ROWS_AT_ONCE], rules):
+            raise InputError(f"observation {start + fault[0]}: {fault[1]}")
     return batch, given.shape[:-1]

@@ -5,44 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env.errors import InputError, show
-from garbage_env.game import observations, snapshots
+from garbage_env.errors import InputError
+from garbage_env.game import batches, snapshots
 from garbage_env.game.cards import CARDS, Card
-from garbage_env.game.observations import SIZE, SLICES, Views, views
+from garbage_env.game.observations import SIZE, SLICES, Views, rules_in, views
 from garbage_env.game.state import State
-from garbage_env.inputs import checks
 from garbage_env.kernel.layout import SLOTS, WILD, Array
 from garbage_env.rules import Rules
-
-_ROUNDING = 1e-4  # A tenth of the least step in any value.
 
 
 def true_to(observation: Any, size: Any) -> State:
     """A game whose seat 0 has this observation. Its hidden cards are sorted, not shuffled."""
-    given = checks.array(observation)
-    if given is None or given.dtype.kind not in "iuf" or given.shape != (SIZE,):
-        found = show(observation) if given is None or not given.ndim else f"shape {given.shape}"
-        raise InputError(
-            f'give one observation of {SIZE} numbers, such as an AEC env\'s ["observation"] or a '
-            f"row of a batch, not {found}"
-        )
-    if not ((given >= 0) & (given <= 1)).all():
-        raise InputError("no game has this observation: its values must be from 0 to 1")
-    given = given.astype(np.float32)
-    if observations.shows_kind(given[None], "recent"):
-        raise InputError('a "recent" observation lacks the unseen counts; give a full one')
+    batch, shape = batches.checked(observation)
+    if shape:
+        raise InputError(f"give one observation, such as a batch's row, not shape {(*shape, SIZE)}")
     try:
-        rules = observations.rules_in(given[SLICES["players"].start :].tobytes())
-        rules = rules.replace(size=size)
-        state = _load(_snapshot(views(given), rules), rules)
+        rules = rules_in(batch[0, SLICES["players"].start :].tobytes()).replace(size=size)
+        return _load(_snapshot(views(batch[0]), rules), rules)
     except InputError as error:
-        reason = str(error).removeprefix("broken snapshot: ")
-        raise InputError(f"no game has this observation: {reason}") from None
-    differs = np.abs(state.observe(0)[0] - given) > _ROUNDING
-    if differs.any():
-        part = next(name for name, place in SLICES.items() if differs[place].any())
-        raise InputError(f"no game has this observation: its {part} does not fit the rest")
-    return state
+        raise InputError(f"no game has this observation: {error}") from None
 
 
 def _load(snapshot: dict[str, Any], rules: Rules) -> State:
@@ -62,20 +43,21 @@ def _marked(one_hot: Array) -> int | None:
     return int(one_hot.argmax()) if one_hot.any() else None
 
 
-def _snapshot(seen: Views[Array], rules: Rules) -> dict[str, Any]:
+def _snapshot(parts: Views[Array], rules: Rules) -> dict[str, Any]:
     """The loader of snapshots checks it: that the cards add up, and that the round can go on."""
-    pools = [seen.stock_pool, seen.face_down_pool]
+    pools = [parts.stock_pool, parts.face_down_pool]
     in_stock, unturned = np.rint(np.multiply(pools, rules.deck)).astype(int)
-    sizes = [round(size * SLOTS) for size in seen.sizes[: rules.players].tolist()]
-    phase, reshuffled = snapshots.PHASES[seen.phase.argmax()], bool(seen.reshuffled)
+    sizes = [round(size * SLOTS) for size in parts.sizes[: rules.players].tolist()]
+    phase, reshuffled = snapshots.PHASES[parts.phase.argmax()], bool(parts.reshuffled)
     hidden = [CARDS[0]] * SLOTS * rules.players if rules.endless_deck else _listed(unturned)
     tableaus = [
-        [_slot(seen, seat, slot, hidden) for slot in range(size)] for seat, size in enumerate(sizes)
+        [_slot(parts, seat, slot, hidden) for slot in range(size)]
+        for seat, size in enumerate(sizes)
     ]
-    discards = [] if (top := _marked(seen.discard)) is None else [CARDS[top]]
+    discards = [] if (top := _marked(parts.discard)) is None else [CARDS[top]]
     stock = [] if rules.endless_deck else _listed(in_stock) if reshuffled else hidden
     if discards and not rules.endless_deck:  # All that is nowhere else lies beneath the top one.
-        placed = [held["card"] for tableau in tableaus for held in tableau]
+        placed = [slot["card"] for tableau in tableaus for slot in tableau]
         elsewhere = stock + placed + discards + [CARDS[WILD]] * (phase == "wild")
         discards[:0] = _listed(np.subtract(rules.deck, [elsewhere.count(card) for card in CARDS]))
     return {
@@ -83,11 +65,11 @@ def _snapshot(seen: Views[Array], rules: Rules) -> dict[str, Any]:
         "rules": rules.to_dict(),
         "round": 1,
         "sizes": sizes,
-        "to_move": int(seen.to_move.argmax()),
+        "to_move": int(parts.to_move.argmax()),
         "phase": phase,
         "winner": None,
-        "starter": int(seen.starter.argmax()),
-        "finisher": _marked(seen.finisher),
+        "starter": int(parts.starter.argmax()),
+        "finisher": _marked(parts.finisher),
         "reshuffles": int(reshuffled),
         "tableaus": tableaus,
         "stock": stock,
@@ -95,10 +77,8 @@ def _snapshot(seen: Views[Array], rules: Rules) -> dict[str, Any]:
     }
 
 
-def _slot(seen: Views[Array], seat: int, slot: int, hidden: list[Card]) -> dict[str, Any]:
+def _slot(parts: Views[Array], seat: int, slot: int, hidden: list[Card]) -> dict[str, Any]:
     """What a slot holds. A face-down one takes its card from `hidden`."""
-    if not seen.face_down[seat, slot]:
-        return {"card": CARDS[WILD if seen.wilds[seat, slot] else slot], "up": True}
-    if not hidden:
-        raise InputError("it has more face-down cards than unseen ones")
+    if not parts.face_down[seat, slot]:
+        return {"card": CARDS[WILD if parts.wilds[seat, slot] else slot], "up": True}
     return {"card": hidden.pop(), "up": False}

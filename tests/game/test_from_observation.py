@@ -6,13 +6,14 @@ import runpy
 
 import numpy as np
 import pytest
-from helpers import ROOT, TINY_DECK, rule_sets, same, until_reshuffled, wander
+from helpers import ROOT, TINY_DECK, last_legal, make_vec, rule_sets, same, until_reshuffled, wander
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 import garbage_env
 from garbage_env import Game, InputError, arena, batch_env, records
+from garbage_env.game import batches
 from garbage_env.game.observations import SLICES
 
 
@@ -31,6 +32,17 @@ def test_it_is_true_to_each_seats_view_and_plays_to_the_end(rules, seed, steps):
     assert Game.from_snapshot(snapshot).snapshot() == snapshot
 
 
+@settings(max_examples=30)
+@given(rule_sets(), st.sampled_from([{}, {"observation": "recent"}, {"covers_others": True}]))
+def test_an_envs_observations_pass_the_check(rules, keywords):
+    env = make_vec(2, rules=rules, skip_forced=True, **keywords)
+    steps = [env.reset(seed=0)[0]] + [
+        env.step(last_legal(env.action_masks()))[0] for _ in range(30)
+    ]
+    assert batches.first_fault(np.concatenate(steps), check_counts=not keywords) is None
+    assert batches.first_fault(steps[-1] * 0.99, check_counts=not keywords)
+
+
 def pools(game):
     snapshot = game.snapshot()
     hidden = [held["card"] for one in snapshot["tableaus"] for held in one if not held["up"]]
@@ -44,10 +56,10 @@ def test_right_after_a_reshuffle_each_card_is_in_its_own_pool(seed):
 
 
 def test_the_seed_alone_deals_the_hidden_cards_and_fairly():
-    seen = wander(Game(seed=0), 30).observe()
-    snapshots = [Game.from_observation(seen, seed).snapshot() for seed in range(600)]
-    assert Game.from_observation(seen.tolist(), 0).snapshot() == snapshots[0] != snapshots[1]
-    unseen = seen[SLICES["stock_pool"]].astype(float) * garbage_env.Rules().deck
+    observation = wander(Game(seed=0), 30).observe()
+    snapshots = [Game.from_observation(observation, seed).snapshot() for seed in range(600)]
+    assert Game.from_observation(observation.tolist(), 0).snapshot() == snapshots[0] != snapshots[1]
+    unseen = observation[SLICES["stock_pool"]].astype(float) * garbage_env.Rules().deck
     drawn = collections.Counter(one["stock"][0] for one in snapshots)
     counts = [drawn[card] for card in [*range(1, 11), "G", "W"]]
     assert chisquare(counts, 600 * unseen / unseen.sum()).pvalue > 0.01
@@ -73,19 +85,19 @@ def test_every_recent_observation_is_refused():
     )
     step = envs.reset(seed=0)
     for _ in range(30):
-        for seen in step.observations:
+        for observation in step.observations:
             with pytest.raises(InputError, match="give a full one"):
-                Game.from_observation(seen)
+                Game.from_observation(observation)
         step = envs.step(step.masks.argmax(axis=1))
 
 
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        (np.zeros(152), "no game has this observation"),
-        (np.ones(152), "no game has this observation"),
+        (np.zeros(152), "no game has it"),
+        (np.ones(152), "no game has it"),
         (np.full(152, np.nan), "from 0 to 1"),
-        (np.zeros((1, 152)), r"not shape \(1, 152\)"),
+        (Game(seed=0).observe()[None], r"not shape \(1, 152\)"),
         ({"observation": 0}, "AEC env's"),
     ],
 )
@@ -97,14 +109,14 @@ def test_what_is_no_observation_is_refused(bad, cause):
 def test_a_damaged_observation_is_refused_or_else_is_another_real_one():
     chooser, accepted = np.random.default_rng(0), 0
     for seed in range(600):
-        seen = wander(Game(TINY_DECK, seed, last_turn=seed % 2 == 1), seed % 70).observe()
-        seen[chooser.integers(152, size=1 + seed % 3)] = chooser.choice([0, 1, 1 / 3, 0.1])
+        observation = wander(Game(TINY_DECK, seed, last_turn=seed % 2 == 1), seed % 70).observe()
+        observation[chooser.integers(152, size=1 + seed % 3)] = chooser.choice([0, 1, 1 / 3, 0.1])
         game = None
         with contextlib.suppress(InputError):
-            game = Game.from_observation(seen, seed)
+            game = Game.from_observation(observation, seed)
         if game:
             accepted += 1
-            assert np.allclose(game.observe(0), seen, atol=1e-4)
+            assert np.allclose(game.observe(0), observation, atol=1e-4)
             Game.from_snapshot(wander(game, 50).snapshot())
     assert 20 < accepted < 300
 
@@ -118,7 +130,9 @@ def test_the_search_example_sits_at_any_table():
 def test_with_its_size_it_goes_back_into_an_env():
     env = garbage_env.env(size=4)
     env.reset(seed=0)
-    env.reset(options={"snapshot": Game.from_observation(seen := env.state(), size=4).snapshot()})
-    assert same(env.state(), seen)
+    env.reset(
+        options={"snapshot": Game.from_observation(observation := env.state(), size=4).snapshot()}
+    )
+    assert same(env.state(), observation)
     with pytest.raises(InputError, match="size must be a whole number from 1 to 3"):
-        Game.from_observation(seen, size=3)
+        Game.from_observation(observation, size=3)
