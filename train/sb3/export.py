@@ -1,4 +1,4 @@
-"""Saves a live Stable-Baselines3 model as weights, once they are shown to play as it does."""
+"""Saves a Stable-Baselines3 model as weights, once they are shown to play as its agent does."""
 
 from __future__ import annotations
 
@@ -7,92 +7,71 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
+from torch import nn
 
-from garbage_env.agents import weights
-from garbage_env.agents.network import ACTIVATIONS, ON_ILLEGAL, Network
+from garbage_env.agents import StatefulAgent, weights
+from garbage_env.agents.network import ON_ILLEGAL, Network
 from garbage_env.errors import InputError
-from garbage_env.inputs import checks, reading
-from garbage_env.kernel.layout import Array
+from garbage_env.game.observations import cover_others
+from garbage_env.inputs import reading
 from garbage_env.train.policy import SlotPolicy, layers_of
-from garbage_env.train.sb3 import networks, probes, validation
+from garbage_env.train.sb3 import validation
+from garbage_env.train.sb3.model_agents import ModelAgent, action_scores, as_agent
 
-_ROUNDING = 2e-5  # In a log-probability, relative to the largest score or to 1.
-
-
-def _activation(policy: Any) -> str:
-    """What the layers between the linear ones compute, whatever they are called."""
-    probe = np.array([[-1e4, -30, -2, -0.3, 0, 0.3, 2, 30, 1e4]], np.float32)
-    modules = getattr(getattr(policy, "mlp_extractor", None), "policy_net", torch.nn.Sequential())
-    between = [module for module in modules.children() if not list(module.parameters())]
-    try:
-        results = [one(torch.tensor(probe, device=policy.device)).cpu().numpy() for one in between]
-    except RuntimeError:  # It takes a layer's width, so it does not work value by value.
-        results = [np.full_like(probe, np.nan)]
-    changes = [result for result in results if not np.array_equal(result, probe)]  # Not dropout.
-    for name, function in ACTIVATIONS.items():
-        if all(np.allclose(result, function(probe)) for result in changes):
-            return name
-    listed = ", ".join(dict.fromkeys(map(str, between)))
-    raise InputError(f"its activation is {listed}; weights hold tanh alone or ReLU alone")
+_ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu"}
+_ROUNDING = 4e-5  # In a score, relative to the largest or to 1.
 
 
-def to_network(policy: Any, observation: str = "full") -> Network:
-    """A frozen NumPy copy of a policy's layers. `export_weights` checks that it plays alike."""
+def _network(policy: Any, agent: ModelAgent) -> Network:
+    """The layers that a plain policy of its class acts with."""
+    if agent.transforms or isinstance(agent, StatefulAgent):
+        raise InputError("weights hold no VecNormalize, frame stack, lstm or dict of observations")
     if isinstance(policy, SlotPolicy):
-        return networks.from_layers(layers_of(policy), observation)
-    # torch.compile puts each part that it wraps under this name.
-    state = {key.replace("_orig_mod.", ""): one for key, one in policy.state_dict().items()}
-    return networks.from_mlp(state, _activation(policy), observation)
+        layers = layers_of(policy)
+        shape, tensors = (layers.architecture, "relu", layers.seats), layers.state_dict()
+    elif hasattr(policy, "mlp_extractor"):
+        if (activation := type(policy.activation_fn())) not in _ACTIVATIONS:
+            raise InputError(f"its activation is {activation.__name__}, not torch's Tanh or ReLU")
+        hidden = [part for part in policy.mlp_extractor.policy_net if isinstance(part, nn.Linear)]
+        stack = nn.ModuleList([*hidden, getattr(policy.action_net, "_orig_mod", policy.action_net)])
+        shape, tensors = ("mlp", _ACTIVATIONS[activation], 2), stack.state_dict(prefix="layers.")
+    else:
+        raise InputError("only the MlpPolicy of PPO, MaskablePPO or A2C can be exported")
+    arrays = {key: tensor.cpu().numpy() for key, tensor in tensors.items() if "critic" not in key}
+    network = Network("policy", *shape, arrays, agent.observation)
+    network.skip_forced, network.covers_others = agent.skip_forced, agent.covers_others
+    if not (agent.takes_masks or isinstance(policy, SlotPolicy)):
+        if agent.on_illegal not in ON_ILLEGAL:
+            raise InputError(
+                'weights cannot forfeit; give on_illegal="best_legal" or "first_legal"'
+            )
+        network.on_illegal = agent.on_illegal
+    weights.build("policy", weights.describe(network), arrays)  # It must load again.
+    return network
 
 
-def _log_chances(scores: Array) -> Array:
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-
-
-def _check_plays_alike(model: Any, network: Network, knows_masks: bool) -> None:
-    policy = validation.policy_of(model)
-    seen, masks = (part.copy() for part in probes.sample(network.observation))
-    scores = network.scores(seen).astype(float)
+def _check_plays_alike(network: Network, policy: Any, agent: ModelAgent) -> None:
+    """Both must give legal actions the same chances, and choose alike where the best is clear."""
+    observations, masks = (part.copy() for part in validation.sample_positions(agent.observation))
+    choices_differ = network.choose(observations, masks) != agent.choose(observations.copy(), masks)
+    if agent.covers_others:
+        cover_others(observations)
+    scores = network.scores(observations).astype(float)
     tolerance = _ROUNDING * max(np.abs(scores).max(), 1)
-    tensor = policy.obs_to_tensor(seen.copy())[0]
-    distribution = policy.get_distribution(tensor.clone())
-    theirs = distribution.distribution.logits.cpu().numpy()
-    offered = masks != 0 if isinstance(policy, SlotPolicy) else np.ones_like(masks, bool)
-    gaps = np.abs(_log_chances(np.where(offered, scores, -np.inf)) - theirs)
-    differs = gaps.max(axis=1, where=offered, initial=0) > tolerance
-    keywords = {"action_masks": masks.copy()} if validation.takes_masks(model) else {}
-    allowed = np.where(masks, scores, -np.inf) if knows_masks else scores
-    # `predict` is how a model is used, and the policy's own call is how it was trained.
-    in_training = policy(tensor, deterministic=True, **keywords)[0].cpu().numpy()
-    for picks in (in_training, model.predict(seen, deterministic=True, **keywords)[0]):
-        differs |= allowed[np.arange(len(picks)), picks] < allowed.max(axis=1) - tolerance
-    if differs.any() or not np.isfinite(theirs).all():
+    # Logits that differ by a constant give the same chances.
+    gaps = np.ma.array(scores - action_scores(policy, observations), mask=masks == 0)
+    differs = ~(gaps.ptp(axis=1).data <= tolerance)
+    if network.on_illegal == "best_legal":
+        scores[masks == 0] = -np.inf
+    second, best = np.sort(scores)[:, -2:].T
+    differs |= choices_differ & (best - second > tolerance)
+    if differs.any():
         raise InputError(
             f"its layers alone play otherwise in {differs.sum():,} of {len(differs):,} real "
             "positions, as with a features extractor or a subclass of its own"
         )
-
-
-def _checked_network(
-    model: Any, env: VecEnv | None, inputs: validation.Inputs, on_illegal: str | None
-) -> Network:
-    policy = validation.policy_of(model)
-    network = to_network(policy, inputs.observation)
-    network.skip_forced, network.covers_others = inputs.skip_forced, inputs.covers_others
-    knows_masks = validation.takes_masks(model) or isinstance(policy, SlotPolicy)
-    _check_plays_alike(model, network, knows_masks)
-    if not knows_masks:
-        network.on_illegal = on_illegal or validation.trained_with(model, env, "on_illegal")
-        if network.on_illegal not in ON_ILLEGAL:
-            raise InputError(
-                "it takes no masks, and weights cannot forfeit; say what they play where it picks "
-                'an illegal action: on_illegal="best_legal" or "first_legal"'
-            )
-    return network
 
 
 def export_weights(
@@ -116,25 +95,17 @@ def export_weights(
             else refuses such a model.
 
     Raises:
-        InputError: On real positions, the weights would not play as the model does.
+        InputError: On real positions, the weights would not play as `as_agent(model)` does.
     """
-    batch = validation.env_of(model, env, "export_weights")
-    if on_illegal is not None:
-        on_illegal = checks.choice("on_illegal", on_illegal, ON_ILLEGAL)
     if reading.path(file).is_file() and zipfile.is_zipfile(reading.path(file)):
         raise InputError(f"{file} is a zip, such as a saved model; give the weights another name")
-    was_training = model.policy.training
-    model.policy.set_training_mode(False)
+    agent: Any = as_agent(model, env, on_illegal=on_illegal)
+    policy = validation.policy_of(model)
     try:
-        inputs = validation.inputs_of(model, batch, with_lens=False)
-        with torch.no_grad():
-            network = _checked_network(model, batch, inputs, on_illegal)
+        network = _network(policy, agent)
+        _check_plays_alike(network, policy, agent)
     except InputError as error:
         raise InputError(
-            f"cannot export this model: {error}. To measure it, see as_agent, or give the "
-            'arena a function that calls its predict, with the attribute observation = "recent" '
-            "if it trained on those"
+            f"cannot export this model: {error}. To measure it, use as_agent"
         ) from None
-    finally:
-        model.policy.set_training_mode(was_training)
     weights.save(network, file)

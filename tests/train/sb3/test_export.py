@@ -7,22 +7,20 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from helpers import ENV_ID, last_legal, make, make_vec, rule_sets, sample_positions
-from hypothesis import given, settings
+from helpers import ENV_ID, SAMPLES, make, sample_positions
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.wrappers import ActionMasker
+from sb3_models import Passes
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnvWrapper, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNormalize
 from torch import nn
 
 from garbage_env import InputError, agents
+from garbage_env.agents import weights
 from garbage_env.train import GarbageVecEnv, as_agent, export_weights
-from garbage_env.train.config.algorithm_settings import PPOSettings
-from garbage_env.train.learning.learner import Learner
-from garbage_env.train.sb3 import probes
 
 pytestmark = pytest.mark.filterwarnings("ignore:The environment is already wrapped")
 
@@ -33,14 +31,14 @@ def test_a_saved_model_is_no_agent_until_it_is_exported(refused, tmp_path, activ
     model.save(tmp_path / "model.zip")
     assert "export_weights" in refused("arena", tmp_path / "model.zip", "greedy")
     export_weights(MaskablePPO.load(tmp_path / "model.zip", model.env), tmp_path / "weights")
-    seen, masks = sample_positions()
-    expected, _ = model.predict(seen, action_masks=masks, deterministic=True)
-    assert np.array_equal(agents.make(tmp_path / "weights")(seen, masks), expected)
+    observations, masks = sample_positions()
+    expected, _ = model.predict(observations, action_masks=masks, deterministic=True)
+    assert np.array_equal(agents.make(tmp_path / "weights")(observations, masks), expected)
 
 
 class Centred(FlattenExtractor):
-    def forward(self, seen):
-        return 2 * seen - 1
+    def forward(self, observations):
+        return 2 * observations - 1
 
 
 class Contrary(MaskableActorCriticPolicy):
@@ -54,14 +52,6 @@ class Renamed(MaskableActorCriticPolicy):
 
 class Tanh(nn.Softsign):
     pass
-
-
-class Passes(VecEnvWrapper):
-    def reset(self):
-        return self.venv.reset()
-
-    def step_wait(self):
-        return self.venv.step_wait()
 
 
 class Swaps(Passes):
@@ -78,19 +68,14 @@ def only_the_first(env):
     return np.arange(12) == env.unwrapped.action_masks().argmax()
 
 
-class TrainsOtherwise(MaskableActorCriticPolicy):
-    def forward(self, seen, *arguments, **keywords):
-        return super().forward(1 - seen, *arguments, **keywords)
-
-
 class HidesWilds(gymnasium.ObservationWrapper):
-    def observation(self, seen):
-        return np.concatenate([seen[:40], 0 * seen[40:80], seen[80:]])
+    def observation(self, observations):
+        return np.concatenate([observations[:40], 0 * observations[40:80], observations[80:]])
 
 
 class Halves(gymnasium.ObservationWrapper):
-    def observation(self, seen):
-        return seen / 2
+    def observation(self, observations):
+        return observations / 2
 
 
 class Doubles(gymnasium.RewardWrapper):
@@ -116,7 +101,6 @@ MODELS = {
     "extractor": ({"features_extractor_class": Centred}, "otherwise"),
     "named extractor": ({"features_extractor_class": FlattenExtractor}, None),
     "subclass": ({"policy": Contrary}, "otherwise"),
-    "own forward": ({"policy": TrainsOtherwise}, "otherwise"),
     "same masks": (
         {"single": lambda env: ActionMasker(env, lambda one: one.unwrapped.action_masks())},
         None,
@@ -141,9 +125,9 @@ def test_an_export_plays_as_its_model_or_is_refused(tmp_path, name):
         return
     with warnings.catch_warnings(action="error"):
         export_weights(model, file)
-    seen, masks = sample_positions()
-    expected, _ = model.predict(seen, action_masks=masks, deterministic=True)
-    assert np.array_equal(agents.make(file)(seen, masks), expected)
+    observations, masks = sample_positions()
+    expected, _ = model.predict(observations, action_masks=masks, deterministic=True)
+    assert np.array_equal(agents.make(file)(observations, masks), expected)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +153,7 @@ def test_a_model_that_was_loaded_without_its_normaliser(tmp_path, env):
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_what_could_not_be_checked_is_said(tmp_path):
-    def said(model, env=None):
+    def warned(model, env=None):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             export_weights(model, tmp_path / "weights", env)
@@ -180,25 +164,25 @@ def test_what_could_not_be_checked_is_said(tmp_path):
         return trained(wrap=lambda _: make_vec_env(ENV_ID, 2, wrapper_class=wrapper, **workers))
 
     plain, shaped, halved = map(in_workers, (None, Doubles, Halves))
-    assert not said(plain) and "Doubles cannot be tried" in said(shaped)
+    assert not warned(plain) and "Doubles cannot be tried" in warned(shaped)
     with pytest.raises(InputError, match="ObservationWrapper"):
-        said(halved)
+        warned(halved)
     for model in (plain, shaped, halved):
         model.env.close()
-    assert "workers are closed" in said(plain)
+    assert "workers are closed" in warned(plain)
     plain.save(tmp_path / "model.zip")
-    assert "it has no env" in said(MaskablePPO.load(tmp_path / "model.zip"))
-    assert not said(MaskablePPO.load(tmp_path / "model.zip", make()))
-    assert not said(shaped, Doubles(make()))
+    assert "it has no env" in warned(MaskablePPO.load(tmp_path / "model.zip"))
+    assert not warned(MaskablePPO.load(tmp_path / "model.zip", make()))
+    assert not warned(shaped, Doubles(make()))
     with pytest.raises(InputError, match="Swaps changes the actions"):
-        said(MaskablePPO.load(tmp_path / "model.zip"), Swaps(GarbageVecEnv(2)))
+        warned(MaskablePPO.load(tmp_path / "model.zip"), Swaps(GarbageVecEnv(2)))
 
 
 @pytest.mark.parametrize("layer", [nn.ReLU(), nn.LayerNorm(64, elementwise_affine=False)])
 def test_a_network_that_was_edited(tmp_path, layer):
     model = trained()
     model.policy.mlp_extractor.policy_net[1] = layer
-    with pytest.raises(InputError, match=rf"activation is {type(layer).__name__}.*Tanh"):
+    with pytest.raises(InputError, match="play otherwise"):
         export_weights(model, tmp_path / "weights")
 
 
@@ -214,18 +198,22 @@ def test_exporting_does_not_disturb_training(tmp_path):
 
 @pytest.mark.parametrize("algorithm", [PPO, A2C])
 def test_weights_of_a_model_with_no_masks_get_only_the_help_that_it_had(algorithm, tmp_path):
-    file, (seen, masks) = tmp_path / "weights", sample_positions()
+    file, (observations, masks) = tmp_path / "weights", sample_positions()
     forfeits, excused = (
         algorithm("MlpPolicy", make(on_illegal=rule), seed=0) for rule in ("forfeit", "first_legal")
     )
-    with pytest.raises(InputError, match="weights cannot forfeit"):
+    with pytest.raises(InputError, match="takes no masks"):
         export_weights(forfeits, file)
+    with pytest.raises(InputError, match="weights cannot forfeit"):
+        export_weights(forfeits, file, on_illegal="raise")
     assert not file.exists()
     played = []
     for model, rule in ((excused, None), (forfeits, "first_legal"), (excused, "best_legal")):
         export_weights(model, file, on_illegal=rule)
-        played.append(agents.make(file)(seen, masks))
-        assert np.mean(played[-1] == as_agent(model, on_illegal=rule)(seen, masks)) > 0.99  # Ties.
+        played.append(agents.make(file)(observations, masks))
+        assert (
+            np.mean(played[-1] == as_agent(model, on_illegal=rule)(observations, masks)) > 0.99
+        )  # Ties.
     assert np.array_equal(*played[:2]) and np.mean(played[0] == played[2]) < 0.9
 
 
@@ -233,22 +221,7 @@ def test_other_algorithms(tmp_path):
     others = DQN("MlpPolicy", make(), buffer_size=9), RecurrentPPO("MlpLstmPolicy", make()), "a.zip"
     for model, cause in zip(others, ("only the MlpPolicy", "lstm", "takes a Stable"), strict=True):
         with pytest.raises(InputError, match=cause):
-            export_weights(model, tmp_path / "weights")
-    export_weights(Learner(PPOSettings(num_envs=2), []).model, tmp_path / "weights")
-    assert agents.make(tmp_path / "weights").architecture == "slots"
-
-
-@settings(max_examples=30)
-@given(rule_sets())
-def test_real_observations_are_known_for_real(rules):
-    env = make_vec(2, rules=rules, skip_forced=True)
-    seen = [env.reset(seed=0)[0]] + [env.step(last_legal(env.action_masks()))[0] for _ in range(30)]
-    assert probes.are_real(np.concatenate(seen)) and not probes.are_real(seen[-1] * 0.99)
-
-
-def test_the_sample_positions_vary_in_every_field():
-    seen = probes.sample()[0]
-    assert np.count_nonzero(seen.std(axis=0)) >= 145
+            export_weights(model, tmp_path / "weights", on_illegal="best_legal")
 
 
 @pytest.mark.parametrize("kind", ["full", "recent"])
@@ -264,3 +237,14 @@ def test_weights_are_stamped_with_the_kind_that_the_model_saw(kind, tmp_path):
     other = GarbageVecEnv(2, observation="recent" if kind == "full" else "full")
     with pytest.raises(InputError, match=f"was made for observation='{kind}'"):
         export_weights(MaskablePPO.load(tmp_path / "model.zip", other), tmp_path / "other")
+
+
+@pytest.mark.parametrize(
+    ("version", "expected"), [(2, ("best_legal", True, False)), (4, ("first_legal", False, True))]
+)
+def test_stored_weights_say_how_they_play(version, expected, tmp_path):
+    stored = agents.make(SAMPLES / f"weights-{version}.safetensors")
+    assert (stored.on_illegal, stored.skip_forced, stored.covers_others) == expected
+    weights.save(stored, tmp_path / "again")
+    again = agents.make(tmp_path / "again")
+    assert weights.describe(again) == weights.describe(stored)

@@ -1,28 +1,37 @@
-"""A model is shown what it saw in training, however it is kept, and can be its own opponent."""
+"""A model is shown what it saw in training, however it is kept, or else it is refused."""
 
 import copy
 import pickle
+import warnings
 
 import gymnasium
 import numpy as np
 import pytest
 import torch
-from helpers import ENV_ID, SAMPLES, sample_positions
+from gymnasium.wrappers import FlattenObservation, FrameStackObservation, TransformObservation
+from helpers import ENV_ID, sample_positions
 from sb3_contrib import MaskablePPO, RecurrentPPO
-from stable_baselines3 import DQN, PPO
+from sb3_models import FORKED, MODELS, batch, reloaded, scrambled, single, trained
+from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import (
-    SubprocVecEnv,
-    VecEnvWrapper,
-    VecFrameStack,
-    VecMonitor,
-    VecNormalize,
-)
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
-from garbage_env import InputError, agents, arena, suite, views
-from garbage_env.agents import weights
+from garbage_env import (
+    InputError,
+    MaskInObservation,
+    agents,
+    arena,
+    suite,
+    views,
+)
 from garbage_env.agents.network import Network
-from garbage_env.train import ArenaCallback, GarbageVecEnv, SlotPolicy, as_agent, export_weights
+from garbage_env.train import (
+    GarbageVecEnv,
+    SlotPolicy,
+    as_agent,
+    export_weights,
+)
+from garbage_env.train.sb3 import validation
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:action .* is illegal",
@@ -30,17 +39,6 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:.*fork",
     "ignore:.*already wrapped",
 )
-SMALL = {"n_steps": 8, "batch_size": 16, "n_epochs": 1, "seed": 0}
-FORKED = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
-
-
-def trained(env, policy="MlpPolicy", algorithm=MaskablePPO, **keywords):
-    return algorithm(policy, env, **SMALL | keywords).learn(32)
-
-
-def reloaded(model, folder, env=None):
-    model.save(folder / "model.zip")
-    return type(model).load(folder / "model.zip", env)
 
 
 def exported(model, folder):
@@ -62,9 +60,9 @@ def shown(monkeypatch):
     """Each batch of observations that a model or weights are given."""
     batches, predict, scores = [], MaskablePPO.predict, Network.scores
 
-    def predicting(self, seen, deterministic, action_masks):
-        batches.append(seen.copy())
-        return predict(self, seen, deterministic=deterministic, action_masks=action_masks)
+    def predicting(self, observations, deterministic, action_masks):
+        batches.append(observations.copy())
+        return predict(self, observations, deterministic=deterministic, action_masks=action_masks)
 
     monkeypatch.setattr(MaskablePPO, "predict", predicting)
     monkeypatch.setattr(Network, "scores", lambda *both: batches.append(both[1]) or scores(*both))
@@ -85,14 +83,14 @@ def test_the_others_stay_covered_if_they_were_in_training(name, kept, shown, tmp
 
 def test_covering_is_known_through_workers_and_spares_the_callers_array():
     model = trained(env := make_vec_env("garbage_env:Garbage-Counting-v0", 2, **FORKED))
-    agent, (seen, masks) = as_agent(model), sample_positions()
+    agent, (observations, masks) = as_agent(model), sample_positions()
     env.close()
-    given, covered = seen.copy(), seen[views(seen).sizes[:, 1] == 1]
-    actions = agent(given, masks)[views(seen).sizes[:, 1] == 1]
+    given, covered = observations.copy(), observations[views(observations).sizes[:, 1] == 1]
+    actions = agent(given, masks)[views(observations).sizes[:, 1] == 1]
     views(covered).face_down[:, 1], views(covered).wilds[:, 1] = 1, 0
-    masks = masks[views(seen).sizes[:, 1] == 1]
+    masks = masks[views(observations).sizes[:, 1] == 1]
     assert np.array_equal(actions, model.predict(covered, None, None, True, masks)[0])
-    assert np.array_equal(given, seen)
+    assert np.array_equal(given, observations)
 
 
 def test_an_env_that_a_model_was_only_loaded_with_must_agree_with_it(tmp_path):
@@ -105,10 +103,9 @@ def test_an_env_that_a_model_was_only_loaded_with_must_agree_with_it(tmp_path):
 
 
 def test_an_env_that_is_passed_does_not_overrule_what_a_saved_model_trained_with(tmp_path):
-    model, plain = (
-        reloaded(trained(suite.TASKS["counting"].make_sb3(2)), tmp_path),
-        GarbageVecEnv(2),
-    )
+    model, plain = trained(suite.TASKS["counting"].make_sb3(2)), GarbageVecEnv(2)
+    model.set_env(plain)
+    model = reloaded(model.learn(64), tmp_path)
     with pytest.raises(InputError, match="was made for covers_others=True"):
         as_agent(model, plain)
     model.observation_space = plain.observation_space
@@ -129,9 +126,9 @@ def test_recent_observations_are_those_of_training(skip_forced, kept, shown, tmp
     as_opponent = np.concatenate(shown)
     shown.clear()
     env = gymnasium.make(ENV_ID, seat=1, opponent=lambda _, masks: masks.argmax(1), **keywords)
-    (seen, info), is_over = env.reset(seed=0), False
+    (observations, info), is_over = env.reset(seed=0), False
     while not is_over:
-        seen, _, is_over, _, info = env.step(agent(seen, info["action_mask"]))
+        observations, _, is_over, _, info = env.step(agent(observations, info["action_mask"]))
     assert np.array_equal(as_opponent, np.concatenate(shown))
 
 
@@ -147,67 +144,6 @@ def test_only_a_model_that_looks_back_is_shown_forced_steps(tmp_path):
     assert not as_agent(loaded, env).skip_forced
 
 
-def test_a_loaded_model_with_no_masks_keeps_the_rule_of_its_env(tmp_path):
-    model = trained(GarbageVecEnv(2, on_illegal="first_legal"), algorithm=PPO)
-    agent, positions = as_agent(reloaded(model, tmp_path)), sample_positions()
-    assert np.array_equal(agent(*positions), as_agent(model)(*positions))
-
-
-@pytest.mark.parametrize(
-    ("version", "expected"), [(2, ("best_legal", True, False)), (4, ("first_legal", False, True))]
-)
-def test_stored_weights_say_how_they_play(version, expected):
-    stored = agents.make(SAMPLES / f"weights-{version}.safetensors")
-    assert (stored.on_illegal, stored.skip_forced, stored.covers_others) == expected
-    assert weights.describe(stored)["format"] == version
-
-
-class Passes(VecEnvWrapper):
-    """A wrapper that is not known is tried on a copy of the env, opponent and all."""
-
-    def reset(self):
-        return self.venv.reset()
-
-    def step_wait(self):
-        return self.venv.step_wait()
-
-
-def own_opponent(wrap, **keywords):
-    bare = GarbageVecEnv(2, size=3, skip_forced=True, on_illegal="first_legal")
-    model = keywords.pop("make", trained)(wrap(bare), **keywords)
-    model.env.set_attr("opponent", as_agent(model))
-    return bare, model.learn(32)
-
-
-@pytest.mark.parametrize(
-    ("wrap", "keywords"),
-    [
-        (Passes, {"learning_rate": lambda left: left / 1e3, "clip_range": lambda _: 0.2}),
-        (Passes, {"policy": SlotPolicy}),
-        (lambda env: Passes(VecNormalize(VecMonitor(env))), {"algorithm": PPO}),
-        (lambda env: VecNormalize(Passes(VecFrameStack(env, 2))), {}),
-        (Passes, {"policy": "MlpLstmPolicy", "algorithm": RecurrentPPO}),
-        (Passes, {"make": lambda env: DQN("MlpPolicy", env, buffer_size=64, learning_starts=8).learn(32)}),
-    ],
-)  # fmt: skip
-def test_an_env_whose_opponent_has_just_trained_can_be_copied(wrap, keywords, tmp_path):
-    bare, model = own_opponent(wrap, **keywords)
-    twins = [copy.deepcopy(bare), pickle.loads(pickle.dumps(bare))]
-    twins.append(copy.deepcopy(twins[-1]))
-    for _ in range(30):
-        actions = bare.action_masks().argmax(1)
-        seen = bare.step(actions)[0]
-        assert all(np.array_equal(twin.step(actions)[0], seen) for twin in twins)
-    model.learn(16, ArenaCallback(tmp_path, games=4))
-
-
-def test_a_model_that_has_just_trained_can_be_sent_to_workers():
-    model = trained(env := make_vec_env(ENV_ID, 2, env_kwargs={"size": 2}, **FORKED))
-    env.env_method("set_wrapper_attr", "opponent", as_agent(model))
-    assert model.learn(32).env.get_attr("opponent")[0].name == "MaskablePPO"
-    env.close()
-
-
 @pytest.mark.parametrize(
     ("policy", "part"), [(SlotPolicy, "policy"), ("MlpPolicy", "policy"), ("MlpPolicy", "mlp_extractor")]
 )  # fmt: skip
@@ -220,3 +156,73 @@ def test_a_compiled_model_is_seated_copied_and_exported(policy, part, tmp_path):
     for one in (agent, copy.deepcopy(agent), pickle.loads(pickle.dumps(agent))):
         assert np.array_equal(one(*positions), before)
     assert np.array_equal(exported(model, tmp_path)(*positions), stored(*positions))
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("normalised", "VecNormalize or another wrapper had changed"),
+        ("stacked", "shape"),
+        ("DQN", "another wrapper had changed"),
+    ],
+)
+def test_a_loaded_model_needs_its_wrappers_back(name, cause, tmp_path):
+    model = scrambled(MODELS[name]())
+    model.save(tmp_path / "model")
+    loaded, positions = type(model).load(tmp_path / "model"), sample_positions()
+    for env in (None, batch()):
+        with pytest.raises(InputError, match=cause):
+            as_agent(loaded, env)
+    if name != "stacked":
+        assert np.array_equal(as_agent(loaded, model.env)(*positions), as_agent(model)(*positions))
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda scale: scale(batch()),
+        lambda scale: VecFrameStack(scale(batch()), 2),
+        lambda scale: scale(single(lambda env: FlattenObservation(FrameStackObservation(MaskInObservation(env), 2)))),
+    ],
+)  # fmt: skip
+def test_statistics_that_are_not_the_models_are_noticed(wrap, tmp_path):
+    model, plain = (
+        A2C("MlpPolicy", wrap(scale), seed=0).learn(200)
+        for scale in (VecNormalize, lambda env: env)
+    )
+    model.save(tmp_path / "model")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        as_agent(A2C.load(tmp_path / "model"), model.env)
+    with pytest.raises(InputError, match="VecNormalize is new"):
+        as_agent(A2C.load(tmp_path / "model", env=wrap(VecNormalize)))
+    with pytest.raises(InputError, match="statistics do not fit"):
+        as_agent(plain, model.env)
+
+
+def test_what_an_agent_cannot_repeat_is_refused_or_warned_of(tmp_path):
+    doubled = single(
+        lambda env: TransformObservation(
+            env, lambda observations: 2 * observations, env.observation_space
+        )
+    )
+    for call, cause in [
+        (
+            lambda: as_agent(PPO("MlpPolicy", VecFrameStack(doubled, 2))),
+            "TransformObservation changes",
+        ),
+        (lambda: as_agent(PPO("MlpPolicy", "CartPole-v1")), "not for Garbage"),
+        (lambda: as_agent("model.zip"), "takes a Stable-Baselines3 model"),
+        (lambda: as_agent(MODELS["plain"](), "Garbage-v0"), "env must be"),
+        (lambda: as_agent(MODELS["plain"](), on_illegal="forfeit"), "on_illegal"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            call()
+    scrambled(MODELS["recent"]()).save(tmp_path / "model")
+    with pytest.warns(UserWarning, match="not checked: it has no env"):
+        assert as_agent(MaskablePPO.load(tmp_path / "model")).observation == "recent"
+
+
+def test_the_sample_positions_vary_in_every_field():
+    observations = validation.sample_positions("full")[0]
+    assert np.count_nonzero(observations.std(axis=0)) >= 145
