@@ -69,13 +69,12 @@ def _overrides(parsed: argparse.Namespace, swept: Mapping[str, str]) -> dict[str
 def _settings(
     parsed: argparse.Namespace, saved: "RunSettings | None", swept: Mapping[str, str]
 ) -> "RunSettings":
-    """What the command asks for. `saved` stands in for a CONFIG that it does not name."""
+    """What the command asks for. `saved` are the settings of the run that it resumes."""
     from garbage_env import rules
     from garbage_env.train.config import settings
 
     other_rules = None if parsed.rules is None else rules.load_options(parsed.rules)
-    config = parsed.config or saved or "default"
-    return settings.load(config, _overrides(parsed, swept), other_rules, saved)
+    return settings.load(parsed.config or "default", _overrides(parsed, swept), other_rules, saved)
 
 
 def _workers(parsed: argparse.Namespace, default: int) -> int:

@@ -18,15 +18,7 @@ _PARSERS = {
     for kind in BY_NAME.values()
     for key, its_type in kind.types().items()
 } | {"format": parsers.whole, "algorithm": parsers.word, "start_from": parsers.text}
-# The settings that the defaults and the shipped configs had otherwise in an earlier release.
-_TUNING = (
-    *("steps", "n_steps", "batch_size", "learning_rate", "final_learning_rate", "gae_lambda"),
-    *("ent_coef", "checkpoint_every", "eval_games", "final_games"),
-)
-_FROM_A_START = (
-    *("algorithm", "architecture", "hidden", "critic_hidden", "memory", "observation"),
-    *("episodes", "critic_warmup", "rules"),
-)
+_LONGEST_WARMUP = 500_000
 
 
 def _shipped() -> dict[str, Any]:
@@ -40,10 +32,9 @@ def names() -> list[str]:
     return sorted(_shipped())
 
 
-def _shipped_file(config: reading.PathLike | RunSettings) -> Any:
+def _shipped_file(config: reading.PathLike) -> Any:
     """None for a config of the user's own."""
-    by_name = {parsers.name(name): file for name, file in _shipped().items()}
-    return None if isinstance(config, RunSettings) else by_name.get(parsers.name(config))
+    return {parsers.name(name): file for name, file in _shipped().items()}.get(parsers.name(config))
 
 
 def parse(mapping: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -71,19 +62,15 @@ def _kind(own: Mapping[str, Any]) -> type[RunSettings]:
     return BY_NAME[checks.choice("algorithm", own.get("algorithm", "ppo"), list(BY_NAME))]
 
 
-def _read_shipped(file: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Without the defaults that it only lists, which give way to another algorithm's or --from."""
-    own, options = parse(reading.parse_toml(file.read_text("utf-8")))
-    defaults = vars(_kind(own)())
-    chosen = {key: value for key, value in own.items() if defaults.get(key) != value}
-    return chosen, {} if rules.resolve(options) == rules.Rules() else options
-
-
 def _read(config: reading.PathLike) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What a config chooses. The defaults that a shipped one lists are no choices."""
     if file := _shipped_file(config):
-        own, options = _read_shipped(file)
-        # It shares the file of "default", which takes the algorithm of a start.
-        return own | ({"algorithm": "ppo"} if parsers.name(config) == "ppo" else {}), options
+        own, options = parse(reading.parse_toml(file.read_text("utf-8")))
+        defaults = vars(_kind(own)())
+        own = {key: value for key, value in own.items() if defaults.get(key) != value}
+        if parsers.name(config) in BY_NAME:
+            own["algorithm"] = parsers.name(config)
+        return own, {} if rules.resolve(options) == rules.Rules() else options
     if not reading.looks_like_file(config):
         raise unknown("config", str(config), names())
     mapping = reading.read_toml(config)
@@ -118,41 +105,42 @@ def _check_unambiguous(typed: Mapping[str, Any]) -> None:
         specs.builtin_name(spec)
 
 
-def _inherited(spec: str, in_force: rules.Rules, resumed: RunSettings | None) -> dict[str, Any]:
-    if resumed is None or resumed.start_from != spec:
-        return warm_start.inherited(spec, warm_start.read(spec, in_force))
-    return {key: value for key, value in resumed.to_dict().items() if key in _FROM_A_START}
+def _check_same_algorithm(resumed: RunSettings, own: Mapping[str, Any]) -> None:
+    if (asked := own.get("algorithm", resumed.algorithm)) != resumed.algorithm:
+        raise InputError(
+            f"the run was started with other settings (algorithm: {resumed.algorithm}, not "
+            f"{asked}); resume with the same ones, or choose another --out"
+        )
 
 
 def load(
-    config: reading.PathLike | RunSettings = "default",
+    config: reading.PathLike = "default",
     overrides: Mapping[str, Any] | None = None,
     other_rules: Mapping[str, Any] | None = None,
     resumed: RunSettings | None = None,
 ) -> RunSettings:
     """A config with typed `overrides`. `other_rules` stands in for the config's own rules.
 
-    A `resumed` run keeps its tuning wherever the user has not chosen another.
+    From weakest to strongest: the defaults, a warm start's settings, a shipped config, the
+    `resumed` run's settings, the user's own file, and the overrides.
     """
-    own, options = parse(config.to_dict()) if isinstance(config, RunSettings) else _read(config)
-    more, more_options = parse(overrides or {})
-    kept = {}
+    own, options = _read(config)
+    typed, typed_options = parse(overrides or {})
+    is_shipped = _shipped_file(config) is not None
     if resumed is None:
-        _check_unambiguous(more if _shipped_file(config) else own | more)
+        _check_unambiguous(typed if is_shipped else own | typed)
     else:
-        kept = {key: value for key, value in vars(resumed).items() if key in _TUNING}
-    own = (own | kept if _shipped_file(config) else kept | own) | more
-    options = options if other_rules is None else dict(other_rules)
-    if spec := own.get("start_from"):
-        given, its_options = parse(_inherited(spec, rules.resolve(options | more_options), resumed))
-        own = given | own
-        options = options if options or other_rules is not None else its_options
-        own.setdefault("critic_warmup", warm_start.warmup(own.get("steps", _kind(own)().steps)))
-    if resumed is not None and (asked := _kind(own).algorithm) != resumed.algorithm:
-        raise InputError(
-            f"the run was started with other settings (algorithm: {resumed.algorithm}, not "
-            f"{asked}); resume with the same ones, or choose another --out"
-        )
-    if spec and "memory" in given and "memory" not in _kind(own).types():
-        raise InputError(f"{spec} has a memory, which only recurrent_ppo can take")
-    return _build(own, options | more_options)
+        _check_same_algorithm(resumed, own | typed)
+        if is_shipped:
+            own, options = {}, {}
+    own |= typed
+    if other_rules is not None:
+        options = {"preset": "regal", **other_rules}
+
+    inherited, inherited_options = parse(resumed.to_dict() if resumed else {})
+    if resumed is None and own.get("start_from"):
+        in_force = rules.resolve(options | typed_options)
+        inherited, inherited_options = parse(warm_start.inherited(own, in_force))
+        steps = own.get("steps", _kind(inherited | own).steps)
+        inherited["critic_warmup"] = min(steps // 2, _LONGEST_WARMUP)
+    return _build(inherited | own, (options or inherited_options) | typed_options)

@@ -1,4 +1,4 @@
-"""Starts a run from an agent that has already learned: `garbage train --from`."""
+"""Warm starts, as in `garbage train --from`: a run begins with a trained agent's weights."""
 
 import contextlib
 from collections.abc import Mapping
@@ -13,16 +13,11 @@ from garbage_env.agents.weights import Stored
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import reading
 from garbage_env.kernel.layout import Array
+from garbage_env.output import run_folder
 from garbage_env.rules import Rules
 from garbage_env.train.config.run_settings import RunSettings
 
-CHECKPOINTS = "checkpoints"  # In a run's folder.
-_LONGEST_WARMUP = 500_000
-
-
-def checkpoints(folder: Path) -> list[Path]:
-    """A run's checkpoints, oldest first."""
-    return sorted((folder / CHECKPOINTS).glob("step-*.safetensors"))
+checkpoints = run_folder.checkpoint_files
 
 
 def _builtin_name(spec: str) -> str | None:
@@ -39,11 +34,11 @@ def file_of(spec: str, rules: Rules) -> Path:
             f"cannot start from {show(spec)}: name a run's folder, a checkpoint, a weights file "
             "or ppo"
         )
-    if not (latest := path / weights.RUN_WEIGHTS).is_file():
+    if not (latest := path / run_folder.WEIGHTS).is_file():
         return path
-    for file in checkpoints(path)[-1:]:
+    for file in run_folder.checkpoint_files(path)[-1:]:
         with contextlib.suppress(InputError):
-            saved, played = (weights.load(one).tensors for one in (file, latest))
+            saved, played = (weights.load(source).tensors for source in (file, latest))
             if all(np.array_equal(saved.get(key, ()), played[key]) for key in played):
                 return file
     return latest
@@ -53,23 +48,19 @@ def read(spec: str, rules: Rules) -> Stored:
     return weights.read(file_of(spec, rules))
 
 
-def inherited(spec: str, stored: Stored) -> dict[str, Any]:
-    """The settings that a run takes from its start, unless it sets them itself."""
-    policy, trained = stored.policy, stored.settings if isinstance(stored.settings, dict) else {}
-    kept = () if _builtin_name(spec) else ("algorithm", "critic_hidden", "rules")
+def inherited(chosen: Mapping[str, Any], rules: Rules) -> dict[str, Any]:
+    """The settings that a run takes from its `start_from`, unless it has chosen them itself."""
+    spec = chosen["start_from"]
+    policy, _, settings = read(spec, rules)
     found = {key: getattr(policy, key) for key in ("architecture", "hidden", "observation")}
     if isinstance(policy, RecurrentNetwork):
-        found |= {
-            "algorithm": "recurrent_ppo",
-            "memory": policy.memory,
-            "episodes": policy.episodes,
-        }
-    return found | {key: trained[key] for key in kept if key in trained}
-
-
-def warmup(steps: int) -> int:
-    """The default of `critic_warmup`, for a run with a start."""
-    return min(steps // 2, _LONGEST_WARMUP)
+        if chosen.get("algorithm", "recurrent_ppo") != "recurrent_ppo":
+            raise InputError(f"{spec} has a memory, which only recurrent_ppo can take")
+        found.update(algorithm="recurrent_ppo", memory=policy.memory, episodes=policy.episodes)
+    if isinstance(settings, dict) and not _builtin_name(spec):
+        kept = ("algorithm", "critic_hidden", "rules")
+        found |= {key: settings[key] for key in kept if key in settings}
+    return found
 
 
 def check(stored: Stored, settings: RunSettings) -> None:
@@ -105,12 +96,12 @@ def fitted(stored: Stored, settings: RunSettings, fresh: Mapping[str, Array]) ->
         "layers.0.weight": (old.summary, new.summary),
         "critic.0.weight": (old.summary, new.summary),
         "slot.weight": (old.planes, new.planes),
-        "memory.weight_ih_l0": (old.to_remember, new.to_remember),
+        "memory.weight_ih_l0": (old.memory_inputs, new.memory_inputs),
     }
     taken = policy.tensors | (stored.critic if brings_critic(stored, settings) else {})
     return dict(fresh) | {
-        key: _rearranged(one, *columns[key]) if key in columns else one
-        for key, one in taken.items()
+        key: _rearranged(tensor, *columns[key]) if key in columns else tensor
+        for key, tensor in taken.items()
     }
 
 
