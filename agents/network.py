@@ -24,12 +24,12 @@ def shapes(
     architecture: str, seats: int, hidden: Sequence[int], memory: int = 0
 ) -> dict[str, tuple[int, ...]]:
     """The tensors of a network, by name."""
-    inputs, planes, shown = map(len, network_inputs.names(architecture, seats, memory))
+    inputs, planes, memory_inputs = map(len, network_inputs.names(architecture, seats, memory))
     found: dict[str, tuple[int, ...]] = {"slot.weight": (1, planes)} if planes else {}
     for index, width in enumerate([*hidden, FIRST_SLOT if planes else ACTIONS]):
         found |= {f"layers.{index}.weight": (width, inputs), f"layers.{index}.bias": (width,)}
         inputs = width
-    for source, width in (("ih", shown), ("hh", memory)) if memory else ():
+    for source, width in (("ih", memory_inputs), ("hh", memory)) if memory else ():
         found[f"memory.weight_{source}_l0"] = (_GATES * memory, width)
         found[f"memory.bias_{source}_l0"] = (_GATES * memory,)
     return found
@@ -52,8 +52,8 @@ class _Layers:
 
     @functools.cached_property
     def hidden(self) -> list[int]:
-        layers = sum(key.endswith(".bias") for key in self.tensors)
-        return [len(self.tensors[f"layers.{index}.bias"]) for index in range(layers - 1)]
+        layers = sum(key.startswith("layers.") and key.endswith(".weight") for key in self.tensors)
+        return [len(self.tensors[f"layers.{index}.weight"]) for index in range(layers - 1)]
 
     @property
     def memory(self) -> int:
@@ -81,12 +81,13 @@ class Network(_Layers, BuiltIn):
 
     def choose(self, observations: Array, masks: Array) -> Array:
         actions = np.empty(len(masks), np.int64)
-        seen = cover_others(observations.copy()) if self.covers_others else observations
+        if self.covers_others:
+            observations = cover_others(observations.copy())
         is_masked = self.on_illegal == "best_legal"
         offered = masks if is_masked else np.ones_like(masks)
         for start in range(0, len(masks), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            actions[rows] = best_legal(self.scores(seen[rows]), offered[rows])
+            actions[rows] = best_legal(self.scores(observations[rows]), offered[rows])
         return actions if is_masked else or_first_legal(actions, masks)
 
 
@@ -109,22 +110,22 @@ class RecurrentNetwork(_Layers, StatefulAgent):
             starts = (self._sizes.recall(ids, starts) != sizes).any(axis=1)
             self._sizes.keep(ids, sizes)
         summary, planes = network_inputs.inputs(observations, self.architecture, self.seats)
-        shown = network_inputs.to_remember(observations, planes)
-        state = self._after(shown, self._states.recall(ids, starts))
+        inputs = network_inputs.memory_inputs(observations, planes)
+        state = self._lstm_step(inputs, self._states.recall(ids, starts))
         self._states.keep(ids, state)
         scores = self._scores(*network_inputs.with_memory(summary, planes, state[:, 0]))
         return best_legal(scores, masks)
 
-    def _after(self, shown: Array, state: Array) -> Array:
-        """One step of the LSTM, whose state is its output and its content."""
+    def _lstm_step(self, inputs: Array, state: Array) -> Array:
+        """The state is the hidden state and the cell state."""
         gates: Any = sum(
             values.reshape(-1, values.shape[-1]) @ self.tensors[f"memory.weight_{source}_l0"].T
             + self.tensors[f"memory.bias_{source}_l0"]
-            for source, values in (("ih", shown), ("hh", state[:, 0]))
+            for source, values in (("ih", inputs), ("hh", state[:, 0]))
         )
-        take, keep, new, show = np.split(gates.reshape(*shown.shape[:2], -1), _GATES, axis=2)
-        content = _sigmoid(keep) * state[:, 1] + _sigmoid(take) * np.tanh(new)
-        return np.stack([_sigmoid(show) * np.tanh(content), content], axis=1)
+        i, f, g, o = np.split(gates.reshape(*inputs.shape[:2], -1), _GATES, axis=2)
+        cell = _sigmoid(f) * state[:, 1] + _sigmoid(i) * np.tanh(g)
+        return np.stack([_sigmoid(o) * np.tanh(cell), cell], axis=1)
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"

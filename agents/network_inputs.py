@@ -51,11 +51,11 @@ def slot_inputs(observations: Any, seats: int, library: ModuleType = np) -> tupl
     count, depth = observations.shape[0], 2 * seats + 1  # A trace would keep `len` as a constant.
     # With the batch as the last axis in memory, each operation runs along it as one vector.
     planes, flags = (observations.T[columns] for columns in _COLUMNS[seats])
-    marks = planes[:-SLOTS].reshape(depth, SLOTS, count)
+    binary = planes[:-SLOTS].reshape(depth, SLOTS, count)
     if library is np:
-        products = np.einsum("psn,qsn->pqn", marks, marks)
+        products = np.einsum("psn,qsn->pqn", binary, binary)
     else:  # Torch's einsum is five times slower than this.
-        products = (marks[:, None] * marks).sum(2)
+        products = (binary[:, None] * binary).sum(2)
     products = products.reshape(depth**2, count)
     summary = library.concatenate([products * _SUM_SCALE, flags])
     return summary.T, planes.T.reshape(count, depth + 1, SLOTS)
@@ -81,8 +81,8 @@ def memory_cells(architecture: str) -> int:
     return SLOTS if architecture == "slots" else 1
 
 
-def to_remember(observations: Any, planes: Any, library: ModuleType = np) -> Any:
-    """What each cell of a memory is shown: [N, cells, R]."""
+def memory_inputs(observations: Any, planes: Any, library: ModuleType = np) -> Any:
+    """The input of each cell of the LSTM: [N, cells, R]."""
     if planes is None:
         return observations[:, None]
     shared = [
@@ -90,31 +90,25 @@ def to_remember(observations: Any, planes: Any, library: ModuleType = np) -> Any
         _field(observations, "stock_size", 1),
         _field(observations, "reshuffled", 1),
     ]
-    shown = [
+    parts = [
         planes,
         _field(observations, "face_down_pool", SLOTS)[:, None],
         library.concatenate(shared, axis=1)[:, :, None] + library.zeros_like(planes[:, :1]),
     ]
-    return library.concatenate(shown, axis=1).swapaxes(1, 2)
+    return library.concatenate(parts, axis=1).swapaxes(1, 2)
 
 
 def with_memory(
-    summary: Any, planes: Any, remembered: Any, library: ModuleType = np
+    summary: Any, planes: Any, outputs: Any, library: ModuleType = np
 ) -> tuple[Any, Any]:
-    """The summary and planes, each followed by what it takes of `remembered` [N, cells, M]."""
+    """The summary and planes, each followed by its share of the LSTM's `outputs` [N, cells, M]."""
     if planes is None:
-        return library.concatenate([summary, remembered[:, 0]], axis=1), None
-    pooled = (planes[:, :-1] @ remembered).reshape(len(summary), -1) * _SUM_SCALE
+        return library.concatenate([summary, outputs[:, 0]], axis=1), None
+    pooled = (planes[:, :-1] @ outputs).reshape(len(summary), -1) * _SUM_SCALE
     return (
-        library.concatenate([summary, pooled, remembered.mean(1)], axis=1),
-        library.concatenate([planes, remembered.swapaxes(1, 2)], axis=1),
+        library.concatenate([summary, pooled, outputs.mean(1)], axis=1),
+        library.concatenate([planes, outputs.swapaxes(1, 2)], axis=1),
     )
-
-
-def input_sizes(seats: int) -> tuple[int, int]:
-    """The length of the summary of "slots", and the number of its planes."""
-    summary, planes, _ = names("slots", seats)
-    return len(summary), len(planes)
 
 
 class Names(NamedTuple):
@@ -122,7 +116,7 @@ class Names(NamedTuple):
 
     summary: list[str]
     planes: list[str]
-    to_remember: list[str]
+    memory_inputs: list[str]
 
 
 def names(architecture: str, seats: int, memory: int = 0) -> Names:
@@ -132,15 +126,15 @@ def names(architecture: str, seats: int, memory: int = 0) -> Names:
     def products(ones: list[str], others: list[str]) -> list[str]:
         return [" * ".join(pair) for pair in itertools.product(ones, others)]
 
-    remembered = numbered("memory", memory)
+    outputs = numbered("memory", memory)
     if architecture != "slots":
         whole = numbered("observation", layout.SIZE)
-        return Names(whole + remembered, [], whole)
-    marks = [*numbered("face down", seats), *numbered("wilds", seats), "discard"]
+        return Names(whole + outputs, [], whole)
+    binary = [*numbered("face down", seats), *numbered("wilds", seats), "discard"]
     others = ["garbage discard", "wild discard", "placing", *numbered("finisher", seats)]
     shared = ["garbage unseen", "wilds unseen", "stock size", "reshuffled"]
     return Names(
-        products(marks, marks) + others + products(marks, remembered) + remembered,
-        [*marks, "stock pool", *remembered],
-        [*marks, "stock pool", "face-down pool", *shared],
+        products(binary, binary) + others + products(binary, outputs) + outputs,
+        [*binary, "stock pool", *outputs],
+        [*binary, "stock pool", "face-down pool", *shared],
     )

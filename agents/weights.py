@@ -13,9 +13,9 @@ from garbage_env.game import observations
 from garbage_env.inputs import checks, limits, reading
 from garbage_env.kernel.layout import MAX_PLAYERS, Array
 from garbage_env.output import files
+from garbage_env.output.run_folder import WEIGHTS
 
 FORMAT, CHECKPOINT_FORMAT = 4, 3
-RUN_WEIGHTS = "policy.safetensors"  # In a run's folder.
 _PLAY = {key: getattr(Network, key) for key in ("on_illegal", "skip_forced", "covers_others")}
 
 
@@ -93,9 +93,9 @@ def trained_under(name: str, settings: Any, tensors: Mapping[str, Array]) -> Any
 
 def read(path: Path) -> Stored:
     """What a weights file, a checkpoint or a run's folder holds."""
-    file = path / RUN_WEIGHTS if path.is_dir() else path
+    file = path / WEIGHTS if path.is_dir() else path
     if not file.exists():
-        raise InputError(f"{path} holds no {RUN_WEIGHTS}; name one run's folder or a weights file")
+        raise InputError(f"{path} holds no {WEIGHTS}; name one run's folder or a weights file")
     try:
         newest = {"weights": FORMAT, "checkpoint": CHECKPOINT_FORMAT}
         tensors, header = tensor_files.read_any(file, newest)

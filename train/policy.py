@@ -15,7 +15,7 @@ from garbage_env.errors import InputError, unknown
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import MAX_PLAYERS, SLOTS
 from garbage_env.train.learning import layers
-from garbage_env.train.learning.layers import Choice, Layers
+from garbage_env.train.learning.layers import Layers, MaskedCategorical
 
 _SHAPE = ("architecture", "seats", "hidden", "critic_hidden")
 
@@ -63,7 +63,7 @@ class SlotPolicy(MaskableActorCriticPolicy):
         for key in others:
             raise unknown("keyword of SlotPolicy", key, _SHAPE)
         self._shape = dict(zip(_SHAPE, (architecture, seats, hidden, critic_hidden), strict=True))
-        self._optimiser = {"optimizer_class": optimizer_class, "optimizer_kwargs": optimizer_kwargs}
+        self._optimizer = {"optimizer_class": optimizer_class, "optimizer_kwargs": optimizer_kwargs}
         super().__init__(
             observation_space,
             action_space,
@@ -85,20 +85,19 @@ class SlotPolicy(MaskableActorCriticPolicy):
     def _get_constructor_parameters(self) -> dict[str, Any]:
         theirs = super()._get_constructor_parameters()
         first = {key: theirs[key] for key in ("observation_space", "action_space", "lr_schedule")}
-        return first | self._shape | self._optimiser
+        return first | self._shape | self._optimizer
 
     def _build(self, lr_schedule: Any) -> None:
         self._layers = Layers(**self._shape)  # type: ignore[arg-type]
-        if any(self._optimiser.values()):
+        if any(self._optimizer.values()):
             keywords = {"lr": lr_schedule(1), **self.optimizer_kwargs}
             self.optimizer = self.optimizer_class(self.parameters(), **keywords)
         else:
-            self.optimizer = self._layers.optimiser(lr_schedule(1))
+            self.optimizer = self._layers.optimizer(lr_schedule(1))
 
-    def _evaluate(self, observations: Any, masks: Any) -> tuple[Choice, Tensor]:
+    def _evaluate(self, observations: Any, masks: Any) -> tuple[MaskedCategorical, Tensor]:
         summary, planes = self._layers.inputs(observations)
-        scores = self._layers.scores(summary, planes)
-        return Choice.among(scores, layers.legal(observations, masks)), self._layers.value(summary)
+        return self._layers.actor_critic(summary, planes, layers.legal(observations, masks))
 
     def _predict(
         self, observation: Any, deterministic: bool = False, action_masks: Any = None
@@ -115,9 +114,9 @@ class SlotPolicy(MaskableActorCriticPolicy):
             deterministic: Take the likeliest action.
             action_masks: The masks. None reads them from the observations.
         """
-        choice, values = self._evaluate(obs, action_masks)
-        actions = choice.pick(deterministic)
-        return actions, values, choice.of(actions)
+        distribution, values = self._evaluate(obs, action_masks)
+        actions = distribution.sample(deterministic)
+        return actions, values, distribution.log_prob(actions)
 
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
@@ -129,9 +128,9 @@ class SlotPolicy(MaskableActorCriticPolicy):
             actions: An action for each.
             action_masks: The masks. None reads them from the observations.
         """
-        choice, values = self._evaluate(obs, action_masks)
-        entropy = choice.entropy()
-        return values, choice.of(actions), entropy
+        distribution, values = self._evaluate(obs, action_masks)
+        entropy = distribution.entropy()
+        return values, distribution.log_prob(actions), entropy
 
     def predict_values(self, obs: Any) -> Tensor:
         """Each row's value.
@@ -148,7 +147,7 @@ class SlotPolicy(MaskableActorCriticPolicy):
             obs: A tensor of observations.
             action_masks: The masks. None reads them from the observations.
         """
-        return self.action_dist.proba_distribution(self._evaluate(obs, action_masks)[0].log_chances)
+        return self.action_dist.proba_distribution(self._evaluate(obs, action_masks)[0].log_probs)
 
 
 def layers_of(policy: SlotPolicy) -> Layers:
@@ -174,7 +173,7 @@ class SlotExtractor(BaseFeaturesExtractor):
         layers.check_space(observation_space, self)
         super().__init__(observation_space, checks.integer("width", width, 1) + SLOTS)
         self._seats = checks.integer("seats", seats, 2, MAX_PLAYERS)
-        summary, planes = network_inputs.input_sizes(seats)
+        summary, planes, _ = map(len, network_inputs.names("slots", seats))
         self._layer, self._slot = nn.Linear(summary, width), layers.SlotWeights(planes)
 
     def forward(self, observations: Tensor) -> Tensor:

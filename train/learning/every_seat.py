@@ -1,10 +1,11 @@
-"""Self-play in which every seat learns: decisions from a `batch_env`, for SB3's buffers."""
+"""Self-play in which every seat learns: transitions from a `batch_env`, for SB3's buffers."""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 
 from garbage_env.agents.tensor_files import under
 from garbage_env.envs.every_seat import GarbageBatchEnv
@@ -13,12 +14,12 @@ from garbage_env.envs.seat_tracker import SeatTracker, SeatTransitions
 from garbage_env.kernel.layout import MAX_PLAYERS, Array
 from garbage_env.train.learning.action_log import ActionLog
 
-_COLUMNS = [one.name for one in dataclasses.fields(SeatTransitions)]
+_COLUMNS = [field.name for field in dataclasses.fields(SeatTransitions)]
 _OPEN = ("observations", "masks", "actions", "earned", "waits")  # What a SeatTracker holds.
 
 
-class Decisions:
-    """Hands out decisions in the order in which their outcomes become known.
+class SeatRollouts:
+    """Hands out transitions in the order in which their outcomes become known.
 
     One that is still open waits for the next call. To drop it would favour what keeps the turn.
     """
@@ -26,30 +27,30 @@ class Decisions:
     def __init__(self, env: GarbageBatchEnv) -> None:
         self._env, self.log = env, ActionLog(env._batch)
 
-    def deal(self, seed: int) -> None:
+    def reset(self, seed: int) -> None:
         self._follow(self._env.reset(seed=seed), [])
 
     def _follow(self, step: BatchStep, ready: list[SeatTransitions]) -> None:
         self._step, self._tracker, self._ready = step, SeatTracker(step), ready
 
-    def take(self, count: int, choose: Callable[[Array, Array], Any]) -> SeatTransitions:
-        """Let `choose` play all seats until there are `count`."""
-        held = sum(len(part.actions) for part in self._ready)
-        while held < count:
-            actions = choose(self._step.observations, self._step.masks)
+    def collect(self, count: int, policy: Callable[[Array, Array], Any]) -> SeatTransitions:
+        """Let `policy` play all seats until there are `count`."""
+        collected = sum(len(part.actions) for part in self._ready)
+        while collected < count:
+            actions = policy(self._step.observations, self._step.masks)
             self._step = self._env.step(self.log.add(actions))
             self._ready.append(self._tracker.add(self._step))
-            held += len(self._ready[-1].actions)
+            collected += len(self._ready[-1].actions)
         columns = _joined(self._ready)
         self._ready = [SeatTransitions(*(column[count:] for column in columns))]
         return SeatTransitions(*(column[:count] for column in columns))
 
     def tensors(self) -> dict[str, Array]:
-        """The decisions that are still open, and those that wait to be taken."""
+        """The transitions that are still open, and those that wait to be collected."""
         ready = dict(zip(_COLUMNS, _joined(self._ready), strict=True))
         del ready["numbers"]  # They count from the last resume, and nothing learns from them.
-        held = {f"open/{name}": getattr(self._tracker, f"_{name}").copy() for name in _OPEN}
-        return held | {f"ready/{name}": column for name, column in ready.items()}
+        pending = {f"open/{name}": getattr(self._tracker, f"_{name}").copy() for name in _OPEN}
+        return pending | {f"ready/{name}": column for name, column in ready.items()}
 
     def restore(self, step: BatchStep, saved: Mapping[str, Array]) -> None:
         """`step` is that of the log's replay."""
@@ -63,12 +64,47 @@ def _joined(parts: Sequence[SeatTransitions]) -> list[Array]:
     return [np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS]
 
 
-def advantages(made: SeatTransitions, surprises: Array, decay: float) -> Array:
-    """Generalised advantages, along each seat's own decisions. `decay` is gamma times lambda."""
-    places = made.games * MAX_PLAYERS + made.seats
-    order = np.argsort(places, kind="stable")
-    goes_on = (np.diff(places[order], append=-1) == 0) & ~made.terminated[order]
-    total = term = surprises[order]
-    while (term := decay * goes_on * np.roll(term, -1)).any():
-        total = total + term
-    return total[np.argsort(order)]
+def gae(batch: SeatTransitions, td_errors: Array, gamma: float, gae_lambda: float) -> Array:
+    """Generalised advantage estimates. Each seat of each game has a trajectory of its own."""
+    trajectory = batch.games * MAX_PLAYERS + batch.seats
+    order = np.argsort(trajectory, kind="stable")
+    timestep = np.argsort(order) - np.searchsorted(trajectory[order], trajectory)
+    advantages = np.zeros_like(td_errors)
+    next_advantage = np.zeros(trajectory.max() + 1, td_errors.dtype)
+    for t in reversed(range(timestep.max() + 1)):
+        rows = np.flatnonzero(timestep == t)
+        future = next_advantage[trajectory[rows]] * ~batch.terminated[rows]
+        advantages[rows] = td_errors[rows] + gamma * gae_lambda * future
+        next_advantage[trajectory[rows]] = advantages[rows]
+    return advantages
+
+
+@torch.no_grad()
+def fill_rollout_buffer(model: Any, rollouts: SeatRollouts) -> None:
+    """What `collect_rollouts` of PPO or A2C does, with the transitions of every seat."""
+    policy, buffer = model.policy, model.rollout_buffer
+
+    def sample(observations: Array, masks: Array) -> Array:
+        return policy(torch.as_tensor(observations), action_masks=masks)[0].numpy()
+
+    batch = rollouts.collect(model.n_envs * model.n_steps, sample)
+    observations, actions = torch.as_tensor(batch.observations), torch.as_tensor(batch.actions)
+    values, log_probs, _ = policy.evaluate_actions(observations, actions, batch.masks)
+    values = values.numpy()[:, 0]
+    next_values = policy.predict_values(torch.as_tensor(batch.next_observations)).numpy()[:, 0]
+    td_errors = batch.rewards + model.gamma * (next_values * ~batch.terminated) - values
+    advantages = gae(batch, td_errors, model.gamma, model.gae_lambda)
+    columns = {
+        "observations": batch.observations,
+        "action_masks": batch.masks,
+        "actions": batch.actions,
+        "log_probs": log_probs.numpy(),
+        "values": values,
+        "advantages": advantages,
+        "returns": advantages + values,
+    }
+    buffer.reset()
+    for name in columns.keys() & vars(buffer).keys():  # A2C's has no masks.
+        getattr(buffer, name)[:] = columns[name].reshape(getattr(buffer, name).shape)
+    buffer.full = True
+    model.num_timesteps += len(actions)

@@ -3,7 +3,7 @@
 import inspect
 import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -44,7 +44,7 @@ def check_unscaled(module: nn.Module, observations: Tensor) -> None:
         )
 
 
-def stack(widths: Sequence[int], last_gain: float) -> nn.ModuleList:
+def mlp(widths: Sequence[int], last_gain: float) -> nn.ModuleList:
     layers = [nn.Linear(*pair) for pair in itertools.pairwise(widths)]
     for layer in layers:
         nn.init.orthogonal_(layer.weight, last_gain if layer is layers[-1] else 2**0.5)
@@ -52,7 +52,7 @@ def stack(widths: Sequence[int], last_gain: float) -> nn.ModuleList:
     return nn.ModuleList(layers)
 
 
-def through(layers: nn.ModuleList, values: Tensor) -> Tensor:
+def run_mlp(layers: nn.ModuleList, values: Tensor) -> Tensor:
     for index, layer in enumerate(layers):
         values = layer(values.relu_() if index else values)
     return values
@@ -77,33 +77,30 @@ def legal(observations: Tensor, masks: Any = None) -> Tensor:
     return torch.cat([~placing, can_take, face_down & placing], dim=1)
 
 
-class Choice(NamedTuple):
-    """The chances of the actions. Torch's distributions would make learning 1.4 times slower."""
+class MaskedCategorical:
+    """A distribution over the legal actions. Torch's own would make learning 1.4 times slower."""
 
-    scores: Tensor  # [12, N]. Torch's softmax is several times quicker down so short an axis.
-    logs: Tensor  # Likewise, the log-probabilities.
-
-    @classmethod
-    def among(cls, scores: Tensor, allowed: Tensor) -> "Choice":
-        scores = scores.T + (~allowed).T.contiguous() * MASKED
-        return cls(scores, scores.log_softmax(dim=0))
+    def __init__(self, logits: Tensor, masks: Tensor) -> None:
+        # These are [12, N]: torch's softmax is several times quicker down so short an axis.
+        self._logits = logits.T + (~masks).T.contiguous() * MASKED
+        self._log_probs = self._logits.log_softmax(dim=0)
 
     @property
-    def log_chances(self) -> Tensor:
-        return self.logs.T
+    def log_probs(self) -> Tensor:
+        return self._log_probs.T
 
-    def pick(self, deterministic: bool) -> Tensor:
+    def sample(self, deterministic: bool) -> Tensor:
         if deterministic:
-            return self.log_chances.argmax(dim=1)
-        so_far = self.scores.softmax(dim=0).cumsum(dim=0)
+            return self.log_probs.argmax(dim=1)
+        cdf = self._logits.softmax(dim=0).cumsum(dim=0)
         # The draw is above 0 and at most the total, so it never lands on an action with no chance.
-        return (so_far < (1 - torch.rand_like(so_far[-1])) * so_far[-1]).sum(dim=0)
+        return (cdf < (1 - torch.rand_like(cdf[-1])) * cdf[-1]).sum(dim=0)
 
-    def of(self, actions: Tensor) -> Tensor:
-        return self.logs.gather(0, actions[None])[0]
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return self._log_probs.gather(0, actions[None])[0]
 
     def entropy(self) -> Tensor:
-        return -(self.scores.softmax(dim=0) * self.logs).sum(dim=0)
+        return -(self._logits.softmax(dim=0) * self._log_probs).sum(dim=0)
 
 
 class _Adam(torch.optim.Adam):
@@ -141,31 +138,36 @@ class Layers(nn.Module):
         self.seats = checks.integer("seats", seats, 2, MAX_PLAYERS)
         for key, widths in (("hidden", hidden), ("critic_hidden", critic_hidden)):
             checks.widths(key, widths)
-        inputs, planes, shown = map(len, network_inputs.names(architecture, seats, memory))
+        inputs, planes, memory_inputs = map(len, network_inputs.names(architecture, seats, memory))
         if planes:
             self.slot = SlotWeights(planes)
             nn.init.zeros_(self.slot.weight)
-        self.layers = stack([inputs, *hidden, FIRST_SLOT if planes else ACTIONS], 0.01)
-        self.critic = stack([inputs, *critic_hidden, 1], 0.1)
+        self.layers = mlp([inputs, *hidden, FIRST_SLOT if planes else ACTIONS], 0.01)
+        self.critic = mlp([inputs, *critic_hidden, 1], 0.1)
         if memory:
-            self.memory = nn.LSTM(shown, memory)
+            self.memory = nn.LSTM(memory_inputs, memory)
 
     def inputs(self, observations: Tensor) -> tuple[Tensor, Tensor | None]:
         check_unscaled(self, observations)
         return network_inputs.inputs(observations, self.architecture, self.seats, torch)
 
     def scores(self, summary: Tensor, planes: Tensor | None) -> Tensor:
-        scores = through(self.layers, summary)
+        scores = run_mlp(self.layers, summary)
         if planes is None:
             return scores
         return torch.cat([scores.T, network_inputs.slot_scores(self.slot.weight, planes)]).T
 
-    def value(self, summary: Tensor) -> Tensor:
-        return through(self.critic, summary)
+    def actor_critic(
+        self, summary: Tensor, planes: Tensor | None, masks: Tensor
+    ) -> tuple[MaskedCategorical, Tensor]:
+        return MaskedCategorical(self.scores(summary, planes), masks), self.value(summary)
 
-    def optimiser(self, learning_rate: float) -> torch.optim.Optimizer:
+    def value(self, summary: Tensor) -> Tensor:
+        return run_mlp(self.critic, summary)
+
+    def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
         return _Adam(self.parameters(), learning_rate, eps=1e-5, fused=True)
 
-    def hold_all_but_critic(self, held: bool) -> None:
+    def freeze_actor(self, frozen: bool) -> None:
         for name, tensor in self.named_parameters():
-            tensor.requires_grad_(not held or name.startswith("critic."))
+            tensor.requires_grad_(not frozen or name.startswith("critic."))

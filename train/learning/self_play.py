@@ -4,6 +4,7 @@ The learner holds one seat of each game, so every reward it sees follows its own
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -22,32 +23,32 @@ class Pool:
         self, settings: RunSettings, baselines: Sequence[Player], batch: Batch, log: ActionLog
     ) -> None:
         self._settings, self._baselines, self._batch, self._log = settings, baselines, batch, log
-        self.selves: dict[int, AnyNetwork] = {}  # One that has left stays to end its matches.
+        self.policies: dict[int, AnyNetwork] = {}  # One that has left stays to end its matches.
         self.members: list[int] = []  # Their keys, oldest first.
         shape = settings.num_envs, settings.rules.players - 1
         self._playing, self._next = np.zeros((2, *shape), np.int64)
         self._matches = batch.state.matches_dealt()
 
-    def add(self, key: int, policy: AnyNetwork, random: np.random.Generator) -> None:
+    def add(self, key: int, policy: AnyNetwork, rng: np.random.Generator) -> None:
         """Keep the newest. Dropping one at random leaves the pool with a spread of ages."""
         if len(self.members) == self._settings.pool_size:
-            del self.members[random.integers(len(self.members))]
+            del self.members[rng.integers(len(self.members))]
         self.members.append(key)
-        self.selves[key] = policy
+        self.policies[key] = policy
 
-    def draw(self, random: np.random.Generator) -> None:
+    def draw(self, rng: np.random.Generator) -> None:
         """Seat new opponents from each game's next deal.
 
         One past self is drawn at a time, since each costs a call per batch of waiting games.
         """
         self._follow_deals()
-        self._next = random.integers(len(self._baselines), size=self._next.shape)
+        self._next = rng.integers(len(self._baselines), size=self._next.shape)
         if members := self.members:
-            key = members[-1 if random.random() < 0.5 else random.integers(len(members))]
-            self._next[random.random(self._next.shape) < self._settings.self_play] = -1 - key
-        self.selves = {
+            key = members[-1 if rng.random() < 0.5 else rng.integers(len(members))]
+            self._next[rng.random(self._next.shape) < self._settings.self_play] = -1 - key
+        self.policies = {
             key: past
-            for key, past in self.selves.items()
+            for key, past in self.policies.items()
             if key in members or -1 - key in self._playing
         }
         self._seat(self._next)
@@ -57,8 +58,9 @@ class Pool:
         self._playing[is_new], self._matches = self._next[is_new], matches
 
     def _player(self, pick: int) -> Player:
-        one = self._baselines[pick] if pick >= 0 else Player("past self", self.selves[-1 - pick])
-        return LoggedPlayer(one.name, one.agent, log=self._log)
+        if pick < 0:
+            return LoggedPlayer("past self", self.policies[-1 - pick], log=self._log)
+        return LoggedPlayer(self._baselines[pick].name, self._baselines[pick].agent, log=self._log)
 
     def _seat(self, lineups: Array) -> None:
         choices = [
@@ -72,10 +74,11 @@ class Pool:
         members = np.array(self.members, np.int64)
         return {"members": members, "playing": self._playing.copy(), "next": self._next}
 
-    def before_replay(self, saved: Mapping[str, Array]) -> None:
+    def replay(self, games: Mapping[str, Array], saved: Mapping[str, Array]) -> Any:
+        """Restore the games in play, each with the opponents that it had. Returns their step."""
         self.members, self._playing = saved["members"].tolist(), saved["playing"].copy()
         self._seat(self._playing)
-
-    def after_replay(self, saved: Mapping[str, Array]) -> None:
+        step = self._log.replay(games)
         self._next, self._matches = saved["next"], self._batch.state.matches_dealt()
         self._seat(self._next)
+        return step

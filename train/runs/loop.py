@@ -1,4 +1,7 @@
-"""One training run, from top to bottom."""
+"""One training run, from top to bottom: resume, then update, measure and save until it ends.
+
+An update is in `learning/learner.py`, and the network in `learning/layers.py`.
+"""
 
 import json
 import math
@@ -11,9 +14,9 @@ from garbage_env import notices
 from garbage_env.agents import seats, weights
 from garbage_env.errors import InputError
 from garbage_env.inputs import checks, reading
-from garbage_env.output import files
+from garbage_env.output import files, run_folder
 from garbage_env.train.config.run_settings import RunSettings
-from garbage_env.train.runs import evaluation, folders
+from garbage_env.train.runs import checkpoints, evaluation
 from garbage_env.train.runs.logger import Reporter
 from garbage_env.train.runs.metrics import Row
 
@@ -40,35 +43,42 @@ def train(
 
     learner = Learner(settings, opponents)
     rows = _resume(learner, folder, start)
-    if not learner.algorithm.resumes_exactly:  # A pause would make its weights depend on the clock.
+    if settings.algorithm == "dqn":  # A pause would lose its replay buffer.
         pause_after = math.inf
-    seconds, pause_at = rows[-1]["cpu_seconds"] if rows else 0.0, time.monotonic() + pause_after
+    cpu_seconds = rows[-1]["cpu_seconds"] if rows else 0.0
+    saved_at, pause_at = learner.updates, time.monotonic() + pause_after
     steps = range(learner.steps, settings.updates * settings.rollout)
 
     with Reporter(folder, steps, on_measured) as report:
         report.resumed(rows)
-        while learner.updates < settings.updates:
-            updates, measures = _next_stretch(learner.updates, settings)
-            seconds += learner.learn(updates)
-            if measures:
-                rows.append(_measure(learner, seconds))
-            _save(learner, rows, folder)
+        for update in range(learner.updates + 1, settings.updates + 1):
+            began = time.process_time()
+            learner.update()
+            cpu_seconds += time.process_time() - began
             report.reached(learner.steps)
-            if measures:
+
+            if _is_measured(update, settings):
+                rows.append(_measure(learner, cpu_seconds))
+                _save(learner, rows, folder)
                 report.measured(rows)
+            elif update - saved_at == settings.checkpoint_every:
+                _save(learner, rows, folder)
+            else:
+                continue
+            saved_at = update
             if time.monotonic() > pause_at:
                 return False
         report.finished(rows)
 
     if steps or not _has_results(folder):
         results = evaluation.final(learner.policy(), settings, learner.steps, report.has_bar)
-        files.write(folder / folders.RESULTS, json.dumps(results, indent=2))
+        files.write(folder / run_folder.RESULTS, json.dumps(results, indent=2))
     return True
 
 
 def _has_results(folder: Path) -> bool:
     try:
-        checks.fields("results", reading.read_json(folder / folders.RESULTS), ["against"])
+        checks.fields("results", reading.read_json(folder / run_folder.RESULTS), ["against"])
     except InputError:
         return False
     return True
@@ -80,18 +90,14 @@ def _measure(learner: "Learner", seconds: float) -> Row:
     return effort | evaluation.so_far(learner.policy(), rules, games) | learner.losses()
 
 
-def _next_stretch(done: int, settings: RunSettings) -> tuple[int, bool]:
-    """How many updates to make before the next checkpoint, and whether to measure there."""
-    if done < _EARLY_UPDATES:
-        return 1, True
+def _is_measured(update: int, settings: RunSettings) -> bool:
     spacing = math.ceil(settings.updates / settings.evaluations)
-    to_measure = min(spacing - done % spacing, settings.updates - done)
-    return min(to_measure, settings.checkpoint_every), to_measure <= settings.checkpoint_every
+    return update <= _EARLY_UPDATES or update % spacing == 0 or update == settings.updates
 
 
 def _resume(learner: "Learner", folder: Path, start: weights.Stored | None) -> list[Row]:
     """Restore the last checkpoint, or else save a first one. Returns the measurements so far."""
-    checkpoint = folders.load_checkpoint(folder, learner.settings)
+    checkpoint = checkpoints.load(folder, learner.settings)
     if checkpoint is None:
         if start is not None:
             learner.start_from(start)
@@ -104,11 +110,11 @@ def _resume(learner: "Learner", folder: Path, start: weights.Stored | None) -> l
 
 
 def _save(learner: "Learner", rows: Sequence[Row], folder: Path) -> None:
-    checkpoint = folders.Checkpoint(learner.steps, learner.tensors(), rows)
-    folders.save_checkpoint(folder, checkpoint, learner.settings)
+    checkpoint = checkpoints.Checkpoint(learner.steps, learner.tensors(), rows)
+    checkpoints.save(folder, checkpoint, learner.settings)
     _save_weights(learner, folder)
 
 
 def _save_weights(learner: "Learner", folder: Path) -> None:
     notes = {"steps": learner.steps, "settings": learner.settings.to_dict()}
-    weights.save(learner.policy(), folder / weights.RUN_WEIGHTS, **notes)
+    weights.save(learner.policy(), folder / run_folder.WEIGHTS, **notes)

@@ -8,11 +8,17 @@ from helpers import SAMPLES, Historian, same, tiny
 
 from garbage_env import InputError, agents
 from garbage_env.agents import seats
+from garbage_env.output.run_folder import checkpoint_files
 from garbage_env.train.config import settings
 from garbage_env.train.learning.learner import Learner
-from garbage_env.train.runs import folders, metrics
+from garbage_env.train.runs import checkpoints, metrics
+
+pytestmark = pytest.mark.usefixtures("no_charts")
+
 
 POOL = {"self_play": 0.7, "pool_size": 1, "pool_every": 1, "players": 3}
+
+
 RUNS = {
     "rounds": {},
     "past selves that outlast the pool": POOL | {"episodes": "matches"},
@@ -74,9 +80,15 @@ def test_saving_and_measuring_change_no_weight(garbage, tmp_path, algorithm):
 def test_a_stored_run_of_format_3_resumes_in_its_games(garbage, tmp_path, sample):
     folder = shutil.copytree(SAMPLES / sample, tmp_path / "run")
     chosen = settings.load(folder / "settings.toml")
-    saved = folders.load_checkpoint(folder, chosen)
+    saved = checkpoints.load(folder, chosen)
     learner = Learner(chosen, [seats.player("greedy", chosen.rules)])
     learner.restore(saved.tensors, saved.steps)
     assert saved.tensors["games/lengths"].any() and same(learner.tensors(), saved.tensors)
     assert garbage("train", "--out", folder, "--resume", "--steps", 512)[0] == 0
     assert metrics.read_csv(folder)[-1]["steps"] == 512
+
+
+def test_a_checkpoint_of_the_first_release_is_an_agent(garbage):
+    *_, before, last = checkpoint_files(SAMPLES / "run-1")
+    assert same(agents.make(last).tensors, agents.make(SAMPLES / "run-1").tensors)
+    assert garbage("arena", before, last, "--games", 4, "--no-luck")[0] == 0

@@ -1,20 +1,35 @@
-"""Runs that go on: more steps, a start from another agent, and checkpoints as agents."""
+"""A run that was stopped, damaged or ended goes on with `--resume`."""
 
+import errno
 import json
+import os
 import shutil
+import signal
+import sys
 
 import numpy as np
 import pytest
-from helpers import SAMPLES, TINY, last_legal, make_vec, same
+from finished_runs import curve, learned
+from helpers import (
+    ROOT,
+    SAMPLES,
+    TINY,
+    forked,
+    python,
+    same,
+    tiny,
+)
 
-from garbage_env import Rules, agents, arena
-from garbage_env.agents import shipped_weights, weights
+from garbage_env import agents
+from garbage_env.agents import seats
+from garbage_env.cli import interrupts, main
+from garbage_env.output import files
+from garbage_env.output.run_folder import checkpoint_files
 from garbage_env.train.config import settings
 from garbage_env.train.learning.learner import Learner
-from garbage_env.train.runs import metrics, warm_start
+from garbage_env.train.runs import checkpoints, metrics
 
-QUICK = "--set=eval_games=12", "--set=final_games=12", "--set=evaluations=1"
-SCARCE = {"wilds_bounce": False, "wilds_finish": "always", "copies": 3, "garbage": 30, "wilds": 8}
+pytestmark = pytest.mark.usefixtures("no_charts")
 
 
 @pytest.fixture
@@ -28,6 +43,155 @@ def contents(folder):
         for file in folder.rglob("*")
         if file.is_file() and file.name != ".lock"
     }
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_resumes_to_the_same_weights(garbage, refused, whole_run, tmp_path, stop):
+    def until_the_first_measurement():
+        def then_freeze(*arguments, write=metrics.write_csv):
+            write(*arguments)
+            os.kill(os.getpid(), signal.SIGSTOP)
+
+        metrics.write_csv, interrupts._PATIENCE_SECONDS = then_freeze, None
+        sys.stderr = (tmp_path / "stderr.txt").open("w")
+        sys.exit(main(["train", *TINY, "--out", str(tmp_path)]))
+
+    run = forked(until_the_first_measurement)
+    assert os.WIFSTOPPED(os.waitpid(run.pid, os.WUNTRACED)[1])
+    assert "another run" in refused("train", "--out", tmp_path, "--resume")
+    os.kill(run.pid, stop), os.kill(run.pid, signal.SIGCONT)
+    run.join()
+    stderr = (tmp_path / "stderr.txt").read_text()
+    assert run.exitcode == (130 if stop == signal.SIGINT else -stop)
+    assert "Traceback" not in stderr and ("--resume" in stderr) == (stop == signal.SIGINT)
+    assert not (tmp_path / "results.json").exists()
+    assert garbage("train", "--out", tmp_path, "--resume")[0] == 0
+    assert (learned(tmp_path), curve(tmp_path)) == (learned(whole_run), curve(whole_run))
+
+
+@pytest.mark.parametrize("writes", [1, 7, 12, 20])
+def test_a_full_disk_loses_nothing(garbage, whole_run, tmp_path, monkeypatch, writes):
+    allowed = iter(range(writes))
+
+    def fills_up(descriptor):
+        if next(allowed, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(files.os, "fsync", fills_up)
+        code, _, stderr = garbage("train", *TINY, "--out", tmp_path)
+    assert code == 2 and "No space left" in stderr
+    assert garbage("train", *TINY, "--out", tmp_path, "--resume")[0] == 0
+    assert learned(tmp_path) == learned(whole_run)
+
+
+def test_a_damaged_checkpoint_falls_back(garbage, whole_run, tmp_path):
+    folder = shutil.copytree(whole_run, tmp_path / "run")
+    *older, last = sorted((folder / "checkpoints").iterdir())
+    last.write_bytes(last.read_bytes()[:-4] + b"oops")
+    (folder / "policy.safetensors").unlink()
+    code, _, stderr = garbage("train", "--out", folder, "--resume")
+    assert code == 0 and last.name in stderr and learned(folder) == learned(whole_run)
+    for file in (*older, last):
+        file.write_bytes(b"")
+    assert "no checkpoint" in garbage("train", "--out", folder, "--resume")[2]
+
+
+def test_a_run_is_not_overwritten_or_resumed_differently(refused, whole_run):
+    before = learned(whole_run)
+    assert "--resume" in refused("train", *TINY, "--out", whole_run)
+    assert "ent_coef: 0.08, not 0.5" in refused(
+        "train", "--out", whole_run, "--resume", "--set", "ent_coef=.5"
+    )
+    assert "wilds: 8, not 4" in refused(
+        "train", "--out", whole_run, "--resume", "--rule", "wilds=4"
+    )
+    assert learned(whole_run) == before
+
+
+@pytest.mark.parametrize(
+    ("lost", "cause"),
+    [("settings.toml", "checkpoints but no settings"), ("checkpoints", "no checkpoint")],
+)
+def test_what_is_left_of_a_run_is_not_overwritten(refused, whole_run, tmp_path, lost, cause):
+    left_out = shutil.ignore_patterns(lost, ".lock", "results.json")
+    folder = shutil.copytree(whole_run, tmp_path / "run", ignore=left_out)
+    before = sorted(folder.rglob("*"))
+    assert cause in refused("train", "--out", folder, "--resume")
+    assert sorted(folder.rglob("*")) == before and learned(folder) == learned(whole_run)
+
+
+def test_a_resumed_run_keeps_the_settings_that_the_user_leaves_open(garbage, refused, tmp_path):
+    config = tmp_path / "mine.toml"
+    config.write_text("num_envs = 8\neval_games = 2\nfinal_games = 2")
+    command = "train", config, "--out", tmp_path / "run"
+    assert garbage(*command, "--steps", 64, "--set", "n_steps=4", "--set", "ent_coef=0.02")[0] == 0
+    assert garbage(*command, "--resume")[0] == 0
+    config.write_text(f"{config.read_text()}\nent_coef = 0.08")
+    assert "ent_coef: 0.02, not 0.08" in refused(*command, "--resume")
+    other = "train", *command[2:], "--resume", "--set", "algorithm=a2c"
+    assert "algorithm: ppo, not a2c" in refused(*other)
+
+
+def test_a_run_on_recent_observations_resumes_and_stamps_its_weights(garbage, tmp_path):
+    opponents = f"--set=opponents={ROOT}/examples/card_counter.py:agent"
+    assert garbage("train", *TINY, "--set=observation=recent", opponents, "--out", tmp_path)[0] == 0
+    whole = agents.make(tmp_path)
+    chosen = settings.load(tmp_path / "settings.toml")
+    learner = Learner(chosen, [seats.player(chosen.opponents[0], chosen.rules)])
+    learner.restore(checkpoints.load(tmp_path, chosen).tensors, 0)
+    assert {one.observation for one in (whole, learner.env, *learner.pool.policies.values())} == {
+        "recent"
+    }
+    (tmp_path / "results.json").unlink()
+    max((tmp_path / "checkpoints").iterdir()).unlink()
+    assert garbage("train", "--out", tmp_path, "--resume")[0] == 0
+    assert same(agents.make(tmp_path).tensors, whole.tensors)
+
+
+def test_a_stored_run_of_format_1_resumes(garbage, tmp_path):
+    folder = shutil.copytree(SAMPLES / "run-1", tmp_path / "run")
+    chosen = settings.load(folder / "settings.toml")
+    saved = checkpoints.load(folder, chosen)
+    learner = Learner(chosen, [])
+    learner.restore(saved.tensors, saved.steps)
+    assert 0 < learner.steps < chosen.steps and learner.pool.policies
+    restored = learner.tensors()
+    assert restored.keys() == saved.tensors.keys()
+    assert all(np.array_equal(restored[key], saved.tensors[key]) for key in restored)
+    assert garbage("train", "--out", folder, "--resume")[0] == 0
+    assert int(curve(folder)[-1]["steps"]) >= chosen.steps
+
+
+def test_a_stored_run_of_format_2_resumes(garbage, tmp_path):
+    folder = shutil.copytree(SAMPLES / "run-2", tmp_path / "run")
+    assert garbage("train", "--out", folder, "--resume", "--steps", 2048)[0] == 0
+    assert metrics.read_csv(folder)[-1]["steps"] == 2048
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "more", "logs"),
+    [
+        ("ppo", "every_seat=true self_play=0 gae_lambda=0.9", "approx_kl clip_fraction explained_variance"),
+        ("a2c", "", "entropy explained_variance"),
+        ("recurrent_ppo", "", "approx_kl clip_fraction explained_variance"),
+        ("dqn", "", "q_loss"),
+    ],
+)  # fmt: skip
+def test_each_resumes_and_plays_without_torch(garbage, tmp_path, algorithm, more, logs):
+    arguments, run = tiny(algorithm, more), tmp_path / "run"
+    assert garbage("train", *arguments, "--out", run)[0] == 0
+    whole = agents.make(run).tensors
+    assert set(logs.split()) < metrics.read_csv(run)[-1].keys()
+    *_, before, last = checkpoint_files(run)
+    assert same(agents.make(last).tensors, whole) and not same(agents.make(before).tensors, whole)
+    last.unlink()
+    assert garbage("train", "--out", run, "--resume")[0] == 0
+    assert same(agents.make(run).tensors, whole) == (algorithm != "dqn")
+    assert not same(agents.make(run).tensors, agents.make(before).tensors)
+    if algorithm == "recurrent_ppo":
+        code = f"import sys; from garbage_env import arena; arena.play([{str(run)!r}, {str(before)!r}], games=4, luck=False); print('torch' in sys.modules)"
+        assert python(code).strip() == "False"
 
 
 def test_more_steps_extend_a_run_of_the_first_release(garbage, refused, run):
@@ -44,224 +208,20 @@ def test_more_steps_extend_a_run_of_the_first_release(garbage, refused, run):
     # The rate goes on along the line of a run that was this long from the start.
     for row in rows[len(ended) :]:
         assert row["learning_rate"] == pytest.approx(0.01 - 0.0097 * (row["steps"] / 4096 - 1) / 16)
-    assert (
-        settings.load(run / "settings.toml").steps == 65536
-        and len(warm_start.checkpoints(run)) == 6
-    )
+    assert settings.load(run / "settings.toml").steps == 65536 and len(checkpoint_files(run)) == 6
 
 
 def test_an_extension_that_is_cut_short_shows_no_stale_results(garbage, run, monkeypatch):
     assert garbage("train", "--out", run, "--resume")[0] == 0
     with monkeypatch.context() as patch:
-        patch.setattr(Learner, "learn", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(Learner, "update", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         assert garbage("train", "--out", run, "--resume", "--steps", 40960)[0] == 130
     assert not (run / "results.json").exists()
-    _, out, said = garbage("train", "--out", run, "--resume", "--steps", 36864, "--json")
-    assert json.loads(out)["steps"] == 36864 and "36,864 steps in all, and not 40,960" in said
-
-
-def test_a_run_is_the_same_agent_as_a_start_and_compare_knows_which(
-    garbage, refused, run, tmp_path
-):
-    def tuned(seed):
-        arguments = *TINY[2:], "--steps", 128, "--seed", seed, "--out", tmp_path / str(seed)
-        said = garbage("train", "--from", run, *arguments)[2]
-        start = agents.make(tmp_path / str(seed) / "start.safetensors")
-        assert same(start.tensors, agents.make(run).tensors)
-        return said
-
-    assert "its own critic" in tuned(0) and "its own critic" in tuned(1)
-    warm_start.checkpoints(run)[-1].unlink()
-    assert "a new critic" in tuned(2)
-    command = "compare", *(tmp_path / name for name in "012"), "--chart", tmp_path / "chart.png"
-    assert [len(one["runs"]) for one in json.loads(garbage(*command, "--json")[1])["groups"]] == [
-        2,
-        1,
-    ]
-    file = tmp_path / "1" / "settings.toml"
-    file.write_text(file.read_text().replace("ent_coef = 0.08", "ent_coef = 0.9"))
-    assert "ent_coef: 0.08, not 0.9" in refused(*command)
+    _, out, stderr = garbage("train", "--out", run, "--resume", "--steps", 36864, "--json")
+    assert json.loads(out)["steps"] == 36864 and "36,864 steps in all, and not 40,960" in stderr
 
 
 def test_resuming_an_ended_run_mends_its_results(garbage, run):
     first = garbage("train", "--out", run, "--resume")
     (run / "results.json").write_text("{")
     assert garbage("train", "--out", run, "--resume")[:2] == first[:2] and first[0] == 0
-
-
-def test_a_checkpoint_of_the_first_release_is_an_agent(garbage):
-    *_, before, last = warm_start.checkpoints(SAMPLES / "run-1")
-    assert same(agents.make(last).tensors, agents.make(SAMPLES / "run-1").tensors)
-    assert garbage("arena", before, last, "--games", 4, "--no-luck")[0] == 0
-
-
-def started(spec, **chosen):
-    loaded = settings.load("default", {"start_from": str(spec), "num_envs": 4, **chosen})
-    learner = Learner(loaded, [])
-    learner.start_from(warm_start.read(str(spec), loaded.rules))
-    return learner
-
-
-@pytest.mark.parametrize(
-    ("spec", "chosen"),
-    [
-        (SAMPLES / "run-1", {}),
-        (SAMPLES / "run-1", {"players": 4}),
-        (SAMPLES / "run-1", {"algorithm": "dqn"}),
-        (SAMPLES / "run-1", {"algorithm": "recurrent_ppo", "players": 3}),
-        (shipped_weights.file_of("regal-4p"), {"players": 2}),
-        (SAMPLES / "weights-2.safetensors", {}),
-        (SAMPLES / "weights-3.safetensors", {"players": 4}),
-    ],
-)
-def test_a_run_starts_with_the_choices_of_its_start(spec, chosen):
-    learner = started(spec, **chosen)
-    ours, theirs = learner.policy(), agents.make(spec)
-    env = make_vec(
-        200,
-        skip_forced=True,
-        players=learner.settings.rules.players,
-        observation=theirs.observation,
-    )
-    (seen, info), ids, picked = env.reset(seed=0), np.arange(200), set()
-    for step in range(10):
-        masks = info["action_mask"]
-        one, other = (
-            agent.act(seen, masks, ids, np.full(200, step == 0))
-            if agent.memory
-            else agent(seen, masks)
-            for agent in (ours, theirs)
-        )
-        assert np.array_equal(one, other)
-        picked |= set(one)
-        seen, *_, info = env.step(last_legal(masks))
-    assert len(picked) > 3
-
-
-def test_a_start_gives_its_critic_shape_and_rules_unless_they_are_set():
-    learner, stored = started(SAMPLES / "run-2"), warm_start.read(str(SAMPLES / "run-2"), Rules())
-    chosen = learner.settings
-    assert (chosen.algorithm, chosen.hidden, chosen.rules.size, chosen.steps) == (
-        "dqn",
-        (4,),
-        3,
-        199_680,
-    )
-    for part in ("policy", "target"):
-        assert np.array_equal(
-            learner.tensors()[f"{part}/critic.0.weight"], stored.critic["critic.0.weight"]
-        )
-    other = started(SAMPLES / "run-2", algorithm="a2c", critic_hidden="5", wilds=2).settings
-    assert (other.algorithm, other.critic_hidden, other.rules) == (
-        "a2c",
-        (5,),
-        Rules(size=3, wilds=2),
-    )
-
-
-@pytest.mark.parametrize(
-    ("config", "algorithm"),
-    [("ppo", "ppo"), ("a2c", "a2c"), ("default", "dqn"), ("self-play", "dqn")],
-)
-def test_an_algorithm_that_is_named_wins_over_the_starts(config, algorithm):
-    assert settings.load(config, {"start_from": str(SAMPLES / "run-2")}).algorithm == algorithm
-
-
-def test_rules_that_are_named_win_over_the_starts_though_they_are_the_defaults():
-    assert settings.load("ppo", {"start_from": str(SAMPLES / "run-2")}, {}).rules == Rules()
-
-
-@pytest.mark.parametrize("more", [[], ["--sweep=gamma=1,0.9", "--workers=1"]])
-def test_the_command_that_began_a_run_resumes_it_though_its_start_is_gone(garbage, tmp_path, more):
-    start = shutil.copytree(SAMPLES / "run-2", tmp_path / "start")
-    command = "train", "self-play", "--from", start, *QUICK, *more, "--out", tmp_path / "run"
-    command += "--set=learning_starts=0", "--set=num_envs=4"
-    assert garbage(*command, "--steps", 64)[0] == 0
-    shutil.rmtree(start)
-    assert garbage(*command, "--steps", 64, "--resume")[0] == 0
-    assert garbage(*command, "--steps", 128, "--resume")[0] == 0
-    assert {
-        metrics.read_csv(file.parent)[-1]["steps"] for file in tmp_path.rglob("progress.csv")
-    } == {128}
-
-
-def test_a_typed_name_that_is_also_a_run_is_refused_and_a_default_is_not(
-    garbage, refused, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(SAMPLES / "run-2", "greedy")
-    assert "builtin:greedy" in refused("train", "--set=opponents=greedy")
-    command = "train", *TINY, "--from", "ppo", "--out", "ppo"
-    assert garbage(*command)[0] == garbage(*command, "--resume")[0] == 0
-    assert "builtin:ppo" in refused("train", "--from", "ppo")
-    assert settings.load("default", {"start_from": "builtin:ppo"}).hidden == (32,)
-
-
-def test_starts_that_cannot_be_taken_whole(refused, tmp_path):
-    stored = agents.make(SAMPLES / "run-1")
-    stored.activation = "tanh"
-    weights.save(stored, tmp_path / "tanh")
-    for typed, cause in [
-        (["greedy"], "name a run's folder"),
-        ([tmp_path / "missing"], "name a run's folder"),
-        ([tmp_path], "holds no policy.safetensors"),
-        ([SAMPLES / "record-1.jsonl"], "no safetensors file"),
-        ([tmp_path / "tanh"], "its activation is tanh"),
-        ([SAMPLES / "weights-4.safetensors"], "its on_illegal is first_legal"),
-        (["ppo", "--set=hidden=64"], "its hidden is [32], and this run's would be [64]"),
-        (["ppo", "mlp"], "its architecture is slots"),
-        (["ppo", "--set=observation=recent"], "its observation is full"),
-        (["ppo", "--steps=9", "--set=critic_warmup=9"], "would never learn"),
-        ([SAMPLES / "weights-3.safetensors", "a2c"], "has a memory"),
-    ]:
-        assert cause in refused("train", "--out", tmp_path / "run", "--from", *typed)
-    assert not (tmp_path / "run").exists()
-
-
-def test_the_critic_learns_first_and_a_start_may_be_gone_by_the_resume(garbage, run, tmp_path):
-    start, out = agents.make(run).tensors, tmp_path / "tuned"
-    arguments = *TINY, "--from", run, "--set=keep_checkpoints=99", "--seeds", 2
-    assert garbage("train", *arguments, "--out", out)[0] == 0
-    by_step = {
-        int(file.stem[5:]): weights.read(file) for file in warm_start.checkpoints(out / "seed-1")
-    }
-    assert [steps for steps, one in by_step.items() if same(one.policy.tensors, start)] == [
-        0,
-        128,
-        256,
-        384,
-        512,
-        768,
-    ]
-    assert not same(by_step[0].critic, by_step[128].critic)
-    assert metrics.read_csv(out / "seed-1")[0]["steps"] == 0
-    shutil.rmtree(run), shutil.rmtree(out / "seed-1")
-    whole = agents.make(out / "seed-0").tensors
-    for file in warm_start.checkpoints(out / "seed-0")[2:]:
-        file.unlink()
-    assert garbage("train", "--out", out, "--resume")[0] == 0
-    assert same(agents.make(out / "seed-1").tensors, by_step[1536].policy.tensors)
-    assert same(agents.make(out / "seed-0").tensors, whole)
-
-
-def test_a_short_fine_tuning_keeps_the_shipped_play(garbage, tmp_path):
-    assert garbage("train", "--from", "ppo", "--steps", 200_000, *QUICK, "--out", tmp_path)[0] == 0
-    assert not same(
-        agents.make(tmp_path).tensors, weights.load(tmp_path / "start.safetensors").tensors
-    )
-    assert arena.play([tmp_path, "greedy"], games=4000).agents[0].adjusted_win_rate.low > 0.506
-
-
-def test_fine_tuning_for_another_deck_gains(garbage, tmp_path):
-    options = [f"--rule={key}={value}" for key, value in SCARCE.items()]
-    assert (
-        garbage(
-            "train", "--from", "ppo", "--steps", 1_000_000, *options, *QUICK, "--out", tmp_path
-        )[0]
-        == 0
-    )
-    before, after = (
-        arena.play([agent, "greedy"], SCARCE, games=4000).agents[0].adjusted_win_rate
-        for agent in (tmp_path / "start.safetensors", tmp_path)
-    )
-    assert after.low > before.high
