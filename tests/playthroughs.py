@@ -1,21 +1,21 @@
 """Plays stored actions through each interface, and digests all that a learner would see.
 
 It uses the public API alone, so any release can run it. To pin a release, put that release on
-PYTHONPATH and run `python -P tests/playthroughs.py tests/samples/release-N`.
+PYTHONPATH with this folder, and call `pin("tests/samples/release-N")`.
 """
 
 import hashlib
+import itertools
 import json
 import pickle
 import random
-import sys
 import warnings
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 
-import garbage_env
+import garbage_env.agents
 from garbage_env import Game, Rules
 
 RULES = {
@@ -33,10 +33,26 @@ KEYWORDS = [
     {"on_illegal": "first_legal", "skip_forced": True, "reward": "round"},
 ]
 GAMES, STEPS, ILLEGAL = 3, 160, 0.02
+SAMPLES = Path(__file__).parent / "samples"
 
 
 def highest(observations, masks):
     return 11 - masks[:, ::-1].argmax(axis=1)
+
+
+class Alternating(
+    getattr(garbage_env.agents, "StatefulAgent", object)
+):  # The first release has none.
+    """Plays each seat's highest and lowest action in turn."""
+
+    def __init__(self):
+        self.turns = {}
+
+    def act(self, observations, masks, ids, starts):
+        for key, start in zip(ids.tolist(), starts, strict=True):
+            self.turns[key] = 0 if start else self.turns[key] + 1
+        is_odd = [self.turns[key] % 2 for key in ids.tolist()]
+        return np.where(is_odd, masks.argmax(axis=1), highest(observations, masks))
 
 
 class GameRun:
@@ -102,6 +118,17 @@ class SB3Run(VectorRun):
         return seen + [one["terminal_observation"] for one in infos if "episode" in one]
 
 
+class EverySeatRun(GameRun):
+    """A `batch_env` gives its masks only with a step, so the two are pickled together."""
+
+    def masks(self):
+        return self.env[1].masks
+
+    def step(self, actions):
+        step = self.env[1] = self.env[0].step(np.array(actions))
+        return [step.observations, step.rewards, step.terminated, step.cut_observations]
+
+
 RUNS = {
     "game": GameRun,
     "aec": AECRun,
@@ -110,6 +137,7 @@ RUNS = {
     "same step": VectorRun,
     "sb3": SB3Run,
 }
+ALL_RUNS = RUNS | {"every seat": EverySeatRun}
 
 
 def start(kind, rules, keywords, seed):
@@ -118,6 +146,9 @@ def start(kind, rules, keywords, seed):
         return GameRun(Game(rules, seed))
     if keywords.get("opponent") == "highest":
         keywords = keywords | {"opponent": highest}
+    if kind == "every seat":
+        env = garbage_env.batch_env(GAMES, rules, **keywords)
+        return EverySeatRun([env, env.reset(seed)])
     if kind == "sb3":
         env = garbage_env.train.GarbageVecEnv(GAMES, rules, **keywords)
         env.seed(seed)
@@ -178,32 +209,67 @@ def _cases(chooser):
                 yield {"kind": kind, "rules": rules, "keywords": keywords, "seed": seed}
 
 
-def _pickles(folder, chooser):
+def plain_runs():
     """Each interface in mid-match, and with a result that waits for the first step."""
     for kind in RUNS:
         keywords = {} if kind == "game" else KEYWORDS[1] | {"render_mode": "ansi"}
         keywords |= {} if kind in ("game", "aec") else {"opponent": "random"}
-        runs = {kind: start(kind, "three, last turns", keywords, 1)}
-        _record(runs[kind], chooser, 5)
+        yield kind, kind, start(kind, "three, last turns", keywords, 1), 5
         if kind in ("aec", "single"):
             dealt = (start(kind, "one card", keywords, seed) for seed in range(99))
-            runs[f"{kind} over"] = next(one for one in dealt if one.env.unwrapped.game.is_over)
-        for name, run in runs.items():
-            file = folder / f"{name.replace(' ', '-')}.pickle"
-            file.write_bytes(pickle.dumps(run.env, 4))
-            yield {"kind": kind, "file": file.name, **_record(run, chooser)}
+            over = next(one for one in dealt if one.env.unwrapped.game.is_over)
+            yield f"{kind} over", kind, over, 0
 
 
-def pin(folder):
-    folder.mkdir()
-    chooser = random.Random(0)
-    played = [case | _record(start(**case), chooser) for case in _cases(chooser)]
-    lists = {"played": played, "pickled": _pickles(folder, chooser)}
-    for name, lines in lists.items():
-        (folder / f"{name}.jsonl").write_text("".join(json.dumps(one) + "\n" for one in lines))
+def runs_against(opponents):
+    for (name, opponent), kind in zip(opponents.items(), itertools.cycle(["vector", "single"])):
+        yield name, kind, start(kind, "classic", KEYWORDS[1] | {"opponent": opponent}, 1), 5
+
+
+def _later_runs():
+    """What the first release did not have."""
+    cut = {"max_cycles": 4, "observation": "recent", "random_sizes": True}
+    yield "every seat", "every seat", start("every seat", "four", cut, 1), 5
+    mixed = start("vector", "classic", {"max_episode_steps": 9}, 1)
+    mixed.env.set_attr("opponent", ["counter", highest, Alternating()])
+    yield "mixed", "vector", mixed, 12
+    waiting = start("single", "classic", {}, 1)
+    waiting.env.unwrapped.opponent = "random"
+    yield "next opponent", "single", waiting, 1
+    task = gymnasium.make("Garbage-Counting-v0")
+    task.reset(seed=1)
+    yield "task", "single", SingleRun(task), 5
+
+
+def pin_pickles(folder, runs):
+    """Each run comes with its name, its kind, and how many steps to play before it is pickled."""
+    chooser, lines = random.Random(0), []
+    for name, kind, run, steps in runs:
+        _record(run, chooser, steps)
+        file = folder / f"{name.replace(' ', '-')}.pickle"
+        file.write_bytes(pickle.dumps(run.env, 4))
+        lines.append({"kind": kind, "file": file.name, **_record(run, chooser)})
+    _write_lines(folder / "pickled.jsonl", lines)
     rules = [Rules(players=3, size=[1, 2, 3]), Rules.preset("classic", size=4)]
     (folder / "rules.pickle").write_bytes(pickle.dumps(rules, 4))
 
 
-if __name__ == "__main__":
-    pin(Path(sys.argv[1]))
+def all_runs():
+    opponents = {name: name for name in ("optimal", "lookahead", "expert", "ppo")} | {
+        "function": highest,
+        "stateful": Alternating(),
+        **{f"weights {n}": str(SAMPLES / f"weights-{n}.safetensors") for n in (2, 3)},
+    }
+    return [*plain_runs(), *runs_against(opponents), *_later_runs()]
+
+
+def _write_lines(file, lines):
+    file.write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+
+def pin(folder):
+    (folder := Path(folder)).mkdir()
+    chooser = random.Random(0)
+    played = [case | _record(start(**case), chooser) for case in _cases(chooser)]
+    _write_lines(folder / "played.jsonl", played)
+    pin_pickles(folder, all_runs())

@@ -20,7 +20,6 @@ from garbage_env.envs.batch import Batch
 from garbage_env.envs.descriptions import described
 from garbage_env.envs.setup import RENDER_FPS, Setup
 from garbage_env.errors import InputError
-from garbage_env.game.unpickling import owned
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
@@ -84,26 +83,15 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         fixed_opponent: bool = False,
         **options: Any,
     ) -> None:
-        more = ("opponent", "seat", "workers", "max_episode_steps")
-        shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
-        setup = Setup(rules, options, more, *shared)
-        setup.restrict(covers_others, on_step)
-        setup.seat_learner(opponent, seat, fixed_opponent)
-        self._take_batch(Batch(setup, num_envs, workers, max_episode_steps))
+        self._setup = Setup(locals())
+        self._batch = Batch(self._setup)
         actions: gymnasium.Space = gymnasium.spaces.Discrete(ACTIONS)
-        super().__init__(self._batch.count, setup.stamped_space(), actions)
+        super().__init__(self._batch.count, self._setup.stamped_space(), actions)
         self.metadata["render_fps"] = RENDER_FPS  # type: ignore[assignment]
         self._actions: Any = None
         self._next_seed: int | None = None
         self._next_options: dict[str, Any] | None = None
-        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._began = time.time()
-
-    def _unpickled(self, saved: dict[str, Any]) -> dict[str, Any]:
-        if "_next_seed" not in saved:  # The first release left these to the base class.
-            saved |= {"_next_seed": saved["_seeds"][0], "_next_options": saved["_options"][0]}
-        written = {name: owned(saved[name]) for name in ("_returns", "_lengths")}
-        return super()._unpickled(saved | written)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset, and return each game's seed.
@@ -134,7 +122,7 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         step = self._batch.reset(by_game, self._next_options)
         self.reset_infos = [{"action_mask": mask, "illegal": False} for mask in step.masks]
         self._next_seed = self._next_options = None
-        self._returns[:] = self._lengths[:] = 0
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         return step.observations
 
     def step_async(self, actions: Array) -> None:
@@ -148,8 +136,8 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         """Play the kept actions. Returns observations, rewards, dones, and an info per game."""
         step, endings = self._batch.step(self._actions, deals_at_once=True)
-        self._returns += step.rewards
-        self._lengths += 1
+        # Not in place: unpickled arrays may be shared or read-only.
+        self._returns, self._lengths = self._returns + step.rewards, self._lengths + 1
         infos: list[dict[str, Any]] = [
             {"action_mask": mask, "illegal": flag, "TimeLimit.truncated": False}
             for mask, flag in zip(step.masks, step.illegal.tolist(), strict=True)

@@ -12,29 +12,15 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from garbage_env.envs.allocator import blank_rows
-from garbage_env.envs.attributes import Fixed
 from garbage_env.envs.descriptions import described
 from garbage_env.envs.one_game import OneGame, Outcome
-from garbage_env.envs.setup import (
-    RENDER_FPS,
-    RENDER_MODES,
-    Setup,
-    observation_space,
-    require_reset,
-    time_limit,
-)
-from garbage_env.errors import IllegalActionError, InputError, StateError, unknown
+from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space, require_reset
+from garbage_env.errors import IllegalActionError, StateError, unknown
 from garbage_env.game import snapshots
 from garbage_env.inputs import checks
 from garbage_env.kernel.entries.single import quick_observe, quick_step
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
-
-
-class _UnknownAgentError(InputError, KeyError):
-    """Programs may catch the `KeyError` that other envs raise."""
-
-    __str__ = Exception.__str__  # A KeyError would show the repr of its message.
 
 
 @described
@@ -76,7 +62,6 @@ class GarbageAECEnv(OneGame, AECEnv):
         "render_fps": RENDER_FPS,
         "is_parallelizable": False,
     }
-    max_cycles = Fixed[int | None]("max_cycles")
 
     def __init__(
         self,
@@ -91,11 +76,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         max_cycles: int | None = None,
         **options: Any,
     ) -> None:
-        more = ("max_cycles",)
-        shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
-        setup = Setup(rules, options, more, *shared)
-        setup.max_cycles = time_limit("max_cycles", max_cycles)
-        self._take_setup(setup)
+        self._take_setup(setup := Setup(locals()))
         self.possible_agents = [f"player_{seat}" for seat in range(setup.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
@@ -112,16 +93,9 @@ class GarbageAECEnv(OneGame, AECEnv):
         self._never_seeded, self._stepped = True, False
         self._until_max_cycles = 0  # Steps; 0 with no such limit.
 
-    def _follow_settings(self) -> None:
-        super()._follow_settings()
-        self._plain = False  # The next step needs nothing but the kernel.
-
     def __getstate__(self) -> Any:
         self._blanks.clear()  # A copy must not hand out the same rows.
         return super().__getstate__()
-
-    def _unpickled(self, saved: dict[str, Any]) -> dict[str, Any]:
-        return {"_never_seeded": False, "_until_max_cycles": 0} | super()._unpickled(saved)
 
     def observation_space(self, agent: str) -> spaces.Space:
         """A `Dict` of the `"observation"` and the `"action_mask"`.
@@ -129,7 +103,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         Args:
             agent: Any agent's name. They all have the same space.
         """
-        return self.observation_spaces[self._known(agent)]
+        return self.observation_spaces[checks.choice("agent", agent, self.possible_agents)]
 
     def action_space(self, agent: str) -> spaces.Space:
         """`Discrete(12)`.
@@ -137,12 +111,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         Args:
             agent: Any agent's name. They all have the same space.
         """
-        return self.action_spaces[self._known(agent)]
-
-    def _known(self, agent: str) -> str:
-        if agent not in self.action_spaces:
-            raise _UnknownAgentError(unknown("agent", agent, self.possible_agents))
-        return agent
+        return self.action_spaces[checks.choice("agent", agent, self.possible_agents)]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Deal the next match.
@@ -181,9 +150,9 @@ class GarbageAECEnv(OneGame, AECEnv):
             raise unknown("agent", agent, self.possible_agents)
         if not self._blanks:
             self._blanks = blank_rows()
-        seen, mask = self._blanks.pop()
-        quick_observe.call(state.games, seat, True, seen, mask)
-        return {"observation": seen, "action_mask": mask}
+        observation, mask = self._blanks.pop()
+        quick_observe.call(state.games, seat, True, observation, mask)
+        return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """What the agent to act is to know.
@@ -199,9 +168,15 @@ class GarbageAECEnv(OneGame, AECEnv):
             require_reset(self._kernel_state)
             raise StateError("the match is over and every agent has left; call reset()")
         agent = self.agent_selection
-        seen = self.observe(agent) if observe else None
-        ended, cut_short = self.terminations[agent], self.truncations[agent]
-        return seen, self._cumulative_rewards[agent], ended, cut_short, self.infos[agent]
+        observation = self.observe(agent) if observe else None
+        terminated, truncated = self.terminations[agent], self.truncations[agent]
+        return (
+            observation,
+            self._cumulative_rewards[agent],
+            terminated,
+            truncated,
+            self.infos[agent],
+        )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         """The agent to act, again and again until all have left. Call `step` for each.
@@ -257,7 +232,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         """A step with more to do: an illegal action, rewards to clear, or a view to keep."""
         action = checks.action(action, ACTIONS)
         if illegal := not self._legal >> action & 1:
-            action = self._setup.excuse(action, self._legal)
+            action = self._setup.handle_illegal(action, self._legal)
         self.infos = {agent: {"illegal": False} for agent in self.agents}
         self.infos[self.agent_selection]["illegal"] = illegal
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -283,7 +258,8 @@ class GarbageAECEnv(OneGame, AECEnv):
         return self.game.observe(0)
 
     def _own_snapshot(self) -> dict[str, Any]:
-        return {"unread": [self._cumulative_rewards.get(one, 0.0) for one in self.possible_agents]}
+        unread = self._cumulative_rewards
+        return {"unread": [unread.get(agent, 0.0) for agent in self.possible_agents]}
 
     def close(self) -> None:
         """Does nothing: the env holds no resources."""

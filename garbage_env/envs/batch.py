@@ -9,11 +9,10 @@ import numpy as np
 from garbage_env.agents import seats
 from garbage_env.agents.recurrent import Question
 from garbage_env.envs.lockstep import Lockstep
-from garbage_env.envs.setup import Setup, as_given, require_reset, time_limit
+from garbage_env.envs.setup import Setup, as_given, require_reset
 from garbage_env.errors import InputError
 from garbage_env.game.cards import MASKS
 from garbage_env.game.observations import SIZE
-from garbage_env.game.state import unpickled
 from garbage_env.kernel.entries import batch as kernel
 from garbage_env.kernel.layout import ASK_AGENT, DRAW, NOBODY, Array
 from garbage_env.parallel import threads
@@ -44,24 +43,15 @@ _NO_ENDINGS = Endings(np.empty(0, int), np.empty((0, SIZE), np.float32), MASKS[:
 
 
 class Batch(Lockstep):
-    _opponent_by_game: list[Any] | None = None  # As given, once some games have their own.
-
-    def __init__(self, setup: Setup, count: int, workers: int, max_episode_steps: Any) -> None:
-        super().__init__(setup, count, workers)
-        setup.max_episode_steps = time_limit("max_episode_steps", max_episode_steps)
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._opponent_by_game: list[Any] | None = None  # As given, once some games have their own.
         if setup.max_episode_steps:
             self._lengths = np.zeros(self.count, np.int64)
             self._last_legal = np.zeros(self.count, np.int16)  # Of a game that waits for a deal.
         self._opponents: Sequence[seats.Player] = setup.opponents
         self._calls_python = setup.calls_python
         self._asked = np.full(self.count, NOBODY, np.int8)
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        if "state" not in saved:  # The first release held the arrays itself.
-            setup, arrays = saved["setup"], map(saved.pop, ("games", "_piles", "_started"))
-            saved["state"] = unpickled(setup.rules, *arrays)
-            setup.num_envs, setup.workers = saved["count"], saved["_workers"]
-        super().__setstate__(saved)
 
     def opponents_given(self) -> list[Any]:
         """Each game's `opponent` setting."""
@@ -71,7 +61,8 @@ class Batch(Lockstep):
         """Seat each (opponent, rows) from those games' next deals. Matches in play keep theirs."""
         codes, given = self.state.controllers(), self.opponents_given()
         players = list(self._opponents)
-        players += [one for opponent, _ in choices for one in self.setup.players_for(opponent)]
+        for opponent, _ in choices:
+            players += self.setup.new_opponents(opponent)
         lineups = np.reshape(seats.controllers(players)[len(self._opponents) :], (len(choices), -1))
         for (opponent, rows), lineup in zip(choices, lineups, strict=True):
             codes[0, rows, 1:] = lineup

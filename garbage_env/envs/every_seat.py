@@ -9,10 +9,10 @@ from typing import Any
 from gymnasium import spaces
 
 from garbage_env.envs import seeds
-from garbage_env.envs.attributes import Attributes, Fixed
+from garbage_env.envs.attributes import Attributes, setting
 from garbage_env.envs.descriptions import described
 from garbage_env.envs.seat_batch import BatchStep, SeatBatch
-from garbage_env.envs.setup import Setup, observation_space, time_limit
+from garbage_env.envs.setup import Setup, observation_space
 from garbage_env.kernel.layout import ACTIONS
 from garbage_env.rules import RulesLike
 
@@ -54,9 +54,7 @@ class GarbageBatchEnv(Attributes):
         $versions
     """
 
-    num_envs = Fixed[int]("num_envs")
-    workers = Fixed[int]("workers")
-    max_cycles = Fixed[int | None]("max_cycles")
+    num_envs = setting("num_envs")
 
     def __init__(
         self,
@@ -75,13 +73,8 @@ class GarbageBatchEnv(Attributes):
         on_step: Callable[[int], None] | None = None,
         **options: Any,
     ) -> None:
-        more = ("max_cycles", "workers")
-        shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
-        setup = Setup(rules, options, more, *shared)
-        setup.restrict(covers_others, on_step)
-        setup.max_cycles = time_limit("max_cycles", max_cycles)
-        self._batch = SeatBatch(setup, num_envs, workers)
-        self._take_setup(setup)
+        self._setup = Setup(locals())
+        self._batch = SeatBatch(self._setup)
         self.single_observation_space = observation_space(observation)
         self.single_action_space = spaces.Discrete(ACTIONS)
         self._never_seeded = True

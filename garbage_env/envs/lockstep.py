@@ -14,7 +14,7 @@ from garbage_env.game import events
 from garbage_env.game.cards import MASKS
 from garbage_env.game.observations import SIZE
 from garbage_env.game.unpickling import OwnsArrays
-from garbage_env.inputs import checks, limits
+from garbage_env.inputs import checks
 from garbage_env.kernel.entries import batch as kernel
 from garbage_env.kernel.layout import ACTIONS, FORFEIT, NO_ACTION, Array
 
@@ -22,10 +22,8 @@ _GAMES_WORTH_A_THREAD = 2048  # Waking a thread costs about half as much as step
 
 
 class Lockstep(OwnsArrays):
-    def __init__(self, setup: Setup, count: int, workers: int) -> None:
-        self.setup = setup
-        self.count = setup.num_envs = checks.integer("num_envs", count, 1, limits.ENVS)
-        self._workers = setup.workers = checks.integer("workers", workers, 1, limits.WORKERS)
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.count = setup, setup.num_envs
         self.state = setup.new_state(self.count)
         self._rows = np.arange(self.count, dtype=np.int64)
         self._no_actions = np.full(self.count, NO_ACTION, np.int64)
@@ -43,7 +41,7 @@ class Lockstep(OwnsArrays):
             raise
 
     def _threads(self, games: int) -> int:
-        return min(self._workers, games // _GAMES_WORTH_A_THREAD)
+        return min(self.setup.workers, games // _GAMES_WORTH_A_THREAD)
 
     def _deal(
         self, rows: Array, seeds: Sequence[int | None] | None, options: Mapping[str, Any] | None
@@ -70,7 +68,8 @@ class Lockstep(OwnsArrays):
             )
         if found:
             row = illegal.argmax()
-            instead = self.setup.excuse(int(actions[row]), int(self._legal[row]), f" (env {row})")
+            action, legal = int(actions[row]), int(self._legal[row])
+            instead = self.setup.handle_illegal(action, legal, f" (env {row})")
             first_legal = MASKS[self._legal[illegal]].argmax(axis=1)
             actions[illegal] = FORFEIT if instead == FORFEIT else first_legal
         if self.setup.on_step is not None:

@@ -9,11 +9,11 @@ from garbage_env.agents import seats
 from garbage_env.envs.attributes import Attributes
 from garbage_env.envs.setup import Setup, require_reset
 from garbage_env.envs.viewer import Viewer
-from garbage_env.game import marks, snapshots
+from garbage_env.game import marks
 from garbage_env.game.game import Game, as_game
-from garbage_env.game.state import State, unpickled
+from garbage_env.game.state import State
 from garbage_env.kernel.entries.single import quick_step
-from garbage_env.kernel.layout import DRAW, NO_ACTION
+from garbage_env.kernel.layout import NO_ACTION
 
 Outcome = tuple[int, int, bool]  # Who acts next, their legal actions, and whether rewards wait.
 
@@ -32,15 +32,14 @@ class OneGame(Attributes):
     """A subclass's `step` calls the kernel itself where it can, since each Python call shows."""
 
     def _take_setup(self, setup: Setup) -> None:
-        self._kernel_state = setup.new_state(1)
+        self._setup, self._kernel_state = setup, setup.new_state(1)
         self._legal = 0  # What the next step may do; nothing before `reset` or after the end.
-        super()._take_setup(setup)
+        self._set_render_mode(setup.render_mode)
 
-    def _follow_settings(self) -> None:
-        self._viewer = Viewer(self._setup.render_mode) if self._setup.render_mode else None
-
-    def _unpickled(self, saved: dict[str, Any]) -> dict[str, Any]:
-        return saved if "_kernel_state" in saved else _from_first_release(saved)
+    def _set_render_mode(self, mode: str | None) -> None:
+        super()._set_render_mode(mode)
+        self._viewer = Viewer(mode) if mode else None
+        self._plain = False  # Whether the next step needs nothing but the kernel.
 
     @property
     def game(self) -> Game:
@@ -86,20 +85,9 @@ class OneGame(Attributes):
         kept = {"unpaid": self._kernel_state.unpaid(), **self._own_snapshot()}
         if self._setup.observation == "recent":
             kept["acted"] = marks.dump(self._kernel_state)
-            snapshot["format"] = snapshots.FORMAT
         return snapshot | {"env": dict(sorted(kept.items()))}
 
     def render(self) -> Any:
         """The game as `render_mode` says: text, an RGB array, or None once it is printed."""
         game = self.game
         return self._viewer.render(game) if self._viewer else None
-
-
-def _from_first_release(saved: dict[str, Any]) -> dict[str, Any]:
-    """Its envs held the arrays, and each kept the stage of its episode in its own way."""
-    is_dealt = saved.pop("_started") if "_started" in saved else saved["_seat"] >= 0
-    state = unpickled(saved["_setup"].rules, saved.pop("_games"), saved.pop("_piles"), is_dealt)
-    legal = 1 << DRAW if saved.pop("_result_waits") else is_dealt and state.legal()
-    if not legal:
-        state.end_episodes()
-    return saved | {"_kernel_state": state, "_legal": int(legal)}

@@ -51,8 +51,8 @@ class BatchStep:
 
 
 class SeatBatch(Lockstep):
-    def __init__(self, setup: Setup, count: int, workers: int) -> None:
-        super().__init__(setup, count, workers)
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
         self._longest = (setup.max_cycles or 0) * setup.players  # Steps; 0 with no such limit.
         self._lengths = np.zeros(self.count if self._longest else 0, np.int64)
         self._steps = self._reset_key = 0

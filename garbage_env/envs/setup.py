@@ -6,29 +6,21 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import AutoresetMode
 
 from garbage_env.agents import AgentLike, seats, specs
 from garbage_env.errors import IllegalActionError, InputError, StateError, show, unknown
 from garbage_env.game import cards, observations, snapshots
 from garbage_env.game.rule_sets import RuleSets
 from garbage_env.game.state import State
-from garbage_env.inputs import checks, limits
+from garbage_env.inputs import checks, limits, parsers
 from garbage_env.kernel.layout import ASK_ALWAYS, ASK_CHOICES, DRAW, FORFEIT, NOBODY, Array
-from garbage_env.rules import OPTIONS, Rules, RulesLike, resolve, resolve_each
+from garbage_env.rules import OPTIONS, Rules, resolve, resolve_each
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
 _RESET_OPTIONS = ("deck", "first", "snapshot")
-_STAMPED = ("skip_forced", "on_illegal", "covers_others")
-_KEYWORDS = (
-    "rules",
-    "random_sizes",
-    "observation",
-    "reward",
-    "skip_forced",
-    "on_illegal",
-    "render_mode",
-)
+_SAVED_WITH_MODELS = ("skip_forced", "on_illegal", "covers_others")
 
 
 def observation_space(kind: str = "full") -> spaces.Box:
@@ -47,79 +39,80 @@ def as_given(opponent: Any) -> Any:
     return specs.plain(opponent) if isinstance(opponent, str) else opponent
 
 
-def time_limit(name: str, value: Any) -> int | None:
-    """A checked limit on an episode. Gymnasium and PettingZoo both write -1 for none."""
-    if value is None or (isinstance(value, int) and value == -1):
-        return None
-    return checks.integer(name, value, 1, limits.GAMES)
+def _autoreset_mode(value: Any) -> AutoresetMode:
+    modes = {mode.name.lower(): mode for mode in AutoresetMode}
+    if value in [*AutoresetMode, *(mode.value for mode in AutoresetMode)]:
+        return AutoresetMode(value)
+    return modes[checks.choice("autoreset_mode", parsers.name(value), list(modes))]
 
 
 class Setup:
-    """An env's checked keywords."""
+    """An env's checked keywords. It has only those that its kind of env takes."""
 
-    # Those that only some envs take.
-    opponent: Any = None
-    autoreset_mode: Any = None
-    workers = num_envs = 1
-    max_episode_steps: int | None = None
-    max_cycles: int | None = None
+    rules: Any  # A `Rules`, or a tuple of them.
+    random_sizes: bool
+    observation: str
+    reward: str
+    skip_forced: bool
+    on_illegal: str
+    render_mode: str | None
+    opponent: Any
+    seat: int | None
+    fixed_opponent: bool
+    covers_others: bool
+    on_step: Callable[[int], None] | None
+    num_envs: int
+    workers: int
+    autoreset_mode: AutoresetMode
+    max_episode_steps: int | None
+    max_cycles: int | None
 
-    covers_others = fixed_opponent = False
-    on_step: Callable[[int], None] | None = None
-
-    # Those that the pickles of earlier releases lack.
-    random_sizes = False
-    observation = "full"
-
-    def __init__(
-        self,
-        rules: RulesLike | Sequence[RulesLike],
-        options: Mapping[str, Any],
-        more_keywords: Sequence[str],
-        random_sizes: bool,
-        observation: str,
-        reward: str,
-        skip_forced: bool,
-        on_illegal: str,
-        render_mode: str | None,
-    ) -> None:
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        """`arguments` are the `locals()` of the env's constructor."""
+        keywords = [name for name in KEYWORDS if name in arguments]
+        rules, options = arguments["rules"], arguments["options"]
         for key in options:
             if key not in OPTIONS:
-                raise unknown("keyword", key, [*OPTIONS, *_KEYWORDS, *more_keywords])
-        self.rules: Any = (  # A `Rules`, or a tuple of them.
-            resolve_each(rules, **options)
-            if isinstance(rules, list | tuple)
-            else resolve(rules, **options)  # type: ignore[arg-type]
-        )
-        self.random_sizes = checks.boolean("random_sizes", random_sizes)
-        self.observation = checks.choice("observation", observation, observations.KINDS)
-        self.reward = checks.choice("reward", reward, ("match", "round"))
-        self.skip_forced = checks.boolean("skip_forced", skip_forced)
-        self.on_illegal = checks.choice(
-            "on_illegal", on_illegal, ("forfeit", "first_legal", "raise")
-        )
-        if render_mode is not None:
-            checks.choice("render_mode", render_mode, RENDER_MODES)
-        self.render_mode = render_mode
-        self.opponents: list[seats.Player] = []
-        self.seat = NOBODY
+                raise unknown("keyword", key, [*OPTIONS, *keywords])
+        resolver: Any = resolve_each if isinstance(rules, list | tuple) else resolve
+        self.rules = resolver(rules, **options)
+        for name in keywords:
+            if name != "rules":
+                setattr(self, name, self.checked(name, arguments[name]))
+        self.opponents = self.players_for(arguments["opponent"]) if "opponent" in keywords else []
         self._warned = False
 
-    def restrict(self, covers_others: bool, on_step: Callable[[int], None] | None) -> None:
-        self.covers_others = checks.boolean("covers_others", covers_others)
-        if on_step is not None and not callable(on_step):
-            raise InputError(f"on_step must be a function or None, not {show(on_step)}")
-        self.on_step = on_step
-
-    @property
-    def budget(self) -> Callable[[int], None] | None:
-        return self.on_step
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved)
-        if self.opponents and "opponent" not in saved:  # The first release kept only the players.
-            given = [one.name if one.is_built_in else one.agent for one in self.opponents]
-            self.opponent = given[0] if given.count(given[0]) == len(given) else tuple(given)
+    def checked(self, name: str, value: Any) -> Any:
+        """A keyword's value, as the env keeps it."""
+        match name:
+            case "opponent":
+                return as_given(value)
+            case "observation":
+                return checks.choice(name, value, observations.KINDS)
+            case "reward":
+                return checks.choice(name, value, ("match", "round"))
+            case "on_illegal":
+                return checks.choice(name, value, ("forfeit", "first_legal", "raise"))
+            case "autoreset_mode":
+                return _autoreset_mode(value)
+            case "num_envs":
+                return checks.integer(name, value, 1, limits.ENVS)
+            case "workers":
+                return checks.integer(name, value, 1, limits.WORKERS)
+            case "render_mode":
+                return None if value is None else checks.choice(name, value, RENDER_MODES)
+            case "seat":
+                return None if value is None else checks.integer(name, value, 0, self.players - 1)
+            case "max_episode_steps" | "max_cycles":
+                if value is None or (isinstance(value, int) and value == -1):
+                    return None  # Gymnasium and PettingZoo both write -1 for no limit.
+                return checks.integer(name, value, 1, limits.GAMES)
+            case "on_step":
+                if value is not None and not callable(value):
+                    raise InputError(f"on_step must be a function or None, not {show(value)}")
+                return value
+            case _:
+                return checks.boolean(name, value)
 
     @property
     def rule_sets(self) -> tuple[Rules, ...]:
@@ -129,16 +122,18 @@ class Setup:
     def players(self) -> int:
         return self.rule_sets[0].players
 
+    @property
+    def calls_python(self) -> bool:
+        return not all(player.is_compiled for player in self.opponents)
+
     def stamped_space(self) -> spaces.Box:
         """A saved SB3 model keeps its observation space, and so what it trained with."""
         space = observation_space(self.observation)
-        vars(space)["garbage_env"] = {key: getattr(self, key) for key in _STAMPED}
+        vars(space)["garbage_env"] = {key: getattr(self, key) for key in _SAVED_WITH_MODELS}
         return space
 
     def players_for(self, opponent: AgentLike | Sequence[AgentLike]) -> list[seats.Player]:
         """A player for each other seat."""
-        if self.fixed_opponent:
-            raise InputError("the opponent cannot be changed: this env has fixed_opponent=True")
         others = self.players - 1
         if not isinstance(opponent, list | tuple):
             return [seats.player(opponent, self.rule_sets[0]).seated()] * others  # type: ignore[arg-type]
@@ -146,17 +141,11 @@ class Setup:
             raise InputError(f"opponent lists {len(opponent)} agents; give {others}, one per seat")
         return [seats.player(spec, self.rule_sets[0]).seated() for spec in opponent]
 
-    def seat_learner(
-        self, opponent: AgentLike | Sequence[AgentLike], seat: int | None, fixed_opponent: bool
-    ) -> None:
-        self.opponents, self.opponent = self.players_for(opponent), as_given(opponent)
-        self.fixed_opponent = checks.boolean("fixed_opponent", fixed_opponent)
-        last_seat = self.players - 1
-        self.seat = NOBODY if seat is None else checks.integer("seat", seat, 0, last_seat)
-
-    @property
-    def calls_python(self) -> bool:
-        return not all(player.is_compiled for player in self.opponents)
+    def new_opponents(self, opponent: AgentLike | Sequence[AgentLike]) -> list[seats.Player]:
+        """`players_for`, on a live env."""
+        if self.fixed_opponent:
+            raise InputError("the opponent cannot be changed: this env has fixed_opponent=True")
+        return self.players_for(opponent)
 
     def new_state(self, count: int) -> State:
         """Games with these players and rewards, still to be dealt."""
@@ -166,7 +155,7 @@ class Setup:
         state.pay_rounds(self.reward == "round")
         state.seat([ASK_CHOICES if self.skip_forced else ASK_ALWAYS] * self.players)
         if self.opponents:
-            state.seat_learner(self.seat)
+            state.seat_learner(NOBODY if self.seat is None else self.seat)
             state.seat(seats.controllers(self.opponents), start=1)
             state.ask_forced(seats.any_wants_forced(self.opponents))
         return state
@@ -194,19 +183,25 @@ class Setup:
             state.put(snapshots.load(snapshot, state.row(row)), slice(row, row + 1))
         return snapshot.get("env", {})
 
-    def shown(self, seen: Array) -> Array:
-        """A learner's observations, changed in place if `covers_others`."""
-        return observations.cover_others(seen) if self.covers_others else seen
+    def shown(self, learners: Array) -> Array:
+        """The learners' observations, changed in place if `covers_others`."""
+        return observations.cover_others(learners) if self.covers_others else learners
 
-    def excuse(self, action: int, legal: int, where: str = "") -> int:
+    def handle_illegal(self, action: int, legal: int, where: str = "") -> int:
         """Raise or warn about an illegal action. Returns what to play in its place."""
         message = cards.illegal_message(action, legal) + where
         if self.on_illegal == "raise":
             raise IllegalActionError(message)
-        forfeits = self.on_illegal == "forfeit"
+        if self.on_illegal == "first_legal":
+            instead, result = cards.actions_in(legal)[0], "the first legal one is played"
+        else:
+            instead, result = FORFEIT, "the match is forfeited"
+            if legal == 1 << DRAW:
+                result += " (unless it ended within reset)"
         if not self._warned:
-            result = "the match is forfeited" if forfeits else "the first legal one is played"
-            result += " (unless it ended within reset)" * (forfeits and legal == 1 << DRAW)
             warnings.warn(f"{message}; {result}. Use the action mask.", stacklevel=4)
             self._warned = True
-        return FORFEIT if forfeits else cards.actions_in(legal)[0]
+        return instead
+
+
+KEYWORDS = tuple(Setup.__annotations__)

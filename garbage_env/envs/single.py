@@ -13,13 +13,7 @@ from garbage_env.agents import AgentLike, seats
 from garbage_env.envs import attributes, seeds
 from garbage_env.envs.descriptions import described
 from garbage_env.envs.one_game import OneGame
-from garbage_env.envs.setup import (
-    RENDER_FPS,
-    RENDER_MODES,
-    Setup,
-    as_given,
-    require_reset,
-)
+from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, as_given, require_reset
 from garbage_env.errors import StateError
 from garbage_env.game.cards import MASKS
 from garbage_env.game.observations import FLOAT, SIZE
@@ -64,10 +58,6 @@ class GarbageEnv(OneGame, gymnasium.Env):
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
-    opponent = attributes.Live(
-        "opponent", "The agent, or one for each other seat. A new one plays from the next reset."
-    )
-    _next_opponents: list[seats.Player] | None = None  # They wait for a reset.
 
     def __init__(
         self,
@@ -86,25 +76,15 @@ class GarbageEnv(OneGame, gymnasium.Env):
         fixed_opponent: bool = False,
         **options: Any,
     ) -> None:
-        more = ("opponent", "seat")
-        shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
-        setup = Setup(rules, options, more, *shared)
-        setup.restrict(covers_others, on_step)
-        setup.seat_learner(opponent, seat, fixed_opponent)
-        self._take_setup(setup)
-        self.observation_space = setup.stamped_space()
+        self._take_setup(Setup(locals()))
+        self.observation_space = self._setup.stamped_space()
         self.action_space = spaces.Discrete(ACTIONS)
+        self._next_opponents: list[seats.Player] | None = None  # They wait for a reset.
         self._seeded_from: np.random.Generator | None = None
         self._seat = NOBODY
 
-    def _follow_settings(self) -> None:
-        super()._follow_settings()
-        self._plain = not (
-            self._viewer or self._setup.calls_python or self._setup.on_step is not None
-        )
-
     def _set_opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
-        self._next_opponents = self._setup.players_for(opponent)
+        self._next_opponents = self._setup.new_opponents(opponent)
         self._setup.opponent = as_given(opponent)
 
     @property
@@ -115,7 +95,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
 
     @seat.setter
     def seat(self, seat: int | None) -> None:
-        raise attributes.refuse_change("seat", seat)
+        raise attributes.FixedSettingError("seat cannot be set on a live env; make a new env")
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -130,7 +110,8 @@ class GarbageEnv(OneGame, gymnasium.Env):
             The observation, and an info with `"action_mask"` and `"illegal"`.
         """
         attributes.take_from_wrappers(self)
-        state, opponents = self._kernel_state.copy(), self._next_opponents or self._setup.opponents
+        state, setup = self._kernel_state.copy(), self._setup
+        opponents = self._next_opponents or setup.opponents
         if seed is not None:
             state.seed(seed)
         elif self.np_random is not self._seeded_from:
@@ -141,12 +122,11 @@ class GarbageEnv(OneGame, gymnasium.Env):
         self._seat, _ = self._begin(state, options, opponents)
         super().reset(seed=None if seed is None else int(seed))
         self._seeded_from = self.np_random
-        if self._next_opponents:
-            self._setup.opponents, self._next_opponents = opponents, None
-            self._follow_settings()
+        setup.opponents, self._next_opponents = opponents, None
+        self._plain = not (self._viewer or setup.calls_python) and setup.on_step is None
         self._show_deal()
-        seen = self._setup.shown(state.observe(self._seat, as_env=True)[0])
-        return seen, {"action_mask": self.action_masks(), "illegal": False}
+        observation = setup.shown(state.observe(self._seat, as_env=True)[0])
+        return observation, {"action_mask": self.action_masks(), "illegal": False}
 
     def step(self, action: SupportsIndex) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play the learner's action, then the opponents until it is to act again.
@@ -164,7 +144,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
             raise StateError("the match is over; call reset()")
         action = checks.action(action, ACTIONS)
         if illegal := not self._legal >> action & 1:
-            action = self._setup.excuse(action, self._legal)
+            action = self._setup.handle_illegal(action, self._legal)
         if self._plain:
             _, _, legal, rewards_wait = quick_step.call(state.games, state.piles, action, True)
         else:
@@ -172,12 +152,12 @@ class GarbageEnv(OneGame, gymnasium.Env):
                 self._setup.on_step(1)
             _, legal, rewards_wait = self._careful_play(action)
         self._legal, reward = legal, state.collect_rewards()[self._seat] if rewards_wait else 0.0
-        seen, mask = np.empty(SIZE, FLOAT), np.empty(ACTIONS, np.int8)
-        quick_observe.call(state.games, self._seat, True, seen, mask)
+        observation, mask = np.empty(SIZE, FLOAT), np.empty(ACTIONS, np.int8)
+        quick_observe.call(state.games, self._seat, True, observation, mask)
         if self._setup.covers_others:  # Other envs are spared the call.
-            self._setup.shown(seen)
+            self._setup.shown(observation)
         info = {"action_mask": mask if legal else self.action_masks(), "illegal": illegal}
-        return seen, reward, not legal, False, info
+        return observation, reward, not legal, False, info
 
     def action_masks(self) -> Array:
         """The learner's mask. After the end it offers a draw, as an empty one breaks samplers."""

@@ -11,21 +11,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from garbage_env.agents import AgentLike
 from garbage_env.envs import seeds
-from garbage_env.envs.attributes import BatchAttributes, Live
+from garbage_env.envs.attributes import BatchAttributes
 from garbage_env.envs.batch import Batch, Endings, Step
 from garbage_env.envs.descriptions import described
 from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space
 from garbage_env.errors import InputError, StateError
-from garbage_env.inputs import checks, parsers
+from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, Array
 from garbage_env.rules import RulesLike
-
-
-def _autoreset_mode(mode: Any) -> AutoresetMode:
-    modes = {one.name.lower(): one for one in AutoresetMode}
-    if mode in [*modes.values(), *(one.value for one in modes.values())]:
-        return AutoresetMode(mode)
-    return modes[checks.choice("autoreset_mode", parsers.name(mode), list(modes))]
 
 
 @described
@@ -70,7 +63,6 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         "render_fps": RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
-    autoreset_mode = Live("autoreset_mode", "When an ended game is dealt again. It can be set.")
 
     def __init__(
         self,
@@ -93,15 +85,9 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         fixed_opponent: bool = False,
         **options: Any,
     ) -> None:
-        more = ("opponent", "seat", "autoreset_mode", "workers", "max_episode_steps")
-        shared = random_sizes, observation, reward, skip_forced, on_illegal, render_mode
-        setup = Setup(rules, options, more, *shared)
-        setup.restrict(covers_others, on_step)
-        setup.seat_learner(opponent, seat, fixed_opponent)
-        mode = _autoreset_mode(autoreset_mode)
-        self._take_batch(Batch(setup, num_envs, workers, max_episode_steps))
-        self._set_autoreset_mode(mode)
-        self.autoreset_mode = mode  # In case a subclass has put its own attribute there.
+        self._setup = Setup(locals())
+        self._batch = Batch(self._setup)
+        self._set_autoreset_mode(autoreset_mode)
         self.single_observation_space = observation_space(observation)
         self.single_action_space = spaces.Discrete(ACTIONS)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
@@ -110,13 +96,8 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         self._seeded_from: np.random.Generator | None = None
 
     def _set_autoreset_mode(self, mode: AutoresetMode | str) -> None:
-        self._setup.autoreset_mode = _autoreset_mode(mode)
+        self._setup.autoreset_mode = self._setup.checked("autoreset_mode", mode)
         self.metadata = {**self.metadata, "autoreset_mode": self._setup.autoreset_mode}
-
-    def _unpickled(self, saved: dict[str, Any]) -> dict[str, Any]:
-        setup = saved["_batch"].setup  # In the first release it did not hold the mode.
-        setup.autoreset_mode = setup.autoreset_mode or saved["autoreset_mode"]
-        return super()._unpickled(saved)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         """An attribute of each game, as `SyncVectorEnv` gives it.

@@ -7,7 +7,7 @@ from typing import Any, Self, SupportsIndex, TypeVar
 
 from garbage_env.errors import InputError, show
 from garbage_env.game import cards, dealing, snapshots
-from garbage_env.game.state import State, unpickled
+from garbage_env.game.state import State
 from garbage_env.inputs import checks
 from garbage_env.kernel.entries.single import quick_step
 from garbage_env.kernel.layout import ACTIONS, NO_CARD, NOBODY, OVER, PLACING_WILD, SLOTS, Array
@@ -62,21 +62,6 @@ class Game:
         state.resample(seed)
         return _around(cls, state)
 
-    def __getstate__(self) -> Any:
-        saved: Any = super().__getstate__()
-        attributes, slots = saved if isinstance(saved, tuple) else (saved, {})
-        # A subclass that cloudpickle has rebuilt lists the slots of the release that pickled it.
-        return attributes, slots | {"_kernel_state": self._kernel_state}
-
-    def __setstate__(self, saved: tuple[dict[str, Any] | None, dict[str, Any]]) -> None:
-        attributes = (saved[0] or {}) | saved[1]
-        if "_kernel_state" not in attributes:  # The first release held the arrays itself.
-            attributes["_kernel_state"] = unpickled(
-                *map(attributes.pop, ("rules", "_games", "_piles"))
-            )
-        for name, value in attributes.items():
-            setattr(self, name, value)
-
     def __repr__(self) -> str:
         field, seat = self._kernel_state.field, self.to_move
         if self.is_over:
@@ -97,12 +82,6 @@ class Game:
     def rules(self) -> Rules:
         """The rules of this match. They cannot be changed."""
         return self._kernel_state.rules
-
-    @rules.setter
-    def rules(self, rules: RulesLike) -> None:
-        # A subclass may set them beside passing them to the constructor.
-        if hasattr(self, "_kernel_state") and resolve(rules) != self.rules:
-            raise AttributeError("a game's rules cannot be changed; make a new Game")
 
     @property
     def to_move(self) -> int:

@@ -30,7 +30,6 @@ from garbage_env.kernel.layout import (
 from garbage_env.rules import Rules, differences, resolve
 
 FORMAT = 2
-_FORMAT_WITHOUT_MARKS = 1  # Written wherever it will do, so that earlier releases can read it.
 DEFAULT_KEY = "0" * 16
 PHASES = ("draw", "wild", "over")
 _REQUIRED = (
@@ -56,7 +55,7 @@ def dump(state: State) -> dict[str, Any]:
     stock = np.empty(0 if rules.endless_deck else rules.cards - game["stock_at"], np.int8)
     single.settle_stock(settled.games, settled.piles, stock)
     snapshot = {
-        "format": _FORMAT_WITHOUT_MARKS,
+        "format": FORMAT,
         "rules": rules.to_dict(),
         "round": int(game["round"]),
         "sizes": sizes,

@@ -206,9 +206,9 @@ def _as_sets(rules: Rules | RuleSets) -> RuleSets:
     return rules if isinstance(rules, RuleSets) else RuleSets([rules])
 
 
-def unpickled(rules: Rules | RuleSets, games: Array, piles: Array, is_dealt: bool = True) -> State:
+def unpickled(rule_sets: RuleSets, games: Array, piles: Array, is_dealt: bool) -> State:
     """Stored pickles name this function."""
-    return State(_as_sets(rules), owned(games), owned(piles), is_dealt)
+    return State(rule_sets, owned(games), owned(piles), is_dealt)
 
 
 def allocate(rules: Rules | RuleSets, count: int) -> tuple[Array, Array]:

@@ -1,13 +1,11 @@
 """Settings changed on a live env: each takes effect or is refused."""
 
 import gymnasium
-import numpy as np
 import pytest
 from helpers import ENV_ID, last_legal, make, make_vec, same
 
 import garbage_env
 from garbage_env import InputError, Rules, agents
-from garbage_env.envs.single import GarbageEnv
 
 ALL_ENVS = pytest.mark.parametrize("new_env", [garbage_env.env, make, lambda: make_vec(2)])
 
@@ -153,20 +151,6 @@ def test_the_autoreset_mode_can_change():
     env.reset(seed=0)
     assert env.metadata["autoreset_mode"].name == "SAME_STEP"
     assert any("final_obs" in env.step(last_legal(env.action_masks()))[4] for _ in range(9))
-
-
-def test_a_subclass_keeps_names_of_its_own():
-    class Mine(GarbageEnv):
-        def __init__(self):
-            self.opponent, self.size = "random", 3
-            super().__init__(opponent="random", size=self.size)
-
-    env = Mine()
-    with pytest.warns(UserWarning, match="reward does not change the game"):
-        env.reward = 0.0
-    assert env.reward == 0 and np.array_equal(
-        env.reset(seed=0)[0], make(opponent="random", size=3).reset(seed=0)[0]
-    )
 
 
 def test_an_opponent_left_on_ones_own_wrapper_is_refused():

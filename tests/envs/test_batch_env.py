@@ -104,7 +104,7 @@ def test_unseeded_games_and_copies_differ():
         (lambda envs: envs.reset(seed=[1, 2]), InputError, "3 seeds"),
         (lambda envs: envs.reset(seed=9, options={"first": 2}), InputError, "first must be"),
         (lambda envs: setattr(envs, "workers", 2), InputError, "live env"),
-        (lambda envs: setattr(envs, "opponent", "greedy"), InputError, "does not hold"),
+        (lambda envs: setattr(envs, "opponent", "greedy"), InputError, "cannot be set here"),
         (lambda _: batch_env(3).step([0] * 3), StateError, "reset"),
         (lambda _: batch_env(3, opponent="greedy"), InputError, "unknown keyword 'opponent'"),
         (lambda _: batch_env(0), InputError, "num_envs"),

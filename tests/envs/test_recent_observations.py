@@ -151,7 +151,7 @@ def test_a_stored_snapshot_of_format_2_opens():
     env.reset(options={"snapshot": SAMPLES / "snapshot-2.json"})
     assert env.snapshot() == json.loads((SAMPLES / "snapshot-2.json").read_text())
     assert views(env.observe("player_1")["observation"]).reshuffled == 1
-    assert Game.from_snapshot(SAMPLES / "snapshot-2.json").snapshot()["format"] == 1
+    assert Game.from_snapshot(SAMPLES / "snapshot-2.json").snapshot()["format"] == 2
 
 
 @pytest.mark.parametrize(
@@ -221,15 +221,14 @@ def test_a_plain_callable_may_ask_for_them():
 
 
 @pytest.mark.filterwarnings("error")
-def test_programs_may_still_keep_their_last_observation_under_that_name():
+def test_a_wrapper_may_keep_its_last_observation_under_that_name():
     class Keeps(gymnasium.Wrapper):
         def reset(self, **keywords):
             self.observation, info = super().reset(**keywords)
-            self.unwrapped.observation = self.observation
             return self.observation, info
 
     env = Keeps(make())
     env.reset(seed=0)
-    assert env.reset()[0] is env.unwrapped.observation
+    assert env.reset()[0] is env.observation and env.unwrapped.observation == "full"
     with pytest.raises(InputError, match="live env"):
         make().observation = "recent"

@@ -136,4 +136,5 @@ def test_no_step_follows_the_end():
 
 def test_a_stored_snapshot_of_format_1_goes_on_as_it_did():
     ending = wander(Game.from_snapshot(SAMPLES / "snapshot-1.json"), 10_000).snapshot()
-    assert stored(json.dumps(ending)) == stored((SAMPLES / "snapshot-1-ending.json").read_text())
+    expected = stored((SAMPLES / "snapshot-1-ending.json").read_text()) | {"format": 2}
+    assert stored(json.dumps(ending)) == expected
