@@ -15,6 +15,14 @@ CHOICES = {"wilds_finish": WILDS_FINISH, "next_starter": NEXT_STARTER}  # In the
 PRESETS = ("regal", "classic")
 
 
+class OptionError(InputError):
+    """One option does not fit the others. A form can show the error at that `option`."""
+
+    def __init__(self, message: str, option: str = "") -> None:
+        super().__init__(message)
+        self.option = option
+
+
 @dataclass(frozen=True, repr=False)
 class Rules:
     """One checked set of rule options, which cannot be changed. The defaults are the Regal edition.
@@ -64,9 +72,10 @@ class Rules:
         }
         vars(self).update(checked)
         if self.copies <= players:
-            raise InputError(
+            raise OptionError(
                 f"copies ({self.copies}) must be greater than players ({players}), "
-                "or a match could stall"
+                "or a match could stall",
+                "players",
             )
         if self.cards > MAX_CARDS:
             raise InputError(
@@ -74,7 +83,7 @@ class Rules:
                 f"to at most {MAX_CARDS:,} in all"
             )
         if not self.wilds_bounce and self.wilds_finish != "always":
-            raise InputError('wilds_bounce=false needs wilds_finish="always"')
+            raise OptionError('wilds_bounce=false needs wilds_finish="always"', "wilds_bounce")
 
     @classmethod
     def preset(cls, name: str, **options: Any) -> "Rules":
@@ -89,9 +98,8 @@ class Rules:
         _check_names(options)
         if name == "regal":
             return cls(**options)
-        packs = (
-            1 if checks.integer("players", options.get("players", 2), 2, MAX_PLAYERS) == 2 else 2
-        )
+        players = checks.integer("players", options.get("players", 2), 2, MAX_PLAYERS)
+        packs = 1 if players == 2 else 2
         deck = {"copies": 4 * packs, "garbage": 8 * packs, "wilds": 4 * packs}
         rules = cls(**{**deck, "wilds_finish": "always", **options})
         # Kept beside the fields, so that the packs follow a later change of players.
@@ -160,11 +168,16 @@ def _check_names(options: Mapping[str, Any]) -> None:
 
 
 def _checked_size(size: Any, players: int) -> int | tuple[int, ...]:
-    if not isinstance(size, list | tuple):
-        return checks.integer("size", size, 1, SLOTS)
-    if len(size) != players:
-        raise InputError(f"size lists {len(size)} seats, but players is {players}; give one each")
-    return tuple(checks.integer("size", one, 1, SLOTS) for one in size)
+    try:
+        if not isinstance(size, list | tuple):
+            return checks.integer("size", size, 1, SLOTS)
+        if len(size) != players:
+            raise InputError(
+                f"size lists {len(size)} seats, but players is {players}; give one each"
+            )
+        return tuple(checks.integer("size", slots, 1, SLOTS) for slots in size)
+    except InputError as error:
+        raise OptionError(str(error), "size") from None
 
 
 def resolve(rules: RulesLike = None, /, **options: Any) -> Rules:
@@ -175,7 +188,7 @@ def resolve(rules: RulesLike = None, /, **options: Any) -> Rules:
         _check_names(options)
         return Rules.preset("regal" if rules is None else rules, **options)
     if not isinstance(rules, Mapping):
-        hint = "; only an env takes a list of them" * isinstance(rules, list | tuple)
+        hint = "; only an env takes a list of them" if isinstance(rules, list | tuple) else ""
         raise InputError(
             f"rules must be a Rules, a preset's name or a mapping, not {show(rules)}{hint}"
         )
@@ -201,9 +214,9 @@ def resolve_each(listed: Sequence[RulesLike], /, **options: Any) -> tuple[Rules,
     return tuple(resolved)
 
 
-def differences(one: Rules, other: Rules) -> list[str]:
-    """The options in which two rule sets differ, each as `name: one, not other`."""
-    ours, theirs = ({**rules.to_dict(), "size": list(rules.sizes)} for rules in (one, other))
+def differences(first: Rules, second: Rules) -> list[str]:
+    """The options in which two rule sets differ, each as `name: first, not second`."""
+    ours, theirs = ({**rules.to_dict(), "size": list(rules.sizes)} for rules in (first, second))
     return [f"{key}: {ours[key]}, not {theirs[key]}" for key in ours if ours[key] != theirs[key]]
 
 

@@ -104,9 +104,9 @@ class Coach:
                 details = Mistake(kind, cost, action, int(choice["best"]))
             else:
                 self._unclear[seat] += cost
-        told = [events.event(game, move) for move in moves]
+        step_events = [events.event(game, move) for move in moves]
         self.chances = self._evaluator.win_chances(game)
-        return Step(seat, told, mistake, self.chances, details)
+        return Step(seat, step_events, mistake, self.chances, details)
 
     def split(self, seat: int) -> dict[str, float]:
         """A seat's present chance as four parts: where it started, and what moved it."""
@@ -133,14 +133,14 @@ class Coach:
         return f"Choices too close to call may have cost {points(self._unclear[seat])}."
 
     def verdict(self, names: Sequence[str]) -> list[str]:
-        title = f"Each chance to win, in percentage points{' (estimates)' * (not self.exact)}:"
+        title = f"Each chance to win, in percentage points{'' if self.exact else ' (estimates)'}:"
         rows = (
             "{}: started at {start}; luck {luck}, own choices {own_choices}, others' choices "
             "{others_choices}; ended at {end}".format(name, **self.shown_split(seat))
             for seat, name in enumerate(names)
         )
         notes = (
-            f"{name}: {said}" for seat, name in enumerate(names) if (said := self.unclear(seat))
+            f"{name}: {note}" for seat, name in enumerate(names) if (note := self.unclear(seat))
         )
         return [title, *rows, *notes]
 

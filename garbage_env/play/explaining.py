@@ -48,7 +48,7 @@ def _wilds(rules: Rules) -> list[str]:
 def _ending(rules: Rules) -> list[str]:
     if rules.single_round or max(rules.sizes) == 1:
         return ["The first to finish wins the match."]
-    last_turn = " Everyone else then has one last turn to finish too." * rules.last_turn
+    last_turn = " Everyone else then has one last turn to finish too." if rules.last_turn else ""
     return [
         f"The first to finish wins the round.{last_turn} Whoever has finished gets one card fewer "
         "in the next round.",
@@ -57,7 +57,7 @@ def _ending(rules: Rules) -> list[str]:
 
 
 def how_to_play(rules: Rules) -> list[str]:
-    garbage = " Garbage never fits." * bool(rules.garbage)
+    garbage = " Garbage never fits." if rules.garbage else ""
     return [
         "Your cards lie face down in numbered slots. Each slot wants its own number.",
         "On your turn, draw from the stock, or take the discard if it fits.",
@@ -71,7 +71,7 @@ def how_to_play(rules: Rules) -> list[str]:
 def rules_in_words(rules: Rules) -> list[str]:
     """A line for each option that matters at this table."""
     sizes = [rules.size] if isinstance(rules.size, int) else rules.sizes
-    wilds = f"{rules.wilds} wild{'s' * (rules.wilds != 1)}"
+    wilds = "1 wild" if rules.wilds == 1 else f"{rules.wilds} wilds"
     counts = f"{rules.copies} of each number, {rules.garbage} garbage, {wilds}"
     has_rounds = not rules.single_round and max(rules.sizes) > 1
     finish = {
@@ -85,12 +85,13 @@ def rules_in_words(rules: Rules) -> list[str]:
         if has_rounds
         else "Nobody gets a last turn, because the first finish ends the match."
     )
+    by_seat = ", seat by seat" if len(sizes) > 1 else ""
     lines = [
-        f"Cards to start with{', seat by seat' * (len(sizes) > 1)}: {', '.join(map(str, sizes))}.",
+        f"Cards to start with{by_seat}: {', '.join(map(str, sizes))}.",
         f"{'An endless deck, mixed as' if rules.endless_deck else 'The deck:'} {counts}.",
-        f"{finish} {bounce}" * bool(rules.wilds),
-        "A round starts with a discard." * rules.opening_discard,
+        f"{finish} {bounce}" if rules.wilds else None,
+        "A round starts with a discard." if rules.opening_discard else None,
         _STARTER[rules.next_starter] if has_rounds else "Just one round.",
-        last_turn * rules.last_turn,
+        last_turn if rules.last_turn else None,
     ]
     return list(filter(None, lines))

@@ -8,14 +8,14 @@ import contextlib
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from garbage_env.errors import AgentError, InputError
 from garbage_env.game import events
 from garbage_env.inputs import checks
 from garbage_env.play import coach as coaching
-from garbage_env.play import payloads
+from garbage_env.play import names, payloads
 from garbage_env.play.refusals import Refusal
 from garbage_env.play.saves import Saved
 from garbage_env.play.session import Session
@@ -29,22 +29,23 @@ class LiveMatch:
 
     def __init__(
         self,
-        session: Session,
-        seat_agents: Callable[[], Session],
-        labels: list[str],
-        agent_locks: Mapping[int, threading.Lock],
+        deal: Callable[[bool], Session],
+        short_names: Mapping[str, str],
+        agent_locks: Sequence[contextlib.AbstractContextManager[Any]],
         saved: Saved,
         save: Callable[[Saved], bool],
     ) -> None:
-        """Bring a session that was just dealt to where `saved` stands.
+        """Deal a match, and bring it to where `saved` stands.
 
-        `seat_agents` deals it again with its agents loaded anew, for their first move and after a
-        failure. `agent_locks` has those of the seats whose agents other tables share.
+        `deal(True)` also loads its agents anew, for their first move and after a failure. Until
+        then a match opens even if their code is broken. `agent_locks` are by seat.
         """
-        self.session, self.touched = session, time.monotonic()
+        self.session = session = deal(False)
+        self.touched = time.monotonic()
+        labels = names.distinct([short_names.get(name, name) for name in session.unnumbered_names])
         self._labels, self._agent_locks = labels, agent_locks
-        self._seat_agents, self._is_seated = seat_agents, False
-        self._moving, self._changing = threading.Lock(), threading.Lock()
+        self._deal, self._is_seated = deal, False
+        self._moving, self._changing = threading.Lock(), threading.RLock()
         self._saved, self._save, self._is_saved = saved, save, True
         # The table as it is shown, and then after each card that is played but not yet shown.
         self._frames = [self._first_frame()]
@@ -107,19 +108,15 @@ class LiveMatch:
                 "thinking": self._moving.locked(),
             }
 
-    def _keep(self, **changes: Any) -> None:
-        self._saved = self._saved._replace(**changes)
-        self._is_saved = self._save(self._saved)
-
-    def save(self) -> None:
+    def save(self, **changes: Any) -> None:
         with self._changing:
-            self._keep()
+            self._saved = self._saved._replace(**changes)
+            self._is_saved = self._save(self._saved)
 
     def pause(self, request: Any) -> dict[str, Any]:
         for key in checks.fields("the request", request, ["paused"]):
             checks.choice("request key", key, ("paused",))
-        with self._changing:
-            self._keep(paused=checks.boolean("paused", request["paused"]))
+        self.save(paused=checks.boolean("paused", request["paused"]))
         return self.state()
 
     def close(self) -> None:
@@ -129,18 +126,15 @@ class LiveMatch:
 
     def _advance(self, step: coaching.Step | None, by_one_card: bool) -> Any:
         """Take in a step, and move the table on unless a pause has come meanwhile."""
-        told = step and payloads.step(step, self._labels)
+        payload = step and payloads.step(step, self._labels)
         with self._changing:
-            if told:
-                self._add_frames(told)
+            if payload:
+                self._add_frames(payload)
                 self._position = self._read_position()
             if not self._saved.paused:
                 del self._frames[: 1 if by_one_card else -1]
-            self._keep(actions=tuple(self.session.actions), card=self._frames[0]["card"])
-        return told
-
-    def _agent_lock(self, session: Session) -> contextlib.AbstractContextManager[Any]:
-        return self._agent_locks.get(session.game.to_move) or contextlib.nullcontext()
+            self.save(actions=tuple(self.session.actions), card=self._frames[0]["card"])
+        return payload
 
     def _step(self, action: Any) -> coaching.Step:
         session = self.session
@@ -149,55 +143,56 @@ class LiveMatch:
         if action is not None or session.game.is_over:
             raise InputError("it is not your turn")
         if not self._is_seated:
-            session = self._seat_agents()
+            session = self._deal(True)
             for played in self.session.actions:
-                with self._agent_lock(session):
+                with self._agent_locks[session.game.to_move]:
                     session.replay(played)
             self.session = session
         self._is_seated = False  # Unless the agent answers.
-        with self._agent_lock(session):
+        with self._agent_locks[session.game.to_move]:
             step = session.play_agent()
         self._is_seated = True
         return step
 
     @contextlib.contextmanager
     def _turn(self, request: Any, key: str) -> Iterator[dict[str, Any]]:
-        """Let in a request whose `key` is the latest. Gives more fields for its answer."""
-        seen = checks.integer(key, checks.fields("the request", request, [key, "action"])[key], 0)
+        """Let in a request whose `key` is the latest. Yields where an agent's error will go."""
+        checks.fields("the request", request, [key, "action"])
+        number = checks.integer(key, request[key], 0)
         if not self._moving.acquire(blocking=False):
             raise Refusal(409, "another page is making this move")
-        told: dict[str, Any] = {}
+        failure: dict[str, Any] = {}
         try:
-            if seen != (self._position if key == "version" else self._frames[0])[key]:
+            if number != (self._position if key == "version" else self._frames[0])[key]:
                 raise Refusal(409, "the match has moved on since this page last saw it")
             if self._saved.paused:
                 raise Refusal(409, "the match is paused")
-            yield told
+            yield failure
         except AgentError as error:
-            told["error"] = str(error)
+            failure["error"] = str(error)
         finally:
             self._moving.release()
 
     def move(self, request: Any) -> dict[str, Any]:
         """Play a person's action, or none, and then the agents."""
         steps: list[Any] = []
-        with self._turn(request, "version") as told:
+        with self._turn(request, "version") as failure:
             most = math.inf if self.session.humans else _STEPS_WHEN_WATCHING
             if "most_steps" in request:
                 most = checks.integer("most_steps", request["most_steps"], 1, 100)
             steps.append(self._advance(self._step(request["action"]), False))
             while len(steps) < most and self.session.waits_for_agent and not self._saved.paused:
                 steps.append(self._advance(self._step(None), False))
-        return self.state() | told | {"steps": steps}
+        return self.state() | failure | {"steps": steps}
 
     def next_card(self, request: Any) -> dict[str, Any]:
         """Show one more card. If none is left, a person's action or an agent's is played first."""
-        with self._turn(request, "card") as told:
+        with self._turn(request, "card") as failure:
             has_cards = len(self._frames) > 1
             if has_cards and request["action"] is not None:
                 raise InputError("it is not your turn")
             self._advance(None if has_cards else self._step(request["action"]), True)
-        return self.state() | told
+        return self.state() | failure
 
     def record(self) -> str:
         return self.session.recorder.match().to_line() + "\n"

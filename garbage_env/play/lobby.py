@@ -1,5 +1,6 @@
 """What the server offers, and the matches that are open there."""
 
+import contextlib
 import functools
 import secrets
 import threading
@@ -35,22 +36,21 @@ class Lobby:
         self._presets |= {name: {"preset": name} for name in PRESETS}
         self._matches: dict[str, LiveMatch] = {}
         self._saves, self._lock, self._restoring = saves, threading.Lock(), threading.Lock()
-        self._agent_locks = {
-            name: threading.Lock() for name, one in agents.items() if isinstance(one, Player)
+        self._agent_locks = {  # All tables share an agent that runs in this process.
+            name: threading.Lock() for name, agent in agents.items() if isinstance(agent, Player)
         }
 
     def options(self) -> dict[str, Any]:
+        presets = {name: resolve(options) for name, options in self._presets.items()}
         return {
             "agents": list(self._agents),
-            "presets": {name: resolve(one).to_dict() for name, one in self._presets.items()},
+            "presets": {name: rules.to_dict() for name, rules in presets.items()},
             "upload_bytes": UPLOAD_BYTES,
             "about_agents": {
                 name: explaining.AGENTS.get(name, explaining.OWN_AGENT) for name in self._agents
             },
-            "presets_in_words": {
-                name: payloads.rules(resolve(one)) for name, one in self._presets.items()
-            },
-            "about_presets": {name: explaining.PRESETS[name] for name in self._presets},
+            "presets_in_words": {name: payloads.rules(rules) for name, rules in presets.items()},
+            "about_presets": {name: explaining.PRESETS[name] for name in presets},
         }
 
     def preview(self, request: Any) -> dict[str, Any]:
@@ -75,22 +75,16 @@ class Lobby:
         rules, seats, people = setup.read(request, self._agents, self._presets)
         agents = {name: self._agents[name] for name in {*seats} - {names.HUMAN}}
 
-        def deal(loads: bool = True) -> Session:
+        def deal(loads: bool) -> Session:
             seated = {
-                name: one.placeholder if isinstance(one, Host) and not loads else one.seated()
-                for name, one in agents.items()
+                name: agent.placeholder if isinstance(agent, Host) and not loads else agent.seated()
+                for name, agent in agents.items()
             }
             return Session(rules, [seated.get(name) for name in seats], saved.seed, people)
 
-        session = deal(loads=False)  # A match opens even while its agent's code is broken.
-        labels = names.distinct([self._labels.get(one, one) for one in session.unnumbered_names])
-        locks = {
-            seat: self._agent_locks[name]
-            for seat, name in enumerate(seats)
-            if name in self._agent_locks
-        }
+        locks = [self._agent_locks.get(name) or contextlib.nullcontext() for name in seats]
         save = functools.partial(self._saves.write, key) if self._saves else lambda _: False
-        match = LiveMatch(session, deal, labels, locks, saved, save)
+        match = LiveMatch(deal, self._labels, locks, saved, save)
         with self._lock:
             if len(self._matches) >= OPEN_MATCHES:
                 self._make_room()

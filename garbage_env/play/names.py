@@ -1,6 +1,5 @@
 """What the players at a table are called."""
 
-import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -42,7 +41,7 @@ def distinct(names: Sequence[str]) -> list[str]:
     shown: list[str] = []
     for name in names:
         numbered = (f"{name} {number}" for number in range(1, 2 * len(names)))
-        free = (one for one in numbered if one not in names and one not in shown)
+        free = (label for label in numbered if label not in names and label not in shown)
         shown.append(next(free) if names.count(name) > 1 else name)
     return shown
 
@@ -52,8 +51,8 @@ def _without_shared(names: Sequence[str], separators: str) -> list[str]:
     word = f"[{separators}]?(?:[^{separators}]|{_IN_A_NUMBER})+"
     pieces = [re.findall(word, name) for name in names]
     shared = set(pieces[0]).intersection(*pieces)
-    kept = ("".join(_GAP if piece in shared else piece for piece in one) for one in pieces)
-    return [re.sub(f"{_GAP}[{_GAP}{separators}]*", _GAP, one) for one in kept]
+    kept = ("".join(_GAP if piece in shared else piece for piece in name) for name in pieces)
+    return [re.sub(f"{_GAP}[{_GAP}{separators}]*", _GAP, name) for name in kept]
 
 
 def _shortenings(names: Sequence[str]) -> Iterator[list[str]]:
@@ -61,11 +60,7 @@ def _shortenings(names: Sequence[str]) -> Iterator[list[str]]:
     if len(names) > 1:
         yield _without_shared(names, r"/\\:")
         yield _without_shared(names, r"/\\:_. -")
-    yield [_GAP + re.split(r"[/\\]", name.rstrip("/\\"))[-1] for name in names]
     yield [_GAP + name[1 - LONGEST :] for name in names]
-    differs_at = len(os.path.commonprefix(list(names)))  # noqa: RUF071
-    start = max(differs_at - LONGEST // 2, 0)
-    yield [_GAP * bool(start) + name[start : start + LONGEST - 2] + _GAP for name in names]
     yield [f"{_GAP}{name[8 - LONGEST :]} #{place}" for place, name in enumerate(names, 1)]
 
 
@@ -75,7 +70,7 @@ def shortened(names: Collection[str]) -> dict[str, str]:
     long = sorted(set(names) - labels.keys())
     for short in _shortenings(long):
         if len(set(short) - labels.keys()) == len(long) and all(
-            len(one) <= LONGEST and one.strip(_GAP) for one in short
+            len(label) <= LONGEST and label.strip(_GAP) for label in short
         ):
             break
     return labels | dict(zip(long, short, strict=True))

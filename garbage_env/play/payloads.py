@@ -17,20 +17,20 @@ def rules(in_force: Rules) -> dict[str, Any]:
     }
 
 
-def view(seen: events.View, names: list[str]) -> dict[str, Any]:
-    reminders = [text.reminder(seen, seat, names) for seat in range(len(names))]
-    return vars(seen) | {"headline": text.headline(seen, names), "reminders": reminders}
+def view(table: events.View, names: list[str]) -> dict[str, Any]:
+    reminders = [text.reminder(table, seat, names) for seat in range(len(names))]
+    return vars(table) | {"headline": text.headline(table, names), "reminders": reminders}
 
 
 def step(played: coaching.Step, names: list[str]) -> dict[str, Any]:
-    told = [
+    moves = [
         vars(event) | {"view": view(event.view, names), "text": text.sentence(event, names)}
         for event in played.events
     ]
     details = played.details
     in_full = details and details._asdict() | {"points": coaching.points(details.cost)}
     percents = coaching.percents(played.chances)
-    return played._asdict() | {"events": told, "details": in_full, "percents": percents}
+    return played._asdict() | {"events": moves, "details": in_full, "percents": percents}
 
 
 def splits(coach: coaching.Coach, is_over: bool = True) -> dict[str, Any]:

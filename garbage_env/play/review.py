@@ -39,7 +39,8 @@ def step_through(match: Match, pauses: bool, only_round: int | None = None) -> b
     if only_round in (None, 1):
         say(f"{text.scene(events.view(replay.game), names)}\n")
     for number, event, mistake in _events(replay, coach, only_round):
-        say(f"  {text.sentence(event, names)}{f' {mistake} Step {number}.' * bool(mistake)}")
+        remark = f" {mistake} Step {number}." if mistake else ""
+        say(f"  {text.sentence(event, names)}{remark}")
         reached = {"m": bool(mistake), "r": event.kind == "finish", "e": False}.get(wanted, True)
         if (pauses and reached) or event.kind == "finish":
             say(f"\n{text.scene(event.view, names)}\n")
@@ -58,8 +59,8 @@ def save_gif(match: Match, file: reading.PathLike, only_round: int | None = None
     def frames() -> Iterator[tuple[Any, int]]:
         if only_round in (None, 1):
             yield picture.image(events.view(replay.game), None, names), 1000
-        told = _events(replay, coaching.Coach(replay.game), only_round)
-        for count, (_, event, mistake) in enumerate(told):
+        match_events = _events(replay, coaching.Coach(replay.game), only_round)
+        for count, (_, event, mistake) in enumerate(match_events):
             if count == _MOST_FRAMES:
                 raise InputError(
                     f"that is over the limit of {_MOST_FRAMES:,} frames; pick a --round"

@@ -5,7 +5,6 @@ import json
 import socket
 import tempfile
 from collections.abc import Awaitable, Callable, Collection
-from importlib import resources
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import urlsplit
@@ -22,7 +21,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from garbage_env.errors import GarbageError, InputError, printable
-from garbage_env.inputs import parsers, reading
+from garbage_env.inputs import reading
 from garbage_env.play import uploads
 from garbage_env.play.lobby import REQUEST_BYTES, Lobby
 from garbage_env.play.refusals import Refusal
@@ -40,6 +39,7 @@ _PAGE_TYPES = {
     ".js": "text/javascript; charset=utf-8",
     ".svg": "image/svg+xml",
 }
+_DOWNLOAD = {"Content-Disposition": 'attachment; filename="garbage-match.jsonl"'}
 _GRACE_SECONDS = 3
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -87,28 +87,20 @@ async def _receive(request: Request, into: IO[bytes], limit: int) -> None:
         raise InputError("the request was cut short") from None
 
 
-async def _json(request: Request) -> Any:
-    await _receive(request, body := io.BytesIO(), REQUEST_BYTES)
-    return reading.parse_json(body.getvalue().decode(errors="replace"))
+def _route(method: str, path: str, work: Callable[..., Any]) -> Route:
+    """`work` gets the path's parameters and a POST's JSON. It gives JSON data or a record."""
 
+    async def answer(request: Request) -> Response:
+        arguments = list(request.path_params.values())
+        if method == "POST":
+            await _receive(request, body := io.BytesIO(), REQUEST_BYTES)
+            arguments.append(reading.parse_json(body.getvalue().decode(errors="replace")))
+        result = await run_in_threadpool(work, *arguments)
+        if isinstance(result, str):
+            return Response(result, headers=_DOWNLOAD, media_type="application/jsonl")
+        return _Json(result)
 
-async def _upload(request: Request) -> uploads.Record:
-    name = request.query_params.get("name", "the record")[:255]
-    try:
-        with tempfile.TemporaryFile() as body:
-            await _receive(request, body, uploads.UPLOAD_BYTES)
-            return await run_in_threadpool(uploads.Record, body, name)
-    except OSError as error:
-        raise Refusal(507, f"the server cannot keep {name}: {error.strerror}") from None
-
-
-async def _answer(work: Callable[..., Any], *arguments: Any) -> Response:
-    return _Json(await run_in_threadpool(work, *arguments))
-
-
-def _download(line: str) -> Response:
-    headers = {"Content-Disposition": 'attachment; filename="garbage-match.jsonl"'}
-    return Response(line, headers=headers, media_type="application/jsonl")
+    return Route(f"/api/{path}", answer, methods=[method])
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
@@ -122,67 +114,32 @@ async def _no_route(request: Request, error: Any) -> Response:
 
 
 def app(lobby: Lobby, hosts: Collection[str] = LOOPBACK_NAMES) -> Starlette:
-    shelf = uploads.Shelf()
+    records = uploads.Records()
 
-    async def options(request: Request) -> Response:
-        return await _answer(lobby.options)
+    async def upload(request: Request) -> Response:
+        name = request.query_params.get("name", "the record")[:255]
+        try:
+            with tempfile.TemporaryFile() as body:
+                await _receive(request, body, uploads.UPLOAD_BYTES)
+                return _Json(await run_in_threadpool(records.add, body, name))
+        except OSError as error:
+            raise Refusal(507, f"the server cannot keep {name}: {error.strerror}") from None
 
-    async def preview(request: Request) -> Response:
-        return await _answer(lobby.preview, await _json(request))
-
-    async def start(request: Request) -> Response:
-        return await _answer(lobby.start, await _json(request))
-
-    async def match(request: Request) -> Response:
-        work = lobby.close if request.method == "DELETE" else lobby.state
-        return await _answer(work, request.path_params["key"])
-
-    async def move(request: Request) -> Response:
-        return await _answer(lobby.move, request.path_params["key"], await _json(request))
-
-    async def next_card(request: Request) -> Response:
-        return await _answer(lobby.next_card, request.path_params["key"], await _json(request))
-
-    async def pause(request: Request) -> Response:
-        return await _answer(lobby.pause, request.path_params["key"], await _json(request))
-
-    async def record(request: Request) -> Response:
-        return _download(await run_in_threadpool(lobby.record, request.path_params["key"]))
-
-    async def review(request: Request) -> Response:
-        number = request.query_params.get("match", "1")
-        return await _answer(uploads.review, await _upload(request), number)
-
-    async def keep(request: Request) -> Response:
-        return _Json(shelf.add(await _upload(request)))
-
-    async def kept(request: Request) -> Response:
-        found = shelf.find(request.path_params["key"])
-        if "number" in request.path_params:
-            return await _answer(uploads.review, found, request.path_params["number"])
-        return _Json(found.summary())
-
-    async def kept_line(request: Request) -> Response:
-        found, number = shelf.find(request.path_params["key"]), request.path_params["number"]
-        match = await run_in_threadpool(found.match, parsers.whole("match", number))
-        return _download(match.to_line() + "\n")
-
-    page = _Page(directory=str(resources.files("garbage_env.play") / "page"), html=True)
     routes = [
-        Route("/api/options", options),
-        Route("/api/previews", preview, methods=["POST"]),
-        Route("/api/matches", start, methods=["POST"]),
-        Route("/api/matches/{key}", match, methods=["GET", "DELETE"]),
-        Route("/api/matches/{key}/moves", move, methods=["POST"]),
-        Route("/api/matches/{key}/cards", next_card, methods=["POST"]),
-        Route("/api/matches/{key}/pause", pause, methods=["POST"]),
-        Route("/api/matches/{key}/record", record),
-        Route("/api/reviews", review, methods=["POST"]),
-        Route("/api/records", keep, methods=["POST"]),
-        Route("/api/records/{key}", kept),
-        Route("/api/records/{key}/matches/{number}", kept),
-        Route("/api/records/{key}/matches/{number}/record", kept_line),
-        Mount("/", page),
+        _route("GET", "options", lobby.options),
+        _route("POST", "previews", lobby.preview),
+        _route("POST", "matches", lobby.start),
+        _route("GET", "matches/{key}", lobby.state),
+        _route("DELETE", "matches/{key}", lobby.close),
+        _route("POST", "matches/{key}/moves", lobby.move),
+        _route("POST", "matches/{key}/cards", lobby.next_card),
+        _route("POST", "matches/{key}/pause", lobby.pause),
+        _route("GET", "matches/{key}/record", lobby.record),
+        Route("/api/records", upload, methods=["POST"]),
+        _route("GET", "records/{key}", records.summary),
+        _route("GET", "records/{key}/matches/{number}", records.review),
+        _route("GET", "records/{key}/matches/{number}/record", records.line),
+        Mount("/", _Page(packages=[("garbage_env.play", "page")], html=True)),
     ]
     refusals = {GarbageError: _refuse, HTTPException: _no_route}
     return Starlette(routes=routes, middleware=[_guard(hosts)], exception_handlers=refusals)

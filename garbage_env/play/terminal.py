@@ -69,7 +69,7 @@ class Dialogue:
         """The human's action, or None to leave."""
         legal = self._session.game.legal_actions()
         forced, is_shared = len(legal) == 1, len(self._session.humans) > 1
-        who = f"{self._names[self._session.game.to_move]}: " * is_shared
+        who = f"{self._names[self._session.game.to_move]}: " if is_shared else ""
         if not (forced and self._auto):
             self._show_scene()
         while not (forced and self._auto):

@@ -30,9 +30,9 @@ _AGENTS_KEY = re.compile(r'"agents":\s*')
 def _agents_in(line: str) -> list[str]:
     """At a small part of the cost of reading the match. A bad line tells its fault when opened."""
     if key := _AGENTS_KEY.search(line):
-        with contextlib.suppress(ValueError, RecursionError):
+        with contextlib.suppress(ValueError, TypeError, RecursionError):
             listed = json.JSONDecoder().raw_decode(line, key.end())[0]
-            return [one for one in listed if isinstance(one, str)] if type(listed) is list else []
+            return [name for name in listed if isinstance(name, str)]
     return []
 
 
@@ -76,49 +76,60 @@ class Record:
             line = self._file.read(end - start).decode().strip()
         return jsonl.parse(line, self._line_numbers[number - 1], self.name)
 
-    def labels(self, match: Match) -> list[str]:
-        """An agent has the same one in every match."""
-        known = names.shortened(match.agents) | self._labels
-        return names.in_review([known[name] for name in match.agents])
+    def review(self, number: int) -> dict[str, Any]:
+        """All that happened in one match."""
+        match = self.match(number)
+        if len(match.actions) > REVIEWED_STEPS:
+            raise InputError(
+                f"that match is over the limit of {REVIEWED_STEPS:,} steps; use garbage replay"
+            )
+        known = names.shortened(match.agents) | self._labels  # The same in every match.
+        replay, labels = Replay(match), names.in_review([known[name] for name in match.agents])
+        coach = coaching.Coach(replay.game)
+        return {
+            "matches": len(self),
+            "names": names.distinct(match.agents),
+            "labels": labels,
+            "exact": coach.exact,
+            "view": payloads.view(events.view(replay.game), labels),
+            "chances": coach.chances,
+            "percents": coaching.percents(coach.chances),
+            # This plays the match, so all above is of the deal, and the splits are of the end.
+            "steps": [payloads.step(step, labels) for step in coaching.review(replay, coach)],
+            **payloads.splits(coach),
+            **payloads.rules(match.rules),
+        }
 
-    def summary(self) -> dict[str, Any]:
-        return {"id": self.key, "name": self.name, "matches": len(self)}
 
+class Records:
+    """The uploads that the server keeps. Matches are counted from 1."""
 
-def review(record: Record, number: Any) -> dict[str, Any]:
-    """All that happened in one match, counted from 1."""
-    match = record.match(parsers.whole("match", number))
-    if len(match.actions) > REVIEWED_STEPS:
-        raise InputError(
-            f"that match is over the limit of {REVIEWED_STEPS:,} steps; use garbage replay"
-        )
-    replay, labels = Replay(match), record.labels(match)
-    coach = coaching.Coach(replay.game)
-    opening = {"view": payloads.view(events.view(replay.game), labels), "chances": coach.chances}
-    opening["percents"] = coaching.percents(coach.chances)
-    steps = [payloads.step(step, labels) for step in coaching.review(replay, coach)]
-    players = {"names": names.distinct(match.agents), "labels": labels}
-    told = {"matches": len(record), "exact": coach.exact, "steps": steps}
-    return opening | players | told | payloads.splits(coach) | payloads.rules(match.rules)
-
-
-class Shelf:
     def __init__(self) -> None:
         self._records: dict[str, Record] = {}  # The one that was used longest ago comes first.
         self._lock = threading.Lock()
 
-    def add(self, record: Record) -> dict[str, Any]:
+    def add(self, upload: Any, name: str) -> dict[str, Any]:
+        record, kept = Record(upload, name), self._records
         with self._lock:
-            kept = self._records
             kept.pop(record.key, None)
             kept[record.key] = record
-            while len(kept) > KEPT_RECORDS or sum(one.bytes for one in kept.values()) > KEPT_BYTES:
+            while len(kept) > KEPT_RECORDS or sum(r.bytes for r in kept.values()) > KEPT_BYTES:
                 del kept[next(iter(kept))]
-        return record.summary()
+        return self.summary(record.key)
 
-    def find(self, key: str) -> Record:
+    def _find(self, key: str) -> Record:
         with self._lock:
             if (record := self._records.pop(key, None)) is None:
                 raise Refusal(404, "that record is no longer open; open its file again")
             self._records[key] = record
             return record
+
+    def summary(self, key: str) -> dict[str, Any]:
+        record = self._find(key)
+        return {"id": key, "name": record.name, "matches": len(record)}
+
+    def review(self, key: str, number: str) -> dict[str, Any]:
+        return self._find(key).review(parsers.whole("match", number))
+
+    def line(self, key: str, number: str) -> str:
+        return self._find(key).match(parsers.whole("match", number)).to_line() + "\n"

@@ -10,7 +10,8 @@ from starlette.testclient import TestClient
 from garbage_env import Game, Rules, agents, records
 from garbage_env.agents.seats import Player
 from garbage_env.game.game import state_of
-from garbage_env.play import lobby, server, uploads
+from garbage_env.play import lobby, server, setup, uploads
+from garbage_env.play.refusals import Refusal
 
 FAILURES = []
 
@@ -43,6 +44,11 @@ def move(client, key, state):
     return client.post(
         f"/api/matches/{key}/moves", json={"version": state["version"], "action": action}
     )
+
+
+def review(client, record, number=1):
+    key = client.post("/api/records", content=record).json()["id"]
+    return client.get(f"/api/records/{key}/matches/{number}").json()
 
 
 def test_fifty_matches_do_not_disturb_one_another(client):
@@ -146,11 +152,27 @@ def test_the_page_picks_only_what_is_offered(client, request_body):
     assert client.post("/api/matches", json=request_body).status_code == 400
 
 
+@pytest.mark.parametrize(
+    ("field", "request_body"),
+    [
+        ("size", {"rules": {"size": [3, 11]}}),
+        ("players", {"rules": {"copies": 2}}),
+        ("wilds_bounce", {"rules": {"wilds_bounce": False}}),
+        ("name-0", {"names": ["Greedy", None]}),
+        ("name-1", {"names": ["Ann", "Bo"]}),
+        ("seat-2", {"seats": ["human", "greedy", "optimal"]}),
+    ],
+)
+def test_a_refusal_names_the_forms_field(field, request_body):
+    with pytest.raises(Refusal) as raised:
+        setup.read({"seats": ["human", "greedy"]} | request_body, agents.NAMES, {"regal": {}})
+    assert raised.value.fields["field"] == field and "_" not in raised.value.fields["advice"]
+
+
 def test_limits(client, monkeypatch):
     assert client.post("/api/matches", content=b" " * 5000).status_code == 413
     monkeypatch.setattr(uploads, "UPLOAD_BYTES", 9000)
-    for route in ("reviews", "records"):
-        assert client.post(f"/api/{route}", content=b" " * 9001).status_code == 413
+    assert client.post("/api/records", content=b" " * 9001).status_code == 413
     monkeypatch.setattr(lobby, "OPEN_MATCHES", 2)
     first, second = start(client), start(client)
     assert "limit of 2" in start(client)["error"]
@@ -164,11 +186,11 @@ def test_limits(client, monkeypatch):
 
 def test_reviews(client):
     text = (SAMPLES / "record-1.jsonl").read_text()
-    story = client.post("/api/reviews?match=2", content=text.encode("utf-16")).json()
+    story = review(client, text.encode("utf-16"), 2)
     assert story["matches"] == 3 and len(story["steps"]) == len(
         json.loads(text.splitlines()[1])["actions"]
     )
-    assert "line 1" in client.post("/api/reviews", content=text[:200]).json()["error"]
+    assert "line 1" in review(client, text[:200])["error"]
 
 
 def test_the_page_is_served_as_what_it_is_whatever_the_system_says(client, monkeypatch):
@@ -235,9 +257,7 @@ def test_the_first_releases_routes_keep_their_fields(client):
         "options": client.get("/api/options").json(),
         "start": state,
         "move": move(client, state["id"], state).json(),
-        "review": client.post(
-            "/api/reviews", content=(SAMPLES / "record-1.jsonl").read_text()
-        ).json(),
+        "review": review(client, (SAMPLES / "record-1.jsonl").read_text()),
     }
     assert lacking(json.loads((SAMPLES / "routes-1.json").read_text()), answers) == []
 
@@ -246,7 +266,7 @@ def test_mistakes_and_close_calls_add_up_to_a_seats_own_choices(client):
     recorder = records.Recorder(Game(Rules(players=4), seed=0), agents=[*"abcd"])
     while not recorder.game.is_over:
         recorder.step(recorder.game.legal_actions()[-1])
-    story = client.post("/api/reviews", content=recorder.match().to_line()).json()
+    story = review(client, recorder.match().to_line())
     assert any(story["unclear"])
     for seat, said in enumerate(story["unclear"]):
         own = [step["details"] for step in story["steps"] if step["seat"] == seat]
