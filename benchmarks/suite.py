@@ -19,7 +19,8 @@ from report import DOCS, markdown, publish
 from garbage_env import Rules, solver
 from garbage_env.agents import NAMES
 from garbage_env.arena import Estimate
-from garbage_env.suite import REFERENCES, TASKS, Report, Task, charts, reports, scoring
+from garbage_env.results import charts
+from garbage_env.suite import REFERENCES, TASKS, Report, Task, reports, results, scoring
 from garbage_env.suite.results import in_words
 from garbage_env.values.by_rules import is_exact
 
@@ -70,15 +71,19 @@ def anchors(*names: str) -> None:
 
 def references(*names: str) -> None:
     for name in names or REFERENCES:
-        folder, tasks = f"runs/references/{name}", ["--tasks", "memory"] * (name == "recurrent_ppo")
-        command = ["suite", name, *tasks, "--seeds", "5", "--out", folder]
-        command += ["--resume"] * Path(folder).exists()
+        folder = f"runs/references/{name}"
+        command = ["suite", name, "--seeds", "5", "--out", folder]
+        if name == "recurrent_ppo":
+            command += ["--tasks", "memory"]
+        if Path(folder).exists():
+            command.append("--resume")
         subprocess.run([sys.executable, "-m", "garbage_env", *command], check=True)
         Report.load(folder).save(reports.SHIPPED / f"{name}.json")
 
 
 def _end(task: Task, end: str, rate: Estimate) -> str:
-    return f"`{getattr(task, end)}`, {rate.mean:.2%}" + " (exact)" * (rate.low == rate.high)
+    text = f"`{getattr(task, end)}`, {rate.mean:.2%}"
+    return f"{text} (exact)" if rate.low == rate.high else text
 
 
 def _cell(score: Estimate | None) -> str:
@@ -103,9 +108,9 @@ def page() -> None:
     whole = [one.interquartile_mean if len(one.tasks) == len(TASKS) else None for one in shipped]
     rows.append(["interquartile mean", *(in_words(mean) if mean else "" for mean in whole)])
     publish("suite.md", "results", markdown(["task", *(f"`{one.name}`" for one in shipped)], rows))
-    series = [charts.Series(one.name, one.tasks, stands_out=False) for one in shipped]
-    charts.scores(DOCS / "images" / "suite.png", series)
-    charts.curves(DOCS / "images" / "suite-curves.png", series)
+    table = results.table({report.name: report.tasks.values() for report in shipped})
+    charts.scores(DOCS / "images" / "suite.png", table, highlights_first=False)
+    charts.curves(DOCS / "images" / "suite-curves.png", table, highlights_first=False)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from garbage_env.arena.intervals import ALPHA, Moments
+from garbage_env.arena.intervals import Moments
 from garbage_env.kernel.layout import Array
+from garbage_env.stats import ALPHA
 
 
 def clear_leads(samples: Sequence[Array]) -> Array:
@@ -22,12 +23,12 @@ def clear_leads(samples: Sequence[Array]) -> Array:
     from scipy.special import ndtri
 
     rates, tail = np.array(samples), ALPHA / (2 * math.comb(count, 2))
-    for one in range(count):
-        gaps = rates[one] - rates
+    for agent in range(count):
+        gaps = rates[agent] - rates
         # A plain test first: the careful one is slower, and never finds more.
         least = -ndtri(tail) * gaps.std(axis=1) / math.sqrt(rates.shape[1])
         for other in np.flatnonzero(gaps.mean(axis=1) > least):
             as_share = Moments(1)
             as_share.add((1 + gaps[other]) / 2)
-            leads[one, other] = as_share.estimate(tail).low > 0.5
+            leads[agent, other] = as_share.estimate(tail).low > 0.5
     return leads

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garbage_env.arena.intervals import Estimate
 from garbage_env.kernel.layout import Array
+from garbage_env.stats import Estimate
 
 ELO_PER_LOG_ODDS = 400 / math.log(10)
 UNBOUNDED = 3000.0  # Elo points that stand for "no bound", as after a clean sweep.
@@ -39,7 +39,7 @@ class _Model:
         self, rated: Sequence[str], pairings: Sequence[Pairing], players: int, games: int
     ) -> None:
         self.design = np.array(
-            [[(name == one) - (name == other) for name in rated] for one, other, _ in pairings],
+            [[(name == agent) - (name == other) for name in rated] for agent, other, _ in pairings],
             float,
         )
         means, lows, highs = np.array([pairing.win_rate for pairing in pairings]).T

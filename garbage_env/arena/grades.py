@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from garbage_env.arena.intervals import Estimate
 from garbage_env.arena.regret_checks import RegretCheck
 from garbage_env.arena.results import handicap_note
 from garbage_env.errors import show
 from garbage_env.inputs import reading
-from garbage_env.output import files, tables
+from garbage_env.output import files, text
+from garbage_env.results.json_data import json_data
+from garbage_env.results.table import Table, render
 from garbage_env.rules import Rules
+from garbage_env.stats import Estimate
 
 NOT_GRADED = "not graded"
 _LEGEND = (
@@ -57,11 +58,7 @@ class Grade:
 
     def to_dict(self) -> dict[str, Any]:
         """What it has, as JSON data."""
-        data = {key: one for key, one in vars(self).items() if one is not None}
-        rates = {key: one._asdict() for key, one in data.items() if isinstance(one, Estimate)}
-        if self.regret_check:
-            data["regret_check"] = self.regret_check.to_dict()
-        return data | rates | ({"ahead_of": list(data["ahead_of"])} if self.rank else {})
+        return json_data({key: value for key, value in vars(self).items() if value is not None})
 
 
 @dataclass(frozen=True)
@@ -86,26 +83,33 @@ class Grades:
 
     def to_dict(self) -> dict[str, Any]:
         """All of it as JSON data, as `garbage grade --json` prints it."""
-        agents = [one.to_dict() for one in self.agents]
-        return vars(self) | {
-            "rules": self.rules.to_dict(),
-            "agents": agents,
-            "caveats": list(self.caveats),
-        }
+        return json_data(vars(self))
 
-    def _spans(self) -> list[str]:
-        """Each agent's `ahead_of`, as text such as `4-9, 12`."""
-        ranks = sorted({one.rank for one in self.agents if one.rank})
-        return [_spans(ranks, one.ahead_of or ()) for one in self.agents]
+    def _ahead_of(self, grade: Grade) -> str:
+        """As text such as `4-9, 12`."""
+        ranks = sorted({agent.rank for agent in self.agents if agent.rank})
+        grouped = itertools.groupby(ranks, set(grade.ahead_of or ()).__contains__)
+        spans = [list(span) for is_ahead, span in grouped if is_ahead]
+        return ", ".join(f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans)
+
+    def _row(self, grade: Grade, name: str) -> list[Any]:
+        result = grade.status if grade.cause == grade.status else f"{grade.status}: {grade.cause}"
+        if grade.adjusted_win_rate:
+            result = grade.adjusted_win_rate.percent()
+        notes = [f"({kind})" for kind in grade.notes if kind != grade.cause]
+        verdict = "" if grade.baseline in (None, "unclear") else grade.baseline
+        ahead_of = text.wrap(self._ahead_of(grade), _RANKS_WIDTH)
+        return [grade.rank or "-", name, [result, *notes], verdict, ahead_of]
 
     def __str__(self) -> str:
-        names, folder_note = tables.short_names([one.name for one in self.agents])
-        listed = sorted(
-            zip(self.agents, names, self._spans(), strict=True),
-            key=lambda entry: entry[0].rank or len(self.agents) + 1,
-        )
-        header = ["#", "agent", "luck-adjusted wins (95%)", "baseline", "ahead of"]
-        graded = sum(one.status == "ok" for one in self.agents)
+        names, folder_note = text.short_names([grade.name for grade in self.agents])
+        rows, remarks = [], []
+        named = zip(self.agents, names, strict=True)
+        for grade, name in sorted(named, key=lambda pair: pair[0].rank or len(names) + 1):
+            rows.append(self._row(grade, name))
+            if lines := [f"  {line}" for line in (grade.error, *grade.notes.values()) if line]:
+                remarks.append([name, *lines])
+        graded = sum(grade.status == "ok" for grade in self.agents)
         caption = (
             f"{graded} of {len(self.agents)} agents graded. Each played the same {self.games:,} "
             f"matches (seed {self.seed}) against {show(self.against)}, at a table of "
@@ -113,13 +117,32 @@ class Grades:
         )
         if self.games % self.rules.players:
             caption += " The last rotation of the seats is cut short, and is left out below."
-        lines = [*tables.paragraphs([caption, *handicap_note(self.rules), *folder_note]), ""]
-        lines += [tables.fitted(header, [_row(*entry) for entry in listed], 1), ""]
-        lines += tables.paragraphs([_LEGEND, *self.caveats])
-        for one, name, _ in listed:
-            if said := [text for text in (one.error, *one.notes.values()) if text]:
-                lines += ["", *tables.paragraphs([name]), *tables.paragraphs(said, indent=2)]
-        return "\n".join(lines)
+        return render(
+            [caption, *handicap_note(self.rules), *folder_note],
+            Table(["#", "agent", "luck-adjusted wins (95%)", "baseline", "ahead of"], rows, 1),
+            [_LEGEND, *self.caveats],
+            *remarks,
+        )
+
+    def _csv_row(self, grade: Grade) -> dict[str, Any]:
+        mean, low, high = grade.adjusted_win_rate or (None, None, None)
+        return {
+            "agent": grade.name,
+            "status": grade.status,
+            "rank": grade.rank,
+            "adjusted_win_rate": mean,
+            "low": low,
+            "high": high,
+            "win_rate": grade.win_rate and grade.win_rate.mean,
+            "regret_per_match": grade.regret_per_match and grade.regret_per_match.mean,
+            "baseline": grade.baseline,
+            # Without the sign, a spreadsheet would take 4-9 for a date.
+            "ahead_of": f"#{self._ahead_of(grade)}" if grade.ahead_of else "",
+            "cause": grade.cause,
+            "error": grade.error,
+            "notes": "; ".join(grade.notes.values()),
+            "regret_check": grade.regret_check and grade.regret_check.verdict,
+        }
 
     def save_csv(self, file: reading.PathLike) -> None:
         """Save a row per agent, in the order given. Rates are fractions.
@@ -127,31 +150,6 @@ class Grades:
         Args:
             file: The path to write.
         """
-        header = ["agent", "status", "rank", "adjusted_win_rate", "low", "high", "win_rate"]
-        header += ["regret_per_match", "baseline", "ahead_of", "cause", "error", "notes"]
-        header += ["regret_check"]
-        rows = [
-            [one.name, one.status, one.rank, *(one.adjusted_win_rate or [None] * 3)]
-            + [rate and rate.mean for rate in (one.win_rate, one.regret_per_match)]
-            # Without the sign, a spreadsheet would take 4-9 for a date.
-            + [one.baseline, spans and f"#{spans}", one.cause, one.error]
-            + ["; ".join(one.notes.values()), one.regret_check and one.regret_check.verdict]
-            for one, spans in zip(self.agents, self._spans(), strict=True)
-        ]
-        files.write_csv(file, header, rows)
-
-
-def _spans(ranks: Sequence[int], chosen: Sequence[int]) -> str:
-    runs = [list(run) for is_in, run in itertools.groupby(ranks, set(chosen).__contains__) if is_in]
-    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
-
-
-def _row(grade: Grade, name: str, ahead_of: str) -> list[str | list[str]]:
-    if grade.adjusted_win_rate:
-        result = grade.adjusted_win_rate.percent()
-    else:
-        result = grade.status if grade.cause == grade.status else f"{grade.status}: {grade.cause}"
-    notes = [f"({kind})" for kind in grade.notes if kind != grade.cause]
-    verdict = "" if grade.baseline == "unclear" else grade.baseline or ""
-    spans = tables.wrapped(ahead_of, _RANKS_WIDTH)
-    return [str(grade.rank or "-"), name, [result, *notes], verdict, spans]
+        rows = [self._csv_row(grade) for grade in self.agents]
+        header = list(self._csv_row(Grade("", NOT_GRADED)))
+        files.write_csv(file, header, (row.values() for row in rows))

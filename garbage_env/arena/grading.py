@@ -17,7 +17,6 @@ from garbage_env.arena.differences import clear_leads
 from garbage_env.arena.evaluation import DEFAULT_GAMES
 from garbage_env.arena.exam import BASELINE_FAILED, Entrant, Exam, warm_up_for
 from garbage_env.arena.grades import NOT_GRADED, Grade, Grades
-from garbage_env.arena.intervals import Estimate
 from garbage_env.arena.regret_checks import FAILED, RegretCheck
 from garbage_env.errors import InputError, show
 from garbage_env.game import state
@@ -26,6 +25,7 @@ from garbage_env.output import progress_bars
 from garbage_env.parallel import isolation, ward
 from garbage_env.parallel.warden import Limits, Outcome
 from garbage_env.rules import Rules, RulesLike, resolve
+from garbage_env.stats import Estimate
 
 _TRIAL_GAMES = 24  # The baseline's own, to see that it works.
 _LONGEST_TEXT = 600

@@ -1,45 +1,17 @@
-"""Means with intervals, from running sums, so that memory does not grow with the matches."""
+"""Intervals over matches, from running sums, so that memory does not grow with their number."""
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from garbage_env.kernel.layout import Array
+from garbage_env.stats import ALPHA, Estimate
 
-ALPHA = 0.05
 _NO_SPREAD = 1e-20  # A variance below this is rounding.
 # These two were tuned on resampled matches of 16 tables, to cover 95% at every size.
 _SKEW_UNSEEN = 3  # The samples that miss a long tail also show too little of its skew.
 _FEW = 3  # Samples that carry the spread; past this many, the allowance for rare events fades.
 _TIGHTEST_NEAR = 500  # Samples; tunes the confidence sequence, which is valid for any value.
-
-
-class Estimate(NamedTuple):
-    """A measured value and its 95% interval. A rate is a fraction: 0.5 is 50%.
-
-    Attributes:
-        mean: The value.
-        low: The interval's lower bound.
-        high: Its upper bound.
-    """
-
-    mean: float
-    low: float
-    high: float
-
-    @property
-    def margin(self) -> float:
-        """Half the interval's width."""
-        return (self.high - self.low) / 2
-
-    def percent(self, digits: int = 2) -> str:
-        """As text, such as `50.74% (50.73% to 50.75%)`.
-
-        Args:
-            digits: How many to show after the point.
-        """
-        return "{:.{d}%} ({:.{d}%} to {:.{d}%})".format(*self, d=digits)
 
 
 def tail_at_any_time(samples: int) -> float:
@@ -60,13 +32,6 @@ def wilson(rate: float, trials: float, tail: float) -> Estimate:
     centre = (rate + weight / 2) / (1 + weight)
     margin = math.sqrt(weight * (rate * (1 - rate) + weight / 4)) / (1 + weight)
     return around(rate, rate - centre + margin, centre + margin - rate)
-
-
-def middle_half(sample: Any, axis: int | None = 0) -> Any:
-    """The interquartile mean."""
-    from scipy import stats
-
-    return stats.trim_mean(sample, 0.25, axis=axis)
 
 
 def around(mean: float, below: float, above: float, most: float = 1.0) -> Estimate:

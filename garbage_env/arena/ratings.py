@@ -13,13 +13,16 @@ from garbage_env.agents import NAMES, AgentLike, seats, specs
 from garbage_env.arena import elo
 from garbage_env.arena.elo import Pairing
 from garbage_env.arena.evaluation import DEFAULT_GAMES, play
-from garbage_env.arena.intervals import Estimate
 from garbage_env.arena.results import handicap_note
 from garbage_env.errors import InputError
 from garbage_env.game import state
 from garbage_env.inputs import checks, limits, reading
-from garbage_env.output import charts, files, progress_bars, tables
+from garbage_env.output import files, progress_bars, text
+from garbage_env.results import charts
+from garbage_env.results.json_data import json_data
+from garbage_env.results.table import Table, render
 from garbage_env.rules import Rules, RulesLike, resolve
+from garbage_env.stats import Estimate
 
 
 def _points(rating: float) -> str:
@@ -46,62 +49,50 @@ class Leaderboard:
     pairings: tuple[Pairing, ...]
     caveats: tuple[str, ...] = ()
 
-    def _rates(self) -> dict[tuple[str, str], Estimate]:
-        return {(agent, opponent): rate for agent, opponent, rate in self.pairings}
-
     def to_dict(self) -> dict[str, Any]:
         """All of it as JSON data, as `garbage leaderboard --json` prints it."""
-        return {
-            "rules": self.rules.to_dict(),
+        data = {
+            "rules": self.rules,
             "games_per_pairing": self.games,
             "handicap_rotates": bool(handicap_note(self.rules)),
             "anchor": self.anchor,
-            "agents": [
-                {"name": name, "rating": one._asdict()} for name, one in self.ratings.items()
-            ],
-            "pairings": [
-                one._asdict() | {"win_rate": one.win_rate._asdict()} for one in self.pairings
-            ],
-            "caveats": list(self.caveats),
+            "agents": [{"name": name, "rating": rating} for name, rating in self.ratings.items()],
+            "pairings": self.pairings,
+            "caveats": self.caveats,
         }
+        return json_data(data)
 
-    def _rows(self, rating_cells: Any, rate_cell: Any) -> list[list[Any]]:
-        rates = self._rates()
-        return [
-            [name, *rating_cells(rating)]
-            + [
-                "" if name == other else rate_cell(rates[name, other].mean)
-                for other in self.ratings
-            ]
-            for name, rating in self.ratings.items()
-        ]
+    def _win_rates(self) -> dict[str, list[float | None]]:
+        """Each agent's against each other one, in the order of the ratings."""
+        rates = {(name, other): rate.mean for name, other, rate in self.pairings if name != other}
+        return {name: [rates.get((name, other)) for other in self.ratings] for name in self.ratings}
 
-    def _notes(self) -> list[str]:
-        notes, players = handicap_note(self.rules), self.rules.players
+    def _caption(self) -> list[str]:
+        players, notes = self.rules.players, handicap_note(self.rules)
         if notes and self.games % players:
             notes.append(
                 "The last rotation is cut short, which tilts rates without luck adjustment; "
                 f"a multiple of {players} matches is even."
             )
-        return [*notes, *self.caveats]
-
-    def __str__(self) -> str:
-        rows = self._rows(lambda one: ["{} ({} to {})".format(*map(_points, one))], "{:.2%}".format)
-        names, folder_note = tables.short_names(list(self.ratings))
-        rows = [[str(at + 1), names[at], *row[1:]] for at, row in enumerate(rows)]
-        header = ["#", "agent", "rating (95%)", *(f"vs #{row[0]}" for row in rows)]
-        caption = (
-            f"{self.games:,} matches a pairing, {self.rules.players} players. "
+        title = (
+            f"{self.games:,} matches a pairing, {players} players. "
             f"Ratings are Elo points above {self.anchor!r}."
         )
-        parts = ["\n".join(tables.paragraphs([caption, *self._notes(), *folder_note]))]
-        if tables.width_of(whole := tables.table(header, rows)) <= tables.WIDTH:
-            return f"{parts[0]}\n\n{whole}"
-        parts.append(tables.fitted(header[:3], [row[:3] for row in rows], 1))
-        rates = tables.table(header[:1] + header[3:], [row[:1] + row[3:] for row in rows])
-        if tables.width_of(rates) > tables.WIDTH:
-            rates = "The win rate of each pairing is in the CSV and the JSON."
-        return "\n\n".join([*parts, rates])
+        return [title, *notes, *self.caveats]
+
+    def __str__(self) -> str:
+        names, folder_note = text.short_names(list(self.ratings))
+        ratings, rates = [], []
+        for index, (name, against) in enumerate(self._win_rates().items()):
+            rating = "{} ({} to {})".format(*map(_points, self.ratings[name]))
+            ratings.append([index + 1, names[index], rating])
+            rates.append([index + 1, *("" if rate is None else f"{rate:.2%}" for rate in against)])
+        pairings = Table(["#", *(f"vs #{row[0]}" for row in rates)], rates)
+        return render(
+            [*self._caption(), *folder_note],
+            Table(["#", "agent", "rating (95%)"], ratings, wrapped=1),
+            pairings if pairings.fits else ["The pairings' win rates are in the CSV and the JSON."],
+        )
 
     def save_csv(self, file: reading.PathLike) -> None:
         """Save the ratings and the win rates, with a row per agent.
@@ -110,7 +101,8 @@ class Leaderboard:
             file: The path to write.
         """
         header = ["agent", "rating", "low", "high", *(f"vs {name}" for name in self.ratings)]
-        files.write_csv(file, header, self._rows(list, float))
+        rows = [[name, *self.ratings[name], *rates] for name, rates in self._win_rates().items()]
+        files.write_csv(file, header, rows)
 
     def save_chart(self, file: reading.PathLike) -> None:
         """Save a chart of the ratings.
@@ -118,8 +110,7 @@ class Leaderboard:
         Args:
             file: The path to write. Its suffix picks the format: .png, .svg or .pdf.
         """
-        axis = f"Elo points above {self.anchor}, with 95% intervals"
-        charts.ratings(file, self.ratings, axis, elo.UNBOUNDED)
+        charts.ratings(file, self.ratings, self.anchor, elo.UNBOUNDED)
 
 
 def _entrants(agents: Any, rules: Rules) -> dict[str, seats.Player]:
@@ -177,14 +168,14 @@ def leaderboard(
     seeds = np.random.SeedSequence(state.seed_key(seed)).generate_state(len(pairs), np.uint64)
     pairings, mirrored = [], []
     with progress_bars.bar(len(pairs), "pairing", progress) as bar:
-        for (one, other), own_seed in zip(pairs, seeds.tolist(), strict=True):
-            seated = [players[one], *[players[other]] * (rules.players - 1)]
+        for (agent, other), own_seed in zip(pairs, seeds.tolist(), strict=True):
+            seated = [players[agent], *[players[other]] * (rules.players - 1)]
             result = play(
                 seated, rules, games=games, seed=own_seed, luck=luck, workers=workers, ray=ray
             )
-            pairings.append(Pairing(one, other, result.agents[0].best_estimate))
+            pairings.append(Pairing(agent, other, result.agents[0].best_estimate))
             if rules.players == 2:
-                mirrored.append(Pairing(other, one, result.agents[1].best_estimate))
+                mirrored.append(Pairing(other, agent, result.agents[1].best_estimate))
             bar.update()
     anchor = "greedy" if "greedy" in players else next(iter(players))
     ratings = elo.fit(list(players), anchor, pairings, rules.players, games)

@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from garbage_env.arena.blocks import Block, Job
-from garbage_env.arena.intervals import Estimate, Moments
+from garbage_env.arena.intervals import Moments
+from garbage_env.results.json_data import json_data
+from garbage_env.stats import Estimate
 from garbage_env.values.by_rules import is_exact, opening_chances
 
 PASSED, FAILED, UNDECIDED = "passed", "failed", "undecided"
@@ -32,20 +34,7 @@ class RegretCheck(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         """All of it as JSON data."""
-        return self._asdict() | {"gap": self.gap._asdict()}
-
-
-def is_trusted(verdicts: Iterable[str]) -> bool | None:
-    found = set(verdicts)
-    return False if FAILED in found else None if UNDECIDED in found else True
-
-
-def failure(check: RegretCheck, whose: str) -> str:
-    return (
-        f"Regret is not to be trusted here: by it, {whose} lead is "
-        f"{100 * check.lead_by_regret:+.2f} points, but by the adjusted win rate it is "
-        f"{100 * check.lead:+.2f}. The win rates hold."
-    )
+        return json_data(self._asdict())
 
 
 def is_among_copies(names: Iterable[str], rotates: bool) -> bool:
@@ -70,10 +59,8 @@ class Checker:
         self._gaps_as_shares.add((1 + leads - block.gifts[agent] + block.regret[agent]) / 2)
 
     def check(self, tail: float) -> RegretCheck:
-        lead, gap = (
-            self._leads.mean,
-            Estimate(*(2 * x - 1 for x in self._gaps_as_shares.estimate(tail))),
-        )
+        lead = self._leads.mean
+        gap = Estimate(*(2 * share - 1 for share in self._gaps_as_shares.estimate(tail)))
         if self._is_exact and self._leads.groups:  # It holds in each match, not just on average.
             gap = Estimate(gap.mean, gap.mean, gap.mean)
         tolerance, verdict = max(_SHARE_OF_LEAD * abs(lead), _LEAST_TOLERANCE), UNDECIDED

@@ -1,13 +1,14 @@
 """What an arena found."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from garbage_env.arena import regret_checks
-from garbage_env.arena.intervals import Estimate
-from garbage_env.arena.regret_checks import RegretCheck
-from garbage_env.output import tables
+from garbage_env.arena.regret_checks import FAILED, PASSED, RegretCheck, is_among_copies
+from garbage_env.results.json_data import json_data
+from garbage_env.results.table import Table, render
 from garbage_env.rules import Rules
+from garbage_env.stats import Estimate
 from garbage_env.values.by_rules import is_exact
 
 
@@ -63,14 +64,9 @@ class AgentResult:
 
     def to_dict(self) -> dict[str, Any]:
         """All of it as JSON data."""
-        data: dict[str, Any] = {"name": self.name, "win_rate": self.win_rate._asdict()}
-        if self.adjusted_win_rate and self.regret_per_match:
-            data["adjusted_win_rate"] = self.adjusted_win_rate._asdict()
-            data["regret_per_match"] = self.regret_per_match._asdict()
-            data["mistakes"] = [mistake._asdict() for mistake in self.mistakes]
-        if self.regret_check:
-            data["regret_check"] = self.regret_check.to_dict()
-        return data
+        if self.regret_per_match is None:
+            return json_data({"name": self.name, "win_rate": self.win_rate})
+        return json_data(vars(self))
 
 
 @dataclass(frozen=True)
@@ -116,75 +112,71 @@ class Result:
     @property
     def regret_is_trusted(self) -> bool | None:
         """False if an agent's `regret_check` failed, True if all passed, and else None."""
-        verdicts = [one.regret_check.verdict for one in self.agents if one.regret_check]
-        return regret_checks.is_trusted(verdicts) if verdicts else None
+        verdicts = {agent.regret_check.verdict for agent in self.agents if agent.regret_check}
+        if FAILED in verdicts:
+            return False
+        return True if verdicts == {PASSED} else None
 
     def to_dict(self) -> dict[str, Any]:
         """All of it as JSON data, as `garbage arena --json` prints it."""
-        data = vars(self) | {
-            "rules": self.rules.to_dict(),
-            "handicap_rotates": self.handicap_rotates,
-            "caveats": list(self.caveats),
-        }
+        data = vars(self) | {"handicap_rotates": self.handicap_rotates}
         if self.agents[0].regret_per_match:
             data["regret_is_exact"] = self.regret_is_exact
             data["regret_is_trusted"] = self.regret_is_trusted
-        return data | {"agents": [agent.to_dict() for agent in self.agents]}
+        return json_data(data)
 
-    def _seating_notes(self) -> list[str]:
-        notes, left_over = [], 0 if self.fixed_seats else self.games % self.rules.players
+    def _caption(self) -> Iterator[str]:
+        why = {"precision": ", stopped at the precision asked", "decided": ", stopped once decided"}
+        yield (
+            f"{self.games:,} matches (seed {self.seed}{why.get(self.stopped, '')}); "
+            f"{self.rounds_per_match:.1f} rounds and {self.turns_per_match:.0f} turns each. "
+            "Intervals are 95%."
+        )
         if self.handicap_rotates:
-            notes.append(f"{handicap_note(self.rules)[0]} To pin it, use fixed seats.")
-        if left_over and left_over == self.games:
-            notes.append("That is less than one rotation of the seats, which tells nothing.")
+            yield f"{handicap_note(self.rules)[0]} To pin it, use fixed seats."
+        left_over = 0 if self.fixed_seats else self.games % self.rules.players
+        if left_over == self.games:
+            yield "That is less than one rotation of the seats, which tells nothing."
         elif left_over:
-            notes.append(
+            yield (
                 f"The last rotation of the seats is cut short, after {left_over} of "
                 f"{self.rules.players} matches. It counts towards the raw win rate alone."
             )
-        return notes
 
     def _regret_notes(self) -> list[str]:
         for agent in self.agents:
-            if agent.regret_check and agent.regret_check.verdict == regret_checks.FAILED:
-                return [regret_checks.failure(agent.regret_check, f"{agent.name}'s")]
+            if (check := agent.regret_check) and check.verdict == FAILED:
+                return [
+                    f"Regret is not to be trusted here: by it, {agent.name}'s lead is "
+                    f"{100 * check.lead_by_regret:+.2f} points, but by the adjusted win rate it "
+                    f"is {100 * check.lead:+.2f}. The win rates hold."
+                ]
         if self.regret_is_exact or not self.agents[0].regret_check:
             return []
         if self.regret_is_trusted:
             return ["Regret passed its check: it gives each lead to within a fifth or 0.1 points."]
-        if regret_checks.is_among_copies((one.name for one in self.agents), not self.fixed_seats):
+        if is_among_copies((agent.name for agent in self.agents), not self.fixed_seats):
             return ["Among copies of one agent, regret cannot be checked against the win rates."]
         return ["These matches are too few to check regret against the win rates."]
 
     def __str__(self) -> str:
-        why = {"precision": ", stopped at the precision asked", "decided": ", stopped once decided"}
-        lines = [
-            f"{self.games:,} matches (seed {self.seed}{why.get(self.stopped, '')}); "
-            f"{self.rounds_per_match:.1f} rounds and {self.turns_per_match:.0f} turns each. "
-            "Intervals are 95%.",
-            *self._seating_notes(),
-            "",
-        ]
-        rows = [
-            [agent.name, agent.win_rate.percent()]
-            + [rate.percent() for rate in (agent.adjusted_win_rate, agent.regret_per_match) if rate]
+        standing = "exact" if self.regret_is_exact else "estimate"
+        if self.regret_is_trusted is False:
+            standing = "unreliable"
+        header = ["agent", "win rate", "luck-adjusted", f"regret per match ({standing})"]
+        columns = 4 if self.agents[0].regret_per_match else 2
+        rates = [
+            [agent.name, agent.win_rate, agent.adjusted_win_rate, agent.regret_per_match][:columns]
             for agent in self.agents
         ]
-        standing = "exact" if self.regret_is_exact else "estimate"
-        regret = (
-            f"regret per match ({'unreliable' if self.regret_is_trusted is False else standing})"
-        )
-        lines.append(
-            tables.table(["agent", "win rate", "luck-adjusted", regret][: len(rows[0])], rows)
-        )
         mistakes = [
             [agent.name, kind, f"{times:.3g}", f"{each:.3%}", f"{cost:.3%}"]
             for agent in self.agents
             for kind, times, cost, each in agent.mistakes
         ]
-        if mistakes:
-            header = ["agent", "mistake", "times a match", "cost each", "cost a match"]
-            lines += ["", tables.table(header, mistakes)]
-        if notes := [*self._regret_notes(), *self.caveats]:
-            lines += ["", *tables.paragraphs(notes)]
-        return "\n".join(lines)
+        return render(
+            list(self._caption()),
+            Table(header[:columns], rates),
+            Table(["agent", "mistake", "times a match", "cost each", "cost a match"], mistakes),
+            [*self._regret_notes(), *self.caveats],
+        )

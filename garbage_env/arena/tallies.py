@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from garbage_env import stats
 from garbage_env.agents import seats
 from garbage_env.arena import intervals
 from garbage_env.arena.blocks import Block, Job
@@ -38,7 +39,7 @@ class Tally:
 
     def agent(self, index: int) -> AgentResult:
         name, wins = self.job.players[index].name, self.wins[index]
-        tail = intervals.tail_at_any_time(wins.groups) if self.any_time else intervals.ALPHA / 2
+        tail = intervals.tail_at_any_time(wins.groups) if self.any_time else stats.TAIL
         raw = wins.share(tail, self.job.paired)
         if not self.job.graded:
             return AgentResult(name, raw)

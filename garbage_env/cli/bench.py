@@ -22,7 +22,7 @@ def run(parsed: argparse.Namespace) -> None:
     import garbage_env
     from garbage_env import bench, rules
     from garbage_env.inputs import checks
-    from garbage_env.output import tables
+    from garbage_env.results.table import Table
 
     rounds = checks.integer("--rounds", parsed.rounds, 1, 1000)
     seconds = checks.real("--seconds", parsed.seconds, 0.01, 600)
@@ -45,5 +45,5 @@ def run(parsed: argparse.Namespace) -> None:
     arguments.report(
         parsed,
         {name: rate._asdict() | {"unit": units[name]} for name, rate in rates.items()},
-        [tables.table(["interface", "median", "slowest", "fastest", "unit"], rows)],
+        [Table(["interface", "median", "slowest", "fastest", "unit"], rows)],
     )

@@ -1,9 +1,12 @@
 import argparse
+from pathlib import Path
 from typing import Any
 
+from garbage_env import notices
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError, printable
 from garbage_env.inputs import reading
+from garbage_env.output.run_folder import CSV, REPORT, SETTINGS
 
 
 def add_arguments(parser: arguments.Parser) -> None:
@@ -20,41 +23,34 @@ def add_arguments(parser: arguments.Parser) -> None:
     arguments.add_json(parser)
 
 
-def _path(given: str) -> str:
-    """A reference's name as its file."""
-    from garbage_env.agents import specs
-    from garbage_env.suite import REFERENCES
-    from garbage_env.suite.reports import REPORT, SHIPPED
-
-    name = specs.builtin_name(given, REFERENCES, (REPORT, "settings.toml", "**/progress.csv"))
-    return str(SHIPPED / f"{name}.json") if name else given
+def _is_report(typed: str, file: Path) -> bool:
+    """A folder of training runs may hold a report.json of the user's own."""
+    is_training = any(reading.path(typed).rglob(CSV))
+    return file.suffix.lower() == ".json" and file.exists() and not is_training
 
 
-def _is_report(given: str) -> bool:
-    from garbage_env.suite.reports import REPORT
-
-    path = reading.path(_path(given))
-    if path.is_dir():
-        return (path / REPORT).exists() and not any(path.rglob("progress.csv"))
-    return path.suffix.lower() == ".json" and path.exists()
-
-
+@notices.waiting("reading and charting the runs")
 def _compare(runs: list[str], chart: str) -> Any:
-    reports = [given for given in runs if _is_report(given)]
-    if not reports:
+    from garbage_env import suite
+    from garbage_env.output import charts
+    from garbage_env.suite import reports
+
+    charts.file_format(chart)
+    markers = REPORT, SETTINGS, f"**/{CSV}"
+    files = [reports.file_of(typed, markers) for typed in runs]
+    named = [typed for typed, file in zip(runs, files, strict=True) if _is_report(typed, file)]
+    if not named:
         from garbage_env.train.runs import comparing
 
-        return comparing.compare(runs, chart)
-    from garbage_env import suite
-
-    loaded = [suite.Report.load(_path(given)) for given in (runs if len(runs) == 2 else reports)]
+        (groups := comparing.Comparison(runs)).chart(chart)
+        return groups
     if len(runs) != 2:
+        suite.Report.load(named[0])  # It may be some other JSON.
         raise InputError(
-            f"{reports[0]} is a report of the suite; give just one more, or the name of a "
+            f"{named[0]} is a report of the suite; give just one more, or the name of a "
             f"reference: {', '.join(suite.REFERENCES)}"
         )
-    comparison = suite.compare(*loaded)
-    comparison.save_chart(chart)
+    (comparison := suite.compare(*runs)).save_chart(chart)
     return comparison
 
 

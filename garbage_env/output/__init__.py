@@ -1,1 +1,1 @@
-"""What goes out: files, tables, charts and progress bars."""
+"""What goes out: files, run folders, text, figures and progress bars."""

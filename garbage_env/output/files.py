@@ -117,7 +117,8 @@ def _as_text(cell: Any) -> Any:
     """Keep someone's text from acting as a formula in a spreadsheet, or as codes in a terminal."""
     if not isinstance(cell, str):
         return cell
-    return "'" * cell.lstrip().startswith(tuple("=+-@")) + printable(cell)
+    is_formula = cell.lstrip().startswith(tuple("=+-@"))
+    return f"'{printable(cell)}" if is_formula else printable(cell)
 
 
 def write_csv(file: reading.PathLike, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

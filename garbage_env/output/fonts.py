@@ -37,7 +37,7 @@ def drawn_by(file: str, characters: frozenset[str]) -> frozenset[str]:
     with contextlib.suppress(RuntimeError, OSError):
         font = FT2Font(file)
         if font.scalable and "lastresort" not in font.family_name.lower().replace(" ", ""):
-            return frozenset(one for one in characters if font.get_char_index(ord(one)))
+            return frozenset(char for char in characters if font.get_char_index(ord(char)))
     return frozenset()
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -11,17 +11,24 @@ from typing import Any
 
 from garbage_env import notices
 from garbage_env.agents import specs
-from garbage_env.arena.intervals import Estimate
 from garbage_env.errors import InputError
 from garbage_env.inputs import checks, limits, reading
-from garbage_env.output import files, tables
+from garbage_env.output import files
 from garbage_env.output.run_folder import REPORT
-from garbage_env.suite import charts, overall
+from garbage_env.results import charts
+from garbage_env.results.json_data import json_data
+from garbage_env.results.table import Table, render
+from garbage_env.stats import Estimate
+from garbage_env.suite import results
 from garbage_env.suite.catalogue import REFERENCES, TASKS
-from garbage_env.suite.results import TaskResult, as_data, in_words, text
+from garbage_env.suite.results import TaskResult, in_words, text
 
 FORMAT, KIND = 2, "suite"
 SHIPPED = Path(str(resources.files("garbage_env.suite") / "references"))
+IQM_RULE = (
+    "It is the mean of the middle half of all runs. A failed run ranks last, so there is none if "
+    "over a quarter have failed. It needs the same number of seeds on each task."
+)
 _HEADER = {
     "name": text,
     "learns": checks.boolean,
@@ -31,8 +38,9 @@ _HEADER = {
 }
 
 
-def file_of(source: reading.PathLike) -> Path:
-    if name := specs.builtin_name(source, REFERENCES, [REPORT]):
+def file_of(source: reading.PathLike, markers: Sequence[str] = (REPORT,)) -> Path:
+    """A reference's name is refused if it is also a folder that holds one of `markers`."""
+    if name := specs.builtin_name(source, REFERENCES, markers):
         return SHIPPED / f"{name}.json"
     path = reading.path(source)
     return path / REPORT if path.is_dir() else path
@@ -77,9 +85,11 @@ class Report:
             checks.version("report", data["format"], FORMAT)
             listed = checks.sequence("tasks", data["tasks"], 100)
             checks.integer("the number of tasks", len(listed), 1)
-            results = map(TaskResult._from_dict, listed)
+            tasks = reading.without_repeats(
+                (task.name, task) for task in map(TaskResult._from_dict, listed)
+            )
             header: Any = {key: check(key, data[key]) for key, check in _HEADER.items()}
-            return cls(**header, tasks=reading.without_repeats((one.name, one) for one in results))
+            return cls(**header, tasks=tasks)
         except InputError as error:
             raise InputError(f"cannot use {file}: {error}") from None
 
@@ -90,7 +100,7 @@ class Report:
         It is None while a run is missing, if over a quarter have failed, or if the tasks have
         different numbers of seeds.
         """
-        return overall.interquartile_mean(self.tasks.values())
+        return results.iqm(self.tasks.values())
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON data: what `--json` prints and `save` writes."""
@@ -98,8 +108,8 @@ class Report:
             "kind": KIND,
             "format": FORMAT,
             **{key: getattr(self, key) for key in _HEADER},
-            "interquartile_mean": as_data(self.interquartile_mean),
-            "tasks": [one._to_dict() for one in self.tasks.values()],
+            "interquartile_mean": json_data(self.interquartile_mean),
+            "tasks": [task._to_dict() for task in self.tasks.values()],
         }
 
     def save(self, file: reading.PathLike) -> None:
@@ -110,18 +120,17 @@ class Report:
         """
         files.write(file, json.dumps(self.to_dict(), indent=1) + "\n")
 
-    def _beside_references(self) -> list[charts.Series]:
+    def _beside_references(self) -> Table:
         """Each of those with just the tasks that it has had on the same terms."""
-        found = [charts.Series(self.name + " (quick form)" * self.quick, self.tasks, True)]
-        for other in () if self.quick else references():
-            alike = {
-                name: theirs
-                for name, theirs in other.tasks.items()
-                if name in self.tasks and theirs.version == self.tasks[name].version
-            }
-            if alike:
-                found.append(charts.Series(f"{other.name} (reference)", alike, False))
-        return found
+        if self.quick:
+            return results.table({f"{self.name} (quick form)": self.tasks.values()})
+        learners = {self.name: list(self.tasks.values())}
+        versions = {(task.name, task.version) for task in self.tasks.values()}
+        for reference in references():
+            tasks = reference.tasks.values()
+            if shared := [task for task in tasks if (task.name, task.version) in versions]:
+                learners[f"{reference.name} (reference)"] = shared
+        return results.table(learners)
 
     def save_chart(self, file: reading.PathLike) -> None:
         """Draw the scores, beside the reference results.
@@ -146,7 +155,7 @@ class Report:
 
     @property
     def _has_curves(self) -> bool:
-        return any(run.curve for one in self.tasks.values() for run in one.runs)
+        return any(run.curve for task in self.tasks.values() for run in task.runs)
 
     @notices.waiting("drawing the charts")
     def _save_charts(self, folder: Path) -> None:
@@ -163,50 +172,42 @@ class Report:
             for task in (TASKS[name] for name in self.tasks if name in TASKS):
                 if task.covers_others and self.name in (task.floor, task.ceiling):
                     yield f"{self.name} marks an end of {task.name}, and sees what that task hides."
-        elif any(len(one._scores) == 1 for one in self.tasks.values()):
+        elif any(len(task._scores) == 1 for task in self.tasks.values()):
             yield "One seed gives no interval, as another may end far from it; use --seeds 5."
 
-    def _troubles(self) -> Iterator[str]:
-        """Each error and warning once, with where it came from."""
-        where: dict[str, dict[str, None]] = {}
-        for one in self.tasks.values():
-            for run in one.runs:
-                place = one.name + f" (seed {run.seed})" * (one.status == "partly failed")
+    def _troubles(self) -> list[str]:
+        """Each error and warning once, with its tasks. It names the seeds if some are spared."""
+        sources: dict[str, dict[str, None]] = {}
+        for task in self.tasks.values():
+            for run in task.runs:
+                seed = f"{task.name} (seed {run.seed})"
                 if run.error is not None:
-                    where.setdefault(f"failed: {run.error}", {})[place] = None
+                    source = seed if task.status == "partly failed" else task.name
+                    sources.setdefault(f"failed: {run.error}", {})[source] = None
                 for warning in run.warnings:
-                    by_all = all(warning in other.warnings for other in one.runs)
-                    place = one.name + f" (seed {run.seed})" * (not by_all)
-                    where.setdefault(f"warned: {warning}", {})[place] = None
-        return (f"{', '.join(places)} {said}" for said, places in where.items())
+                    by_all = all(warning in other.warnings for other in task.runs)
+                    sources.setdefault(f"warned: {warning}", {})[task.name if by_all else seed] = (
+                        None
+                    )
+        return [f"{', '.join(names)} {trouble}" for trouble, names in sources.items()]
 
     def __str__(self) -> str:
         rows = [
-            [one.name, cell(one), str(one.seeds), *_anchors(one)] for one in self.tasks.values()
-        ]
-        lines = [
-            *tables.paragraphs([f"{self.name}: 0 is a task's floor, and 1 its ceiling."]),
-            "",
-            tables.table(["task", "score (95%)", "seeds", "floor", "ceiling"], rows),
+            [task.name, task._cell(), task.seeds, *_anchors(task)] for task in self.tasks.values()
         ]
         notes = [*self._caveats(), *self._troubles()]
         if len(self.tasks) > 1:
-            middle = in_words(mean) if (mean := self.interquartile_mean) else "none"
-            notes.insert(0, f"Interquartile mean: {middle}. {overall.RULE}")
-        for note in notes:
-            lines += ["", *tables.paragraphs([note])]
-        return "\n".join(lines)
-
-
-def cell(result: TaskResult) -> str:
-    if result.score is None:
-        return result.status
-    share = f", {len(result._scores)} of {result.seeds} seeds" * (result.status != "ok")
-    return in_words(result.score) + share
+            iqm = in_words(mean) if (mean := self.interquartile_mean) else "none"
+            notes.insert(0, f"Interquartile mean: {iqm}. {IQM_RULE}")
+        return render(
+            [f"{self.name}: 0 is a task's floor, and 1 its ceiling."],
+            Table(["task", "score (95%)", "seeds", "floor", "ceiling"], rows),
+            *([note] for note in notes),
+        )
 
 
 def _anchors(result: TaskResult) -> list[str]:
     task = TASKS.get(result.name)
     if task is None or task.version != result.version:
         return [f"of version {result.version}", ""]
-    return [task.floor, task.ceiling + " (exact)" * (task.ceiling == "optimal")]
+    return [task.floor, "optimal (exact)" if task.ceiling == "optimal" else task.ceiling]

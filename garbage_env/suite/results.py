@@ -1,17 +1,21 @@
-"""What runs came to, one by one and for a task."""
+"""What the suite's runs came to: one by one, for a task, and in a table of learners."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from garbage_env.arena.intervals import ALPHA, Estimate
+from garbage_env import stats
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import checks, limits
+from garbage_env.results.json_data import json_data
+from garbage_env.results.table import Cell, Table
+from garbage_env.stats import Estimate
+from garbage_env.stats import without_interval as without_interval
 
 _LARGEST_SCORE = 1e6
 _MOST_ITEMS = 1000
@@ -22,19 +26,9 @@ def seed_of(number: int) -> int:
     return number * (limits.ENVS + 1)
 
 
-def without_interval(score: Estimate) -> Estimate:
-    return Estimate(score.mean, -math.inf, math.inf)
-
-
 def in_words(score: Estimate) -> str:
-    bounds = " ({:z.{d}f} to {:z.{d}f})" * math.isfinite(score.margin)
-    return ("{:z.{d}f}" + bounds).format(*score, d=2 if abs(score.mean) < 10 else 1)
-
-
-def as_data(score: Estimate | None) -> dict[str, float | None] | None:
-    if score is None:
-        return None
-    return score._asdict() | ({} if math.isfinite(score.margin) else {"low": None, "high": None})
+    mean, low, high = (f"{value:z.{2 if abs(score.mean) < 10 else 1}f}" for value in score)
+    return f"{mean} ({low} to {high})" if math.isfinite(score.margin) else mean
 
 
 def text(name: str, value: Any) -> str:
@@ -57,9 +51,8 @@ def _estimate(data: Any) -> Estimate:
 
 def _point(data: Any) -> tuple[int, float]:
     given = checks.fields("a curve's point", data, ["steps", "score"])
-    return checks.integer("steps", given["steps"], 0, limits.TRAINING_STEPS), _number(
-        given["score"]
-    )
+    steps = checks.integer("steps", given["steps"], 0, limits.TRAINING_STEPS)
+    return steps, _number(given["score"])
 
 
 @dataclass(frozen=True)
@@ -89,14 +82,19 @@ class Run:
         """Its place among its task's runs. In a report of format 1, that is the seed itself."""
         return self.seed % limits.ENVS
 
+    def _curve_to_its_end(self) -> np.ndarray:
+        points = dict(self.curve)
+        if self.score and self.steps is not None:
+            points[self.steps] = self.score.mean
+        return np.array(sorted(points.items()))
+
     def _to_dict(self) -> dict[str, Any]:
         curve = [{"steps": steps, "score": round(score, 3)} for steps, score in self.curve]
-        lists = {"curve": curve, "warnings": list(self.warnings)}
-        return vars(self) | {"score": as_data(self.score)} | lists
+        return json_data(vars(self) | {"curve": curve})
 
     @classmethod
     def _from_dict(cls, data: Any) -> Run:
-        seed, score, error, steps, seconds, curve, warned = map(
+        seed, score, error, steps, seconds, curve, warnings = map(
             checks.fields("a run", data, list(cls.__annotations__)).get, cls.__annotations__
         )
         if score is not None and error is not None:
@@ -108,24 +106,8 @@ class Run:
             None if steps is None else checks.integer("steps", steps, 0, limits.TRAINING_STEPS),
             None if seconds is None else checks.real("cpu_seconds", seconds, 0, 1e12),
             tuple(map(_point, checks.sequence("curve", curve, _MOST_ITEMS))),
-            tuple(text("a warning", one) for one in checks.sequence("warnings", warned, 100)),
+            tuple(text("a warning", item) for item in checks.sequence("warnings", warnings, 100)),
         )
-
-
-def over_seeds(scores: Sequence[Estimate], tail: float = ALPHA / 2) -> Estimate:
-    """Their mean, in a t interval that is widened by one scoring's error.
-
-    That error does not shrink with the seeds, since they share the floor's and the ceiling's part.
-    """
-    from scipy.special import ndtri, stdtrit
-
-    means, lows, highs = np.transpose(scores)
-    count, mean, spread = len(scores), float(means.mean()), 0.0
-    if count > 1:
-        spread = -stdtrit(count - 1, tail) * means.std(ddof=1) / math.sqrt(count)
-    scale = ndtri(tail) / ndtri(ALPHA / 2)
-    below, above = (math.hypot(spread, scale * (means - side).mean()) for side in (lows, highs))
-    return Estimate(mean, mean - below, mean + above)
 
 
 @dataclass(frozen=True)
@@ -151,8 +133,9 @@ class TaskResult:
         return [run.score for run in self.runs if run.score]
 
     @property
-    def _is_learned(self) -> bool:
-        return any(run.steps is not None for run in self.runs)
+    def _lacks_interval(self) -> bool:
+        """One run of a learner says nothing of the next. A finished agent has no steps."""
+        return len(self._scores) == 1 and any(run.steps is not None for run in self.runs)
 
     @property
     def score(self) -> Estimate | None:
@@ -160,9 +143,9 @@ class TaskResult:
 
         One run of a learner says nothing of the next, so its bounds are infinite.
         """
-        if len(scores := self._scores) == 1 and self._is_learned:
-            return without_interval(scores[0])
-        return over_seeds(scores) if scores else None
+        if self._lacks_interval:
+            return without_interval(self._scores[0])
+        return stats.mean_over_seeds(self._scores) if self._scores else None
 
     @property
     def status(self) -> str:
@@ -176,8 +159,16 @@ class TaskResult:
         """That of the first run that failed, or None."""
         return next((run.error for run in self.runs if run.error is not None), None)
 
+    def _cell(self) -> Cell:
+        trouble = "" if self.status == "ok" else self.status
+        shown = in_words(score) if (score := self.score) else trouble
+        if score and trouble:
+            shown += f", {len(self._scores)} of {self.seeds} seeds"
+        curves = [run._curve_to_its_end() for run in self.runs if run.curve]
+        return Cell(shown, score, trouble, curves)
+
     def _to_dict(self) -> dict[str, Any]:
-        summary = {"status": self.status, "score": as_data(self.score), "error": self.error}
+        summary = {"status": self.status, "score": json_data(self.score), "error": self.error}
         own = {key: value for key, value in vars(self).items() if key != "runs"}
         return own | summary | {"runs": [run._to_dict() for run in self.runs]}
 
@@ -198,3 +189,21 @@ class TaskResult:
             seeds,
             runs,
         )
+
+
+def iqm(tasks: Collection[TaskResult]) -> Estimate | None:
+    """Of all their runs. None if one is missing, or the tasks have different numbers of seeds."""
+    if len({count for task in tasks for count in (task.seeds, len(task.runs))}) > 1:
+        return None
+    mean = stats.iqm_over_tasks([[run.score for run in task.runs] for task in tasks])
+    if mean and any(task.seeds == 1 and task.runs[0].steps is not None for task in tasks):
+        return without_interval(mean)
+    return mean
+
+
+def table(learners: Mapping[str, Iterable[TaskResult]]) -> Table:
+    """A row for each task, and a column for each learner. It is empty where one lacks the task."""
+    columns = [{task.name: task._cell() for task in tasks} for tasks in learners.values()]
+    names = dict.fromkeys(name for column in columns for name in column)
+    rows = [[name, *(column.get(name, "") for column in columns)] for name in names]
+    return Table(["task", *learners], rows)

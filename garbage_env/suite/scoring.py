@@ -9,18 +9,18 @@ from dataclasses import dataclass, field
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from garbage_env import stats
 from garbage_env.agents import AgentLike, StatefulAgent, seats, specs
 from garbage_env.agents.recurrent import Question
 from garbage_env.arena.blocks import Job, play_block
-from garbage_env.arena.intervals import ALPHA, Estimate, Moments
+from garbage_env.arena.intervals import Moments
 from garbage_env.errors import AgentError, InputError, show
 from garbage_env.game import state
 from garbage_env.game.observations import cover_others
 from garbage_env.inputs import checks, reading
 from garbage_env.kernel.layout import Array
 from garbage_env.rules import Rules
+from garbage_env.stats import Estimate
 from garbage_env.suite import anchors
 
 if TYPE_CHECKING:
@@ -77,15 +77,6 @@ def _player(task: Task, agent: AgentLike, rules: Rules) -> seats.Player:
     return _Examinee(player.name, player.agent, task=task)
 
 
-def _mean_of(rates: list[Estimate]) -> Estimate:
-    means, lows, highs = np.transpose(rates)
-    mean, below, above = (
-        float(total) / len(rates)
-        for total in (means.sum(), np.linalg.norm(means - lows), np.linalg.norm(highs - means))
-    )
-    return Estimate(mean, mean - below, mean + above)
-
-
 def win_rate(
     task: Task,
     agent: AgentLike,
@@ -107,7 +98,7 @@ def win_rate(
             block = play_block(job, FIRST_MATCH + played, count)
             moments.add(block.wins[0] - block.luck[0])
             played += count
-        rate = _mean_of([moments.estimate(ALPHA / 2) for moments in sums])
+        rate = stats.average([moments.estimate(stats.TAIL) for moments in sums])
         if is_enough(rate) or played >= most:
             return rate
 

@@ -16,7 +16,7 @@ from helpers import GARBAGE, ROOT
 from garbage_env import InputError, Rules, arena
 from garbage_env.arena import Estimate, Grade, Grades, Leaderboard, Pairing, grading
 from garbage_env.arena.differences import clear_leads
-from garbage_env.output import tables
+from garbage_env.output.text import width_of
 from garbage_env.parallel.warden import Outcome
 
 SLEEPER = "subprocess.Popen(['sleep', '600'], start_new_session=True).pid"
@@ -260,7 +260,7 @@ def test_the_table_fits_80_columns_and_loses_no_name():
     ]
     listed.append(Grade("z", "failed", cause="the baseline failed", error="word " * 99))
     text = str(Grades(Rules(size=[1, 2]), NAMES[0], 10**9, 2**63, tuple(listed)))
-    assert tables.width_of(text) <= 80 and "\x1b" not in text
+    assert width_of(text) <= 80 and "\x1b" not in text
     assert "Paths are in /a/long/way/to/the/class/" in text and "57/bot.py:agent" in text
 
 
@@ -269,7 +269,7 @@ def test_a_leaderboard_fits_too(count):
     names, rate = NAMES[:count], Estimate(-1234.5, -2345.6, -123.4)
     pairings = [Pairing(one, other, Estimate(1, 1, 1)) for one in names for other in names]
     text = str(Leaderboard(Rules(), 1000, names[0], dict.fromkeys(names, rate), tuple(pairings)))
-    assert tables.width_of(text) <= 80 and text.count("-1234.5") == count
+    assert width_of(text) <= 80 and text.count("-1234.5") == count
     assert text.count("100.00%") == (count * (count - 1) if count < 9 else 0)
 
 

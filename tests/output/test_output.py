@@ -14,8 +14,9 @@ from PIL import Image
 
 from garbage_env import Game, GarbageError
 from garbage_env.game import events
-from garbage_env.output import charts, files, fonts, tables
+from garbage_env.output import charts, files, fonts
 from garbage_env.render import picture
+from garbage_env.results.charts import ratings
 
 BOARD = ("leaderboard", "greedy", "random", "--games", 4, "--no-luck", "--csv")
 
@@ -107,7 +108,7 @@ def font_with(character, file):
 
 
 def chart_of(name, folder):
-    charts.ratings(folder / "chart.png", {name: (0, -1, 1)}, "points", 3000)
+    ratings(folder / "chart.png", {name: (0, -1, 1)}, "points", 3000)
     return (np.array(Image.open(folder / "chart.png").convert("L")) < 30).sum()
 
 
@@ -133,8 +134,3 @@ def test_a_name_in_another_script_gets_an_installed_font_or_one_warning(tmp_path
 def test_long_names_stay_apart_in_a_chart():
     names = [f"class/{who}/final_version/src/my_own_agent/bot.py:act" for who in ("ann", "bob")]
     assert charts.labels([*names, "greedy"]) == ["class/ann...", "class/bob...", "greedy"]
-
-
-def test_names_in_other_scripts_line_up_in_a_table():
-    lines = tables.table(["name", "n"], [["猫猫猫", "1"], ["e\u0301", "2"]]).splitlines()
-    assert lines == ["name    n", "------  -", "猫猫猫  1", "e\u0301       2"]

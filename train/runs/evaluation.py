@@ -1,4 +1,4 @@
-"""Measures a policy in the arena: against one yardstick as it learns, and all bots at the end."""
+"""Measures a policy in the arena: against one bot as it learns, and all bots at the end."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from garbage_env.agents import BASELINES, Agent, specs
 from garbage_env.output import progress_bars
 from garbage_env.rules import Rules
 from garbage_env.train.config.run_settings import RunSettings
-from garbage_env.train.runs.metrics import YARDSTICK, Row
+from garbage_env.train.runs.metrics import OPPONENT, Row
 
 # The learner's deals come from its own seed. These are the seeds of the measurements.
 _PROGRESS_SEED, _FINAL_SEED = 2**63 + 1, 2**63 + 2
@@ -19,7 +19,7 @@ def _against(agent: Agent, opponent: str, rules: Rules, games: int, seed: int) -
 
 
 def so_far(agent: Agent, rules: Rules, games: int) -> Row:
-    result = _against(agent, YARDSTICK, rules, games, _PROGRESS_SEED)
+    result = _against(agent, OPPONENT, rules, games, _PROGRESS_SEED)
     return {
         "adjusted_win_rate": result.adjusted_win_rate.mean,
         "adjusted_low": result.adjusted_win_rate.low,

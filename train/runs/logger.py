@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
-from garbage_env.arena import Estimate
 from garbage_env.errors import printable
 from garbage_env.output import progress_bars
 from garbage_env.train.runs import metrics
@@ -22,9 +21,9 @@ def tell(line: str) -> None:
 
 
 def print_row(row: metrics.Row, prefix: str = "") -> None:
-    rate = Estimate(row["adjusted_win_rate"], row["adjusted_low"], row["adjusted_high"])
     tell(
-        f"{prefix}{row['steps']:>11,.0f} steps: wins {rate.percent()} against {metrics.YARDSTICK}, "
+        f"{prefix}{row['steps']:>11,.0f} steps: "
+        f"wins {metrics.rate(row).percent()} against {metrics.OPPONENT}, "
         f"regret {row['regret_per_match']:.3%}"
     )
 

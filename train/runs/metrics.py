@@ -7,16 +7,18 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from garbage_env.errors import InputError
 from garbage_env.inputs import reading
-from garbage_env.output import charts, files
+from garbage_env.output import files
 from garbage_env.output.run_folder import CHART, CSV
+from garbage_env.results import charts
+from garbage_env.stats import Estimate
 
 Row = dict[str, float]
 
-YARDSTICK = "greedy"  # The opponent in every measurement.
-MOST_RUNS_NAMED = 10  # More would not fit a table.
-_COLOURS, _MOST_LINES_NAMED = 10, 20
+OPPONENT = "greedy"  # In every measurement.
 CHARTED = ("steps", "adjusted_win_rate", "adjusted_low", "adjusted_high", "regret_per_match")
 _LOGGED = {  # Our columns, and SB3's names for them.
     "entropy": "entropy_loss",
@@ -38,6 +40,14 @@ def diagnostics(logged: Mapping[str, float]) -> Row:
     return {name: value for name, value in found.items() if math.isfinite(value)}
 
 
+def rate(row: Row) -> Estimate:
+    return Estimate(row["adjusted_win_rate"], row["adjusted_low"], row["adjusted_high"])
+
+
+def curve(rows: Sequence[Row]) -> np.ndarray:
+    return np.array([[row[key] for key in CHARTED] for row in rows])
+
+
 def write_csv(folder: Path, rows: Sequence[Row]) -> None:
     columns = list(dict.fromkeys(key for row in rows for key in row))
     with unless_open_elsewhere():
@@ -46,7 +56,8 @@ def write_csv(folder: Path, rows: Sequence[Row]) -> None:
 
 def write_chart(folder: Path, runs: Mapping[str, Sequence[Row]]) -> None:
     with unless_open_elsewhere():
-        chart(folder / CHART, runs)
+        curves = {name: [curve(rows)] for name, rows in runs.items() if rows}
+        charts.progress(folder / CHART, curves)
 
 
 def read_csv(folder: Path) -> list[Row]:
@@ -81,34 +92,3 @@ def unless_open_elsewhere() -> Iterator[None]:
             f"{error}. Training goes on; the next measurement or --resume writes it whole",
             stacklevel=1,
         )
-
-
-def chart(file: reading.PathLike, runs: Mapping[str, Sequence[Row]], caution: str = "") -> None:
-    """The learning curves of one or more runs."""
-    has_legend = 1 < len(runs) <= _MOST_LINES_NAMED
-    sheet, (wins, regret) = charts.figure(10, 3.8 + 0.11 * len(runs) * has_legend, columns=2)
-    labels = charts.labels(runs, longest=54)
-    for index, (label, rows) in enumerate(zip(labels, runs.values(), strict=True)):
-        steps, rate, low, high, lost = ([row[key] for row in rows] for key in CHARTED)
-        style = {"marker": ".", "linestyle": "-" if index < _COLOURS else "--"}
-        (line,) = wins.plot(steps, rate, label=label, **style)
-        wins.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
-        regret.plot(steps, lost, **style)
-    if caution:
-        sheet.suptitle(caution, color="firebrick")
-    wins.set_title(f"Luck-adjusted win rate against {YARDSTICK}", loc="left")
-    regret.set_title("Winning chance given away per match", loc="left")
-    most = max([1e-4, *(row["regret_per_match"] for rows in runs.values() for row in rows)])
-    if is_steep := most > 0.02:  # Early blunders would flatten all that follows.
-        regret.set_yscale("symlog", linthresh=0.01, linscale=2)
-        regret.set_yticks([0, 0.0025, 0.005, 0.0075, 0.01, 0.03, 0.1, 0.3, 1])
-        regret.set_ylabel("logarithmic above 1%")
-    regret.set_ylim(-min(2e-4, most / 50), most * (1.3 if is_steep else 1.05))
-    for panel in (wins, regret):
-        unit, name = (1e6, " (millions)") if panel.dataLim.x1 >= 1e6 else (1e3, " (thousands)")
-        panel.set_xlabel(f"steps{name}")
-        panel.xaxis.set_major_formatter(lambda steps, _, unit=unit: f"{steps / unit:g}")
-        panel.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
-    if has_legend:
-        sheet.legend(loc="outside lower center", ncols=2, frameon=False)
-    charts.save(sheet, file)

@@ -15,7 +15,7 @@ from helpers import GARBAGE, SAMPLES, TINY
 from garbage_env import Rules
 from garbage_env.arena import Estimate
 from garbage_env.cli import main
-from garbage_env.output import tables
+from garbage_env.output.text import width_of
 from garbage_env.train.config import settings
 from garbage_env.train.runs import comparing, sweeps
 
@@ -148,10 +148,10 @@ def test_compare_groups_seeds_and_names_what_differs(garbage, compare, sweep, tm
     assert last["adjusted_win_rate"] == saved["interquartile_mean"]
     assert compare(*sorted(sweep.glob("*/seed-*")), sweep)[0] == report
     out = garbage("compare", sweep, "--chart", tmp_path / "chart.png")[1]
-    assert re.search(rf"\[8,4\] +0.5 +{last['adjusted_win_rate']['mean']:.2%}", out)
+    assert re.search(rf"\[8,4\] +0.5 +2 +256 +{last['adjusted_win_rate']['mean']:.2%}", out)
     out = garbage("compare", sweep, SAMPLES / "run-1", "--chart", tmp_path / "chart.png")[1]
     assert Estimate(**last["adjusted_win_rate"]).percent() in out and "hidden=[8,4]" in out
-    assert tables.width_of(out.partition("Saved")[0]) <= 80
+    assert width_of(out.partition("Saved")[0]) <= 80
 
 
 def test_compare_warns_of_other_rules_and_counts_no_seed_twice(compare, sweep, tmp_path):
@@ -167,7 +167,7 @@ def test_compare_says_whose_regret_is_in_doubt(sweep, tmp_path):
         results, fails = json.loads(file.read_text()), file.parent == folder / NAMES[1] / "seed-0"
         results["against"]["greedy"]["regret_check"]["verdict"] = "failed" if fails else "passed"
         file.write_text(json.dumps(results))
-    comparison = comparing.compare([folder], tmp_path / "chart.png")
+    comparison = comparing.Comparison([folder])
     said, groups = " ".join(str(comparison).split()), comparison.to_dict()["groups"]
     assert re.findall(r"The regret of (\S+) is not to be trusted: it failed", said) == [NAMES[1]]
     doubted = [run["folder"] for group in groups for run in group["runs"] if run["regret_doubt"]]
@@ -178,7 +178,8 @@ def test_compare_does_not_mix_in_seeds_that_have_not_ended(sweep, tmp_path):
     folder = shutil.copytree(sweep, tmp_path / "sweep")
     (folder / NAMES[0] / "seed-1" / "results.json").unlink()
     shutil.rmtree(folder / NAMES[1])
-    comparison = comparing.compare([folder], tmp_path / "chart.png")
+    comparison = comparing.Comparison([folder])
+    comparison.chart(tmp_path / "chart.png")
     first, second, *_ = comparison.to_dict()["groups"]
     assert first["adjusted_win_rate"] == first["runs"][0]["adjusted_win_rate"]
     assert (

@@ -1,0 +1,1 @@
+"""The table that results are put in, and its forms: text, charts and JSON."""
