@@ -12,9 +12,6 @@ from garbage_env.train.config import settings as configs
 from garbage_env.train.config.run_settings import RunSettings
 from garbage_env.train.runs import checkpoints
 
-Checkpoint = checkpoints.Checkpoint
-save_checkpoint, load_checkpoint = checkpoints.save, checkpoints.load
-
 
 def holds_run(folder: Path) -> bool:
     return (folder / SETTINGS).exists()

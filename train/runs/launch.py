@@ -49,7 +49,7 @@ class Plan:
         if self._ray is not None or self._workers > 1:
             where = "the cluster" if self._ray is not None else "a worker process"
             opponents = parcels.for_travel(opponents, where)
-        needs_start = settings.start_from and not all(map(warm_start.checkpoints, by_seed))
+        needs_start = settings.start_from and not all(map(run_folder.checkpoint_files, by_seed))
         start = self._start(folder) if needs_start else None
         return [
             Job(
