@@ -67,7 +67,7 @@ def test_a_bot_is_judged_alike_when_asked_about_every_pair_of_tableaus(name, opt
     rules = endless(**options)
     bot = agents.make(name, rules)
     for judge in (solver.exploitability, functools.partial(solver.win_rate, opponent="random")):
-        in_full = judge(lambda seen, masks: bot(seen, masks), rules=rules)
+        in_full = judge(lambda observations, masks: bot(observations, masks), rules=rules)
         assert in_full == pytest.approx(judge(name, rules=rules), abs=1e-11)
 
 
@@ -97,16 +97,16 @@ def test_an_envs_observations_are_its_states(options):
     rules = endless(**options)
     mdp, evaluator = solver.mdp(rules, "optimal"), solver.Evaluator(rules)
     q, envs = best_q(mdp), make_vec(64, rules=rules, opponent="optimal")
-    (seen, info), ends = envs.reset(seed=0), 0
+    (observations, info), ends = envs.reset(seed=0), 0
     for _ in range(150):
-        seen, rewards, over, _, info = envs.step(last_legal(info["action_mask"]))
-        states, masks = mdp.state_of(seen), info["action_mask"][~over]
+        observations, rewards, over, _, info = envs.step(last_legal(info["action_mask"]))
+        states, masks = mdp.state_of(observations), info["action_mask"][~over]
         assert (states[over] == (rewards[over] < 0)).all()
         assert (mdp.legal[states[~over], :2] == masks[:, :2]).all()
-        expected = np.nanmax(evaluator.q_values(seen[~over]), axis=1)
+        expected = np.nanmax(evaluator.q_values(observations[~over]), axis=1)
         assert (1 + q[states[~over]].max(axis=1)) / 2 == pytest.approx(expected, abs=1e-10)
         ends += over.sum()
-    assert ends > 64 and mdp.state_of(seen[0]) == states[0]
+    assert ends > 64 and mdp.state_of(observations[0]) == states[0]
 
 
 def test_the_states_say_what_they_are():
@@ -165,7 +165,7 @@ def test_what_has_no_exact_answer_is_sent_to_the_arena(agent, rules, message):
 
 def test_other_refusals():
     with pytest.raises(AgentError, match="illegal action 11"):
-        solver.exploitability(lambda seen, masks: np.full(len(masks), 11), size=2)
+        solver.exploitability(lambda observations, masks: np.full(len(masks), 11), size=2)
     with pytest.raises(InputError, match="by the discard that shows"):
         solver.mdp(opponent=by_the_discard, size=3)
     mdp = solver.mdp(size=2)
