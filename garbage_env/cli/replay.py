@@ -1,13 +1,16 @@
 import argparse
 import sys
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from garbage_env import notices
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError, printable
 from garbage_env.inputs import parsers, reading
 from garbage_env.output import progress_bars
+
+if TYPE_CHECKING:
+    from garbage_env.records import Match
 
 _LISTED = 10  # Bad lines, in the last message.
 
@@ -21,40 +24,41 @@ def add_arguments(parser: arguments.Parser) -> None:
     parser.add_switch("--no-pause", "print it all, as when the output is no terminal")
 
 
-def _matches(
-    file: str, only: int | None, skip: Callable[[int, InputError], None] = lambda *_: None
-) -> Iterator[tuple[int, Any]]:
-    """The good matches, with their numbers. `skip` hears of each bad one, and the end raises."""
+def _one_match(file: str, wanted: int) -> "Match":
     from garbage_env.records import jsonl, lines
 
-    number, bad_lines, first_error = 0, [], None
-    for number, (line_number, line) in enumerate(lines.read(file), 1):
-        if only == number:
-            yield number, jsonl.parse(line, line_number, file)
-            return
-        if only is not None:
-            continue
+    count = 0
+    for count, (line_number, line) in enumerate(lines.read(file), 1):
+        if count == wanted:
+            return jsonl.parse(line, line_number, file)
+    raise InputError(f"{file} has no match {wanted}; it holds {count}")
+
+
+def _matches(file: str, only: int | None, prints_skips: bool) -> Iterator[tuple[int, "Match"]]:
+    """The good matches, with their numbers. If any was bad, the end raises."""
+    from garbage_env.records import jsonl, lines
+
+    if only is not None:
+        yield only, _one_match(file, only)
+        return
+    count, bad_lines, first_error = 0, [], None
+    for count, (line_number, line) in enumerate(lines.read(file), 1):
         try:
-            match = jsonl.parse(line, line_number, file)
+            yield count, jsonl.parse(line, line_number, file)
         except InputError as error:
             bad_lines.append(line_number)
             first_error = first_error or error
-            skip(number, error)
-        else:
-            yield number, match
-    if not number:
+            if prints_skips:
+                print(f"\nMatch {count} is skipped: {printable(str(error))}")
+    if not count:
         raise InputError(f"{file} is empty")
-    if only is not None:
-        raise InputError(f"{file} has no match {only}; it holds {number}")
-    if first_error:
-        listed = ", ".join(map(str, bad_lines[1:_LISTED])) + ", ..." * (len(bad_lines) > _LISTED)
-        others = f" Also bad: line {listed}." * bool(listed)
-        good = number - len(bad_lines)
-        raise InputError(f"{first_error}.{others} Valid matches: {good:,} of {number:,}")
-
-
-def _say_skipped(number: int, error: InputError) -> None:
-    print(f"\nMatch {number} is skipped: {printable(str(error))}")
+    if bad_lines:
+        others = ", ".join(map(str, bad_lines[1:_LISTED]))
+        if len(bad_lines) > _LISTED:
+            others += ", ..."
+        also = f" Also bad: line {others}." if others else ""
+        good = count - len(bad_lines)
+        raise InputError(f"{first_error}.{also} Valid matches: {good:,} of {count:,}")
 
 
 def run(parsed: argparse.Namespace) -> None:
@@ -63,7 +67,7 @@ def run(parsed: argparse.Namespace) -> None:
             raise InputError("--check shows nothing; leave out --gif and --round")
         count = 0
         with progress_bars.bar(None, " matches", notices.is_watched()) as bar:
-            for _ in _matches(parsed.file, parsed.match):
+            for _ in _matches(parsed.file, parsed.match, prints_skips=False):
                 count += 1
                 bar.update()
         print(
@@ -80,12 +84,12 @@ def run(parsed: argparse.Namespace) -> None:
         files.check_writable(parsed.gif)
         if reading.path(parsed.gif).suffix.lower() != ".gif":
             raise InputError(f"--gif takes a name that ends in .gif, not {parsed.gif}")
-        _, match = next(_matches(parsed.file, 1 if parsed.match is None else parsed.match))
+        match = _one_match(parsed.file, 1 if parsed.match is None else parsed.match)
         review.save_gif(match, parsed.gif, parsed.round)
         print(f"Saved {printable(parsed.gif)}")
         return
     pauses = sys.stdin.isatty() and sys.stdout.isatty() and not parsed.no_pause
-    for number, match in _matches(parsed.file, parsed.match, _say_skipped):
+    for number, match in _matches(parsed.file, parsed.match, prints_skips=True):
         print(f"\nMatch {number}\n")
         if not review.step_through(match, pauses, parsed.round):
             return

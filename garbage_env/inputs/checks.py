@@ -52,8 +52,8 @@ def sequence(name: str, value: Any, longest: int) -> list[Any]:
 
 def widths(name: str, value: Any) -> list[int]:
     """Those of a network's hidden layers."""
-    listed = sequence(name, value, limits.LAYERS)
-    return [integer(f"a width in {name}", one, 1, limits.LAYER_WIDTH) for one in listed]
+    layers = sequence(name, value, limits.LAYERS)
+    return [integer(f"a width in {name}", width, 1, limits.LAYER_WIDTH) for width in layers]
 
 
 def fields(name: str, value: Any, required: Sequence[str]) -> dict[str, Any]:

@@ -146,8 +146,8 @@ def alternatives(key: str, typed: str) -> list[str]:
 
 
 def whole_or_list(key: str, typed: Any) -> int | tuple[int, ...]:
-    listed = isinstance(typed, list | tuple) or "," in _bare(typed) or "[" in _bare(typed)
-    return wholes(key, typed) if listed else whole(key, typed)
+    is_list = isinstance(typed, list | tuple) or "," in _bare(typed) or "[" in _bare(typed)
+    return wholes(key, typed) if is_list else whole(key, typed)
 
 
 # The parser for a field of each type.

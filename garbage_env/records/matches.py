@@ -81,11 +81,11 @@ class Match:
 
 
 def _checked_names(names: Any, rules: Rules) -> tuple[str, ...]:
-    listed = checks.sequence("agents", names, rules.players)
-    fine = all(isinstance(name, str) and len(name) <= _LONGEST_NAME for name in listed)
-    if len(listed) != rules.players or not fine:
+    names = checks.sequence("agents", names, rules.players)
+    fine = all(isinstance(name, str) and len(name) <= _LONGEST_NAME for name in names)
+    if len(names) != rules.players or not fine:
         raise InputError(f"agents must be {rules.players} names, each under {_LONGEST_NAME} long")
-    return tuple(listed)
+    return tuple(names)
 
 
 class Replay:

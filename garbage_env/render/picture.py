@@ -32,14 +32,14 @@ def _font(size: int) -> Any:
 
 @functools.lru_cache(maxsize=256)
 def _runs(words: str, size: int) -> list[tuple[str, Any]]:
-    """Text in stretches, each with a font that has it. Pillow's own has little beyond ASCII."""
-    foreign = frozenset(one for one in words if not one.isascii())
+    """Text in runs, each with a font that has it. Pillow's own has little beyond ASCII."""
+    foreign = frozenset(char for char in words if not char.isascii())
     if not foreign:
         return [(words, _font(size))]
     file_of = {
-        one: file
+        char: file
         for file in reversed(fonts.covering(foreign))
-        for one in fonts.drawn_by(file, foreign)
+        for char in fonts.drawn_by(file, foreign)
     }
     return [
         ("".join(run), ImageFont.truetype(file, size) if file else _font(size))
@@ -62,14 +62,14 @@ def _star(draw: ImageDraw.ImageDraw, x: float, y: float, radius: float) -> None:
 
 
 def _bin(draw: ImageDraw.ImageDraw, x: float, y: float, unit: float) -> None:
-    def at(*points: tuple[float, float]) -> list[tuple[float, float]]:
+    def scaled(*points: tuple[float, float]) -> list[tuple[float, float]]:
         return [(x + across * unit, y + down * unit) for across, down in points]
 
-    draw.polygon(at((-12, -8), (12, -8), (9, 18), (-9, 18)), PAPER)
-    draw.rectangle(at((-15, -14), (15, -10)), PAPER)
-    draw.rectangle(at((-4, -18), (4, -14)), PAPER)
+    draw.polygon(scaled((-12, -8), (12, -8), (9, 18), (-9, 18)), PAPER)
+    draw.rectangle(scaled((-15, -14), (15, -10)), PAPER)
+    draw.rectangle(scaled((-4, -18), (4, -14)), PAPER)
     for rib in (-5, 0, 5):
-        draw.line(at((rib, -3), (rib * 0.8, 13)), "#6b7280", int(2 * unit))
+        draw.line(scaled((rib, -3), (rib * 0.8, 13)), "#6b7280", int(2 * unit))
 
 
 @functools.cache

@@ -13,16 +13,18 @@ def seat_names(view: View, names: Sequence[str] | None) -> Sequence[str]:
     return names or [f"Player {seat}" for seat in range(len(view.tableaus))]
 
 
-def _spoken(card: Card | None) -> str:
+def _card_name(card: Card | None) -> str:
     return {"W": "a wild", "G": "garbage", 8: "an 8"}.get(card or 0, f"a {card}")
 
 
 def _does(who: str, verb: str) -> str:
-    return f"{who} {verb}" if who == YOU else f"{who} {verb}{'es' if verb.endswith('h') else 's'}"
+    if who == YOU:
+        return f"{who} {verb}"
+    return f"{who} {verb}es" if verb.endswith("h") else f"{who} {verb}s"
 
 
 def sentence(event: Event, names: Sequence[str] | None = None) -> str:
-    names, card = seat_names(event.view, names), _spoken(event.card)
+    names, card = seat_names(event.view, names), _card_name(event.card)
     who = names[event.seat]
     match event.kind:
         case "reshuffle":
@@ -30,7 +32,7 @@ def sentence(event: Event, names: Sequence[str] | None = None) -> str:
         case "take":
             return f"{_does(who, 'take')} {card} from the discards."
         case "place":
-            found = _spoken(event.view.hand)
+            found = _card_name(event.view.hand)
             return f"{_does(who, 'put')} {card} in slot {event.slot}; up comes {found}."
         case "finish":
             return f"{_does(who, 'finish')}{': the match is won' if event.view.over else ''}!"
@@ -50,15 +52,15 @@ def headline(view: View, names: Sequence[str] | None = None) -> str:
 
 def reminder(view: View, seat: int, names: Sequence[str] | None = None) -> str:
     """What a seat may overlook: that its turn is the last, or that its full tableau is not done."""
-    who, said = seat_names(view, names)[seat], []
+    who, sentences = seat_names(view, names)[seat], []
     if view.last_turn and seat == view.to_move:
         whose = "your" if who == YOU else f"{who}'s"
-        said.append(f"This is {whose} last turn of the round.")
+        sentences.append(f"This is {whose} last turn of the round.")
     if (lacking := view.needs[seat]) and not view.over:
         *most, last = map(str, lacking)
         numbers = f"{', '.join(most)} and {last}" if most else last
-        said.append(f"{who} still need{'s' * (who != YOU)} a real {numbers}.")
-    return " ".join(said)
+        sentences.append(f"{_does(who, 'still need')} a real {numbers}.")
+    return " ".join(sentences)
 
 
 def _face(card: Card | None, otherwise: str) -> str:
