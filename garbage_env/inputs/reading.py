@@ -1,4 +1,4 @@
-"""The files that people name and save: paths, encodings, lines, JSON and TOML."""
+"""The files that people name and save: paths, text, lines, JSON and TOML."""
 
 import codecs
 import contextlib
@@ -6,7 +6,6 @@ import errno
 import io
 import json
 import os
-import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -17,6 +16,10 @@ from garbage_env.inputs import limits
 from garbage_env.inputs.lenient_toml import quote_bare_values
 
 PathLike = str | os.PathLike[str]
+
+
+class ParseError(InputError):
+    """Text is not valid JSON or TOML."""
 
 
 def path(typed: PathLike) -> Path:
@@ -102,7 +105,7 @@ def _parse(parse: Callable[[str], Any], text: str, language: str) -> Any:
     except InputError:
         raise
     except ValueError as error:
-        raise InputError(f"not valid {language}: {error}") from None
+        raise ParseError(f"not valid {language}: {error}") from None
     return value
 
 
@@ -124,15 +127,7 @@ def _load_toml(text: str) -> dict[str, Any]:
     with contextlib.suppress(ValueError):
         # Decimals stay as typed, so that 100.000 can still be refused as ambiguous.
         return tomllib.loads(text, parse_float=str)
-    try:
-        return tomllib.loads(lenient)
-    except tomllib.TOMLDecodeError as error:
-        at = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(at[1]) - 1] if at else text.rstrip().rpartition("\n")[2]
-        if re.search("overwrite|twice", str(error)):
-            name = line.partition("=")[0].strip()
-            raise InputError(f"{show(name)} is given twice; keep one") from None
-        raise ValueError(f"{error}: {show(line.strip())}") from None
+    return tomllib.loads(lenient)
 
 
 def parse_toml(text: str) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Self
 
@@ -11,6 +12,8 @@ from garbage_env.inputs import reading
 from garbage_env.output import files
 from garbage_env.records import lines
 from garbage_env.records.matches import Match
+
+_ENDING = re.compile(r'"checksum": ?"\w*"[^\w}]*\}')
 
 
 class Writer:
@@ -62,8 +65,16 @@ class Writer:
 def parse(line: str, number: int, name: object) -> Match:
     try:
         return Match.from_line(line)
+    except reading.ParseError:
+        if not line.startswith("{"):
+            cause = f"it is no match, but starts with {show(line[:40])}"
+        elif _ENDING.search(line):
+            cause = "it is damaged, and cannot be read"
+        else:
+            cause = "it is cut short, as when its writer is killed"
     except InputError as error:
-        raise InputError(f"{name}, line {number}: {lines.cause(line, error)}") from None
+        cause = str(error)
+    raise InputError(f"{name}, line {number}: {cause}")
 
 
 def read(file: reading.PathLike) -> Iterator[Match]:

@@ -11,6 +11,7 @@ from helpers import SAMPLES, TINY_DECK, wander
 import garbage_env
 from garbage_env import Game, GarbageError, agents, records, rules
 from garbage_env.agents import tensor_files
+from garbage_env.game.observations import SLICES
 from garbage_env.train.config import settings
 
 ODD = [
@@ -173,10 +174,10 @@ def test_weight_headers_with_a_valid_checksum(tmp_path):
 @pytest.mark.parametrize("name", agents.NAMES)
 def test_agents_survive_any_observation(name):
     chooser, agent = np.random.default_rng(0), agents.make(name)
-    seen = np.tile(wander(Game(seed=0), 9).observe(), (TRIES, 1))
-    noise = chooser.choice(np.array([0, 1, 0.5, -3, 1e30, np.nan], np.float32), seen.shape)
-    wrong = chooser.random(seen.shape) < 0.2
-    wrong[:, garbage_env.observations.SLICES["players"].start :] = False
+    observations = np.tile(wander(Game(seed=0), 9).observe(), (TRIES, 1))
+    noise = chooser.choice(np.array([0, 1, 0.5, -3, 1e30, np.nan], np.float32), observations.shape)
+    wrong = chooser.random(observations.shape) < 0.2
+    wrong[:, SLICES["players"].start :] = False
     masks = chooser.random((TRIES, 12)) < 0.5
     masks[:, 0] = True
-    assert masks[np.arange(TRIES), agent(np.where(wrong, noise, seen), masks)].all()
+    assert masks[np.arange(TRIES), agent(np.where(wrong, noise, observations), masks)].all()

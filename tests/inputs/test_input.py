@@ -6,7 +6,9 @@ import pytest
 from helpers import SAMPLES
 
 from garbage_env import Game, InputError, Rules, records, rules
+from garbage_env.inputs import reading
 from garbage_env.train.config import settings
+from garbage_env.train.config.algorithm_settings import PPOSettings
 
 CLEAN = 'players = 3\nsize = [3, 7, 10]\nwilds_finish = "except_last_round"\nlast_turn = true\ncopies = 10\n'
 MEANT = Rules(
@@ -48,14 +50,19 @@ def test_training_files_records_and_snapshots(tmp_path, encoding, newline):
         return tmp_path / "file.txt"
 
     typed = 'Steps = 1_000_000\nlearning-rate = "1E-3"\nhidden = 8, 8\nopponents = Greedy'
-    meant = settings.Settings(
-        steps=10**6, learning_rate=0.001, hidden=(8, 8), opponents=("Greedy",)
-    )
+    meant = PPOSettings(steps=10**6, learning_rate=0.001, hidden=(8, 8), opponents=("Greedy",))
     assert settings.load(saved(typed)) == meant
     record = SAMPLES / "record-1.jsonl"
     assert list(records.read(saved(record.read_text() + "\n"))) == list(records.read(record))
     snapshot = Game(seed=0).snapshot()
     assert Game.from_snapshot(saved(json.dumps(snapshot, indent=2))).snapshot() == snapshot
+
+
+def test_each_table_has_its_own_keys():
+    text = "a = 1\nb = { a = 2 }\n[c]\na = yes\n[[d]]\na = [\n[4],\n]\n[[d]]\na = 5"
+    assert list(reading.parse_toml(text)) == ["a", "b", "c", "d"]
+    with pytest.raises(InputError, match="'a' is given twice"):
+        reading.parse_toml("a = [\n[4], [5]\n]  # a = 1\n a=2")
 
 
 def test_the_command_line_reads_the_same_way(garbage):
@@ -156,7 +163,7 @@ def test_wrong_commands_get_one_line_and_leave_nothing(
 )
 def test_valid_toml_means_what_it_says_also_beside_a_sloppy_line(tmp_path, sloppy, text, meant):
     (tmp_path / "mine.toml").write_text(sloppy + text, "utf-8")
-    assert settings.load(tmp_path / "mine.toml") == settings.Settings(**meant)
+    assert settings.load(tmp_path / "mine.toml") == PPOSettings(**meant)
 
 
 @pytest.mark.parametrize("typed", ["a,b", " a , b, ", "[a, b]", "'a', 'b'", '["a", "b"]', "'a, b'"])
