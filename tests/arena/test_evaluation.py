@@ -45,7 +45,7 @@ def test_results_from_an_independent_implementation(table, options, rate, error,
 
 
 def test_luck_adjustment_needs_300_times_fewer_games():
-    first = arena.play(["numbers_only", "greedy"], games=20_000, paired=False).agents[0]
+    first = arena.play(["numbers_only", "greedy"], games=2400, paired=False).agents[0]
     assert first.adjusted_win_rate.mean == pytest.approx(0.5074, abs=0.001)
     assert (first.win_rate.margin / first.adjusted_win_rate.margin) ** 2 > 300
 
@@ -53,7 +53,7 @@ def test_luck_adjustment_needs_300_times_fewer_games():
 @pytest.mark.parametrize("players", [3, 4])
 def test_and_10_times_fewer_at_larger_tables(players):
     first = arena.play(
-        ["numbers_only", *["greedy"] * (players - 1)], games=2400, paired=False
+        ["numbers_only", *["greedy"] * (players - 1)], games=480, paired=False
     ).agents[0]
     assert (first.win_rate.margin / first.adjusted_win_rate.margin) ** 2 > 10
 

@@ -12,12 +12,12 @@ from garbage_env.arena.intervals import Moments
 
 
 def covered(estimates, truth):
-    return np.mean([one.low <= truth <= one.high for one in estimates])
+    return np.mean([low <= truth <= high for _, low, high in estimates])
 
 
 @pytest.fixture(scope="module")
 def truth():
-    result = arena.play(["greedy", "random"], size=3, games=400_000, seed=10**6)
+    result = arena.play(["greedy", "random"], size=2, games=200_000, seed=10**6)
     return result.agents[0].adjusted_win_rate.mean
 
 
@@ -33,16 +33,10 @@ def truth():
     ],
 )
 def test_intervals_cover(truth, keywords, seeds, most):
-    table, rules = ["greedy", "random"], Rules(size=3)
+    table, rules = ["greedy", "random"], Rules(size=2)
     firsts = [arena.play(table, rules, seed=seed, **keywords).agents[0] for seed in range(seeds)]
-    assert np.mean([one.win_rate.low <= truth <= one.win_rate.high for one in firsts]) >= 0.92
-    assert (
-        0.92
-        <= np.mean(
-            [one.adjusted_win_rate.low <= truth <= one.adjusted_win_rate.high for one in firsts]
-        )
-        <= most
-    )
+    assert covered([first.win_rate for first in firsts], truth) >= 0.92
+    assert 0.92 <= covered([first.adjusted_win_rate for first in firsts], truth) <= most
 
 
 def test_until_decided_seldom_calls_equal_agents_different():

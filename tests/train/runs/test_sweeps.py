@@ -17,7 +17,7 @@ from garbage_env.arena import Estimate
 from garbage_env.cli import main
 from garbage_env.output.text import width_of
 from garbage_env.train.config import settings
-from garbage_env.train.runs import comparing, sweeps
+from garbage_env.train.runs import comparing, metrics, sweeps
 
 SHORT = *TINY[2:], "--steps", "256", "--rule", "size=3"
 SWEPT = "--sweep", "ent_coef=0,0.5", "--sweep", "hidden=[4],[8,4]", "--seeds", "2"
@@ -33,6 +33,14 @@ def learned(folder):
     return {
         file.relative_to(folder): file.read_bytes() for file in folder.rglob("policy.safetensors")
     }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_chart_for_each_run():
+    """Drawing them takes longer than these runs do. A sweep's own chart is still drawn."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(metrics, "write_chart", lambda *_: None)
+        yield
 
 
 @pytest.fixture(scope="module")
