@@ -9,33 +9,28 @@ from garbage_env.output import files
 from garbage_env.train.runs.metrics import Row
 
 FOLDER = "tensorboard"
-# A record is its length, a checksum of that, the event, and a checksum of the event.
-_LENGTH_BYTES, _CHECKSUM_BYTES = 8, 4
+_FRAME_BYTES = 16  # Around each event: its length, and two checksums.
 
 
 class EventLog:
-    """Writes at once, where TensorBoard's background writer would hide a full disk."""
+    """One file, written at once and without torch: a `SummaryWriter` does none of those."""
 
     def __init__(self, run: Path) -> None:
         self._file = run / FOLDER / "events.out.tfevents.garbage"
         self._steps = -1  # Of the last event; the first, which names the format, has 0.
-        with files.writing(self._file):
-            if self._file.exists():
-                os.truncate(self._file, self._read_whole_records())
+        if self._file.exists():
+            self._resume()
 
-    def _read_whole_records(self) -> int:
-        """Note the last step that is logged. Returns where a record that a kill cut would start."""
+    def _resume(self) -> None:
+        """Note the last step that is logged, and drop an event that a kill has cut short."""
+        from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
         from tensorboard.compat.proto.event_pb2 import Event
-        from tensorboard.summary.writer.record_writer import masked_crc32c
 
-        content, at = self._file.read_bytes(), 0
-        while True:
-            start = at + _LENGTH_BYTES + _CHECKSUM_BYTES
-            end = start + int.from_bytes(content[at : at + _LENGTH_BYTES], "little")
-            event, checksum = content[start:end], content[end : end + _CHECKSUM_BYTES]
-            if checksum != masked_crc32c(event).to_bytes(_CHECKSUM_BYTES, "little"):
-                return at
-            self._steps, at = Event.FromString(event).step, end + _CHECKSUM_BYTES
+        with files.writing(self._file):
+            events = list(RawEventFileLoader(os.fspath(self._file)).Load())
+            os.truncate(self._file, sum(len(event) + _FRAME_BYTES for event in events))
+        if events:
+            self._steps = Event.FromString(events[-1]).step
 
     def catch_up(self, rows: Sequence[Row]) -> None:
         """Add those of the run's rows that the log lacks."""
