@@ -29,25 +29,25 @@ class Combination(NamedTuple):
 def _values(key: str, typed: str) -> dict[str, tuple[str, str]]:
     """A key with each of its values as typed, by the part that this adds to a folder's name."""
     found: dict[Any, str] = {}
-    for one in parsers.alternatives(key, typed):
-        own, options = configs.parse({key: one})
+    for text in parsers.alternatives(key, typed):
+        own, options = configs.parse({key: text})
         if not (parsed := own | options) or parsed.keys() & {"seed", "seeds"}:
             raise InputError(f"{key} cannot be swept; for several seeds, use --seeds")
         ((name, value),) = parsed.items()
         if value in found:
             raise InputError(f"--sweep {key} has {show(found[value])} twice; keep one")
-        found[value] = one
+        found[value] = text
     labels = [_label(value) for value in found]
     if len({label.lower() for label in labels}) < len(labels):  # Some disks ignore case.
         labels = [f"{place}-{label}" for place, label in enumerate(labels, 1)]
     return {
-        f"{name}-{label}": (key, one) for label, one in zip(labels, found.values(), strict=True)
+        f"{name}-{label}": (key, text) for label, text in zip(labels, found.values(), strict=True)
     }
 
 
 def _label(value: Any) -> str:
     listed = value if isinstance(value, tuple) else [value]
-    text = "+".join(str(one).lower() if isinstance(one, bool) else str(one) for one in listed)
+    text = "+".join(str(item).lower() if isinstance(item, bool) else str(item) for item in listed)
     return _NOT_IN_NAMES.sub("-", text)[-24:].strip("-.") or "none"
 
 

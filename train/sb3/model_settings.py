@@ -23,9 +23,9 @@ _ENV_KEYWORDS = ("observation", "reward", "random_sizes", "skip_forced", "on_ill
 def _plain(value: Any) -> Any:
     """As JSON data that is the same in each run of a program."""
     if isinstance(value, dict):
-        return {str(key): _plain(one) for key, one in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(one) for one in value]
+        return [_plain(item) for item in value]
     if isinstance(value, float):
         return float(value) if abs(value) < float("inf") else str(value)
     if isinstance(value, bool | int | str | None):
@@ -36,12 +36,9 @@ def _plain(value: Any) -> Any:
 
 def settings_of(model: Any, rules: Rules) -> dict[str, Any]:
     """`trained_on` has the options in which each of its rule sets differs from `rules`."""
-    constructors = (
-        vars(base)["__init__"] for base in type(model).__mro__ if "__init__" in vars(base)
-    )
-    names = dict.fromkeys(
-        name for one in constructors for name in inspect.signature(one).parameters
-    )
+    # SB3 keeps each argument of its constructors as an attribute.
+    bases = [vars(base) for base in type(model).__mro__ if "__init__" in vars(base)]
+    names = [name for base in bases for name in inspect.signature(base["__init__"]).parameters]
     env = model.get_env()
     found = {
         "algorithm": type(model),
@@ -58,7 +55,7 @@ def settings_of(model: Any, rules: Rules) -> dict[str, Any]:
         found[key] = values if len(set(values)) > 1 else values[0]
     trained_on = wrappers.keyword(env, "rules")
     found["trained_on"] = [
-        {key: one for key, one in own.to_dict().items() if one != rules.to_dict()[key]}
+        {key: value for key, value in own.to_dict().items() if value != rules.to_dict()[key]}
         for own in (trained_on if isinstance(trained_on, tuple) else [trained_on or rules])
     ]
     found["opponents"] = found.pop("opponent")
