@@ -1,12 +1,10 @@
 import argparse
-from pathlib import Path
 from typing import Any
 
 from garbage_env import notices
 from garbage_env.cli import arguments
 from garbage_env.errors import InputError, printable
 from garbage_env.inputs import reading
-from garbage_env.output.run_folder import CSV, REPORT, SETTINGS
 
 
 def add_arguments(parser: arguments.Parser) -> None:
@@ -23,9 +21,13 @@ def add_arguments(parser: arguments.Parser) -> None:
     arguments.add_json(parser)
 
 
-def _is_report(typed: str, file: Path) -> bool:
+def _is_report(typed: str) -> bool:
     """A folder of training runs may hold a report.json of the user's own."""
-    is_training = any(reading.path(typed).rglob(CSV))
+    from garbage_env.output.run_folder import CSV, REPORT, SETTINGS
+    from garbage_env.suite import reports
+
+    file = reports.file_of(typed, markers=(REPORT, SETTINGS, f"**/{CSV}"))
+    is_training = file.parent == reading.path(typed) and any(file.parent.rglob(CSV))
     return file.suffix.lower() == ".json" and file.exists() and not is_training
 
 
@@ -33,12 +35,9 @@ def _is_report(typed: str, file: Path) -> bool:
 def _compare(runs: list[str], chart: str) -> Any:
     from garbage_env import suite
     from garbage_env.output import charts
-    from garbage_env.suite import reports
 
     charts.file_format(chart)
-    markers = REPORT, SETTINGS, f"**/{CSV}"
-    files = [reports.file_of(typed, markers) for typed in runs]
-    named = [typed for typed, file in zip(runs, files, strict=True) if _is_report(typed, file)]
+    named = [typed for typed in runs if _is_report(typed)]
     if not named:
         from garbage_env.train.runs import comparing
 

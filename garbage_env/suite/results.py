@@ -15,7 +15,6 @@ from garbage_env.inputs import checks, limits
 from garbage_env.results.json_data import json_data
 from garbage_env.results.table import Cell, Table
 from garbage_env.stats import Estimate
-from garbage_env.stats import without_interval as without_interval
 
 _LARGEST_SCORE = 1e6
 _MOST_ITEMS = 1000
@@ -144,7 +143,7 @@ class TaskResult:
         One run of a learner says nothing of the next, so its bounds are infinite.
         """
         if self._lacks_interval:
-            return without_interval(self._scores[0])
+            return stats.without_interval(self._scores[0])
         return stats.mean_over_seeds(self._scores) if self._scores else None
 
     @property
@@ -197,7 +196,7 @@ def iqm(tasks: Collection[TaskResult]) -> Estimate | None:
         return None
     mean = stats.iqm_over_tasks([[run.score for run in task.runs] for task in tasks])
     if mean and any(task.seeds == 1 and task.runs[0].steps is not None for task in tasks):
-        return without_interval(mean)
+        return stats.without_interval(mean)
     return mean
 
 

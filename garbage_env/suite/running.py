@@ -19,12 +19,13 @@ from garbage_env.errors import InputError, show
 from garbage_env.inputs import checks, limits, parsers, reading
 from garbage_env.output import files, run_folder
 from garbage_env.parallel import cluster
+from garbage_env.stats import without_interval
 from garbage_env.suite import attempts, learners
 from garbage_env.suite.catalogue import TASKS
 from garbage_env.suite.learners import Contestant, Learner
 from garbage_env.suite.places import Order, Plan
 from garbage_env.suite.reports import REPORT, Report
-from garbage_env.suite.results import Run, TaskResult, in_words, seed_of, without_interval
+from garbage_env.suite.results import Run, TaskResult, in_words, seed_of
 
 _LOGS = "logs"
 

@@ -153,6 +153,13 @@ def test_what_cannot_be_compared(refused):
     assert "write ./ppo" in refused("compare", "a.json", "ppo")
 
 
+def test_a_folder_of_training_runs_is_no_report_and_no_reference(garbage, refused):
+    shutil.copytree(SAMPLES / "run-2", "ppo")
+    assert "write ./ppo" in refused("compare", "ppo", "dqn")
+    Path("ppo/report.json").write_text("{}")
+    assert "groups" in json.loads(garbage("compare", "./ppo", "--json")[1])
+
+
 def test_version_1_opens_whole():
     assert Report.load(SAMPLE).to_dict()["tasks"] == json.loads(SAMPLE.read_text())["tasks"]
     assert {one.status for one in Report.load(SAMPLE).tasks.values()} == {"ok", "failed"}
