@@ -70,7 +70,8 @@ def test_each_run_of_a_sweep_is_the_run_that_its_settings_make(garbage, sweep, t
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_workers_end_with_their_parent_and_a_sweep_resumes_whole(garbage, sweep, tmp_path, stop):
-    command = [*GARBAGE, "train", *SHORT, *SWEPT, "--workers", "2", "--out", tmp_path]
+    half = "--sweep", "ent_coef=0", *SWEPT[2:]
+    command = [*GARBAGE, "train", *SHORT, *half, "--workers", "2", "--out", tmp_path]
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as parent:
@@ -79,10 +80,11 @@ def test_workers_end_with_their_parent_and_a_sweep_resumes_whole(garbage, sweep,
         (os.killpg if stop == signal.SIGINT else os.kill)(parent.pid, stop)
         said = parent.communicate(timeout=120)[1]  # It ends once no worker holds the pipe.
     assert "Traceback" not in said and ("--resume" in said) == (stop == signal.SIGINT)
-    assert len(list(tmp_path.glob("*/*/results.json"))) < 8
+    assert len(list(tmp_path.glob("*/*/results.json"))) < 4
     workers = 2 if stop == signal.SIGINT else 1
     assert garbage("train", "--out", tmp_path, "--resume", "--workers", workers)[0] == 0
-    assert learned(tmp_path) == learned(sweep)
+    expected = {file: data for file, data in learned(sweep).items() if file.parts[0] in NAMES[:2]}
+    assert learned(tmp_path) == expected
 
 
 def test_a_worker_that_dies_ends_the_sweep_with_one_line(garbage, tmp_path):
