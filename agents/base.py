@@ -1,10 +1,14 @@
-"""What the package's own agents share."""
+"""What any agent may say about itself, and what the package's own agents share."""
 
+import difflib
+import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from garbage_env.agents.stateful import StatefulAgent
 from garbage_env.errors import InputError
 from garbage_env.game import observations as layout
 from garbage_env.inputs import checks
@@ -15,6 +19,30 @@ Agent: TypeAlias = Callable[[Array, Array], Any]
 
 _OTHER_KIND: dict[str | None, str] = {"full": "recent", "recent": "full"}
 _TIE = 1e-5  # Two scores tie within this share of the largest in their row.
+
+
+def attribute(agent: Any, name: str) -> Any:
+    """An agent's attribute, or else that of what it wraps, or None."""
+    if (value := getattr(agent, name, None)) is not None:
+        return value
+    if isinstance(agent, functools.partial):
+        return attribute(agent.func, name)
+    if inspect.ismethod(agent):
+        return attribute(agent.__self__, name)
+    wrapped = getattr(agent, "__wrapped__", None)  # As `functools.wraps` sets it.
+    return None if wrapped is None else attribute(wrapped, name)
+
+
+def observation_kind(agent: Agent) -> str:
+    """The kind of observation that an agent asks for."""
+    kind = attribute(agent, "observation")
+    if isinstance(agent, StatefulAgent):
+        return checks.choice(f"{agent.__class__.__name__}.observation", kind, layout.KINDS)
+    # A plain callable may mean something else by that name, so only a near miss is refused.
+    word = kind[:20].lower() if isinstance(kind, str) else ""
+    if difflib.get_close_matches(word, ["recent"], cutoff=0.7):
+        return checks.choice("kind of observation", kind, layout.KINDS)
+    return "full"
 
 
 def best_legal(scores: Array, masks: Array) -> Array:

@@ -6,16 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from garbage_env.agents.neighbours import Resident
 from garbage_env.game.unpickling import OwnsArrays
 from garbage_env.kernel.layout import Array
 
 _LIVE: "weakref.WeakSet[IdRange]" = weakref.WeakSet()
 _LOCK = threading.Lock()
-
-
-def _owner(agent: Any) -> Any:
-    return agent.__wrapped__ if type(agent) is Resident else agent
 
 
 class IdRange:
@@ -24,8 +19,8 @@ class IdRange:
     def __init__(self, agent: Any, count: int, wanted: int = 0) -> None:
         self._agent, self.count, self.start = agent, count, wanted
         with _LOCK:
-            taken = [one for one in _LIVE if _owner(one._agent) is _owner(agent)]
-            for other in sorted(taken, key=lambda one: one.start):
+            taken = [other for other in _LIVE if other._agent is agent]
+            for other in sorted(taken, key=lambda ids: ids.start):
                 if other.start < self.start + count:
                     self.start = max(self.start, other.start + other.count)
             _LIVE.add(self)

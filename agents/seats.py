@@ -1,32 +1,26 @@
 """An agent at a table: its name, who plays for it, and the checks on what it answers."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from garbage_env.agents import origins
-from garbage_env.agents.base import Agent, BuiltIn
+from garbage_env.agents.base import Agent, BuiltIn, attribute, observation_kind
 from garbage_env.agents.bots import Bot
 from garbage_env.agents.recurrent import Briefer, Question
-from garbage_env.agents.specs import AgentLike, attribute, make, observation_kind, plain
+from garbage_env.agents.specs import AgentLike, Spec
 from garbage_env.agents.stateful import StatefulAgent
-from garbage_env.errors import AgentError, GarbageError, show
+from garbage_env.errors import AgentError, GarbageError, WorkerError, show
 from garbage_env.game import cards
 from garbage_env.game.observations import views
 from garbage_env.game.state import State
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, ASK_AGENT, SLOTS, Array
 from garbage_env.rules import Rules
+from garbage_env.user_code import files
 
-ILLEGAL = "chose the illegal action"
 _FIRST_ROW = np.zeros(1, np.int64)
-
-
-class NoAnswerError(Exception):
-    """Raised for an agent that runs elsewhere, with words that follow its name."""
 
 
 @dataclass(frozen=True)
@@ -92,12 +86,14 @@ class Player:
         observations, masks = question.observations, question.masks
         try:
             answer = call(*arguments)
-        except NoAnswerError as error:
+        except WorkerError as error:  # From an agent that plays in a worker.
+            if error.cause == "raised":
+                raise self._error(str(error), observations, masks, 0) from error
             raise AgentError(f"agent {show(self.name)} {error}") from None
         except (Exception, SystemExit) as error:
             if self.is_built_in and isinstance(error, GarbageError):
                 raise
-            problem = f"raised {origins.described(error)}"
+            problem = f"raised {files.describe(error)}"
             raise self._error(problem, observations, masks, 0) from error
         actions = self._as_numbers(answer, observations, masks)
         legal = (actions >= 0) & (actions < ACTIONS)
@@ -109,8 +105,11 @@ class Player:
         if not legal.all():
             row = int(legal.argmin())
             value = "NaN" if np.isnan(actions[row]) else actions[row]
-            raise self._error(f"{ILLEGAL} {value}", observations, masks, row)
+            raise self._error(self._illegal(value), observations, masks, row)
         return actions
+
+    def _illegal(self, action: Any) -> str:
+        return f"chose the illegal action {action}"
 
     def _as_numbers(self, answer: Any, observations: Array, masks: Array) -> Array:
         actions = checks.array(answer)
@@ -125,10 +124,13 @@ class Player:
         raise self._error(problem, observations, masks, 0)
 
     def _error(self, problem: str, observations: Array, masks: Array, row: int) -> AgentError:
-        return AgentError(
-            f"agent {show(self.name)} {problem}; position (row {row} of {len(masks)}): "
+        summary = f"agent {show(self.name)} {problem}"
+        error = AgentError(
+            f"{summary}; position (row {row} of {len(masks)}): "
             f"{_position(observations[row])}; legal actions {np.flatnonzero(masks[row]).tolist()}"
         )
+        error._summary = summary
+        return error
 
 
 def _position(observation: Array) -> str:
@@ -145,18 +147,11 @@ def _position(observation: Array) -> str:
     return f"own tableau [{tableaus[0]}], others [{'], ['.join(tableaus[1:])}], discard {discard}"
 
 
-def name_of(agent: Any) -> str:
-    """What to call one that was given as an object."""
-    return str(getattr(agent, "name", None) or getattr(agent, "__name__", agent.__class__.__name__))
-
-
 def player(spec: AgentLike | Player, rules: Rules) -> Player:
     if isinstance(spec, Player):
         return spec
-    agent = make(spec, rules)
-    if isinstance(spec, str | os.PathLike):
-        return Player(plain(spec), agent)
-    return Player(name_of(agent), agent)
+    parsed = Spec.parse(spec)
+    return Player(parsed.name, parsed.load(rules))
 
 
 def caveats(players: Iterable[Player], rules: Rules) -> tuple[str, ...]:

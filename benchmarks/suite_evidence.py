@@ -14,7 +14,7 @@ import numpy as np
 from report import machine, markdown, publish
 
 from garbage_env import agents, views
-from garbage_env.agents import user
+from garbage_env.agents.specs import Spec
 from garbage_env.game.observations import Views
 from garbage_env.kernel.layout import SLOTS, Array
 from garbage_env.rules import CHOICES
@@ -27,7 +27,7 @@ SEED = 1000  # No reference has it.
 
 
 def example(spec: str) -> Any:
-    return user.load(str(EXAMPLES / spec))
+    return Spec.parse(EXAMPLES / spec).load_callable()
 
 
 def misled(name: str, change: Callable[[Views[Array]], None]) -> agents.Agent:

@@ -9,6 +9,8 @@ from typing import Any
 class GarbageError(Exception):
     """The base of all of them. The command line shows it as one line."""
 
+    _summary = ""  # The message without its details, where it has any.
+
 
 class InputError(GarbageError, ValueError):
     """A value, name or file is wrong."""
@@ -28,6 +30,17 @@ class StateError(GarbageError, RuntimeError):
 
 class BudgetError(StateError):
     """A step would pass the budget of a task of the suite. It was not played."""
+
+
+class WorkerError(GarbageError):
+    """A call in another process gave no result. `cause` says how, as in "timed out"."""
+
+    def __init__(self, cause: str, message: str) -> None:
+        super().__init__(cause, message)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return str(self.args[1])
 
 
 def show(value: Any) -> str:

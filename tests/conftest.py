@@ -4,6 +4,7 @@ import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
+from user_files import forget_agents
 
 from garbage_env.cli import main
 
@@ -60,6 +61,12 @@ def pytest_collection_finish():
 def _own_state_folder(tmp_path_factory):
     """`garbage serve` saves its matches there."""
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture(autouse=True)
+def _no_agent_is_left_imported():
+    yield
+    forget_agents()
 
 
 @pytest.fixture

@@ -31,9 +31,11 @@ sys.stdin.read()
 """
 # Runs commands that come on stdin. One connection serves them all, so Ray keeps its workers warm.
 DRIVER = """
-import contextlib, io, json, os, sys
+import contextlib, io, json, os, runpy, sys
 from garbage_env.cli import main
+forget_agents = runpy.run_path(sys.argv[1])["forget_agents"]
 for line in sys.stdin:
+    forget_agents()
     folder, preamble, arguments = json.loads(line)
     os.chdir(folder)
     with contextlib.ExitStack() as undo:
@@ -114,7 +116,9 @@ class Cluster(contextlib.ExitStack):
     def driver(self, sees_nodes=True):
         """A function that runs a command line, and gives its exit code, stdout and stderr."""
         apart = [] if sees_nodes else ["unshare", "--pid", "--fork", "--mount-proc"]
-        process = self.start(*apart, sys.executable, "-P", "-c", DRIVER)
+        process = self.start(
+            *apart, sys.executable, "-P", "-c", DRIVER, Path(__file__).with_name("user_files.py")
+        )
 
         def run(*arguments, preamble=""):
             request = [str(Path.cwd()), preamble, list(map(str, arguments))]

@@ -5,57 +5,49 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-import os
 import warnings
 from collections.abc import Mapping, Sequence
+from concurrent.futures import as_completed
 from typing import Any
 
 import numpy as np
 
-from garbage_env.agents import AgentLike, seats, specs
+from garbage_env.agents import AgentLike
+from garbage_env.agents.specs import Spec
+from garbage_env.arena import grader
 from garbage_env.arena.differences import clear_leads
 from garbage_env.arena.evaluation import DEFAULT_GAMES
-from garbage_env.arena.exam import BASELINE_FAILED, Entrant, Exam, warm_up_for
+from garbage_env.arena.grader import Failure, Grader, Played
 from garbage_env.arena.grades import NOT_GRADED, Grade, Grades
-from garbage_env.arena.regret_checks import FAILED, RegretCheck
-from garbage_env.errors import InputError, show
+from garbage_env.arena.regret_checks import FAILED
+from garbage_env.errors import InputError, WorkerError, show
 from garbage_env.game import state
 from garbage_env.inputs import checks, limits
 from garbage_env.output import progress_bars
-from garbage_env.parallel import isolation, ward
-from garbage_env.parallel.warden import Limits, Outcome
-from garbage_env.rules import Rules, RulesLike, resolve
-from garbage_env.stats import Estimate
+from garbage_env.parallel import executors
+from garbage_env.parallel.worker import Outcome
+from garbage_env.rules import RulesLike, resolve
 
 _TRIAL_GAMES = 24  # The baseline's own, to see that it works.
-_LONGEST_TEXT = 600
-_STOPPED = Outcome("stopped", "grading was stopped before this agent was done")
+_LONGEST_TEXT, _LAST_LINE_BYTES = 600, 400
+_STOPPED = Outcome(error=WorkerError("stopped", "grading was stopped before this agent was done"))
 _STATUSES = {
     "timed out": "timed out",
-    **dict.fromkeys([_STOPPED.ending, ward.FULL_DISK, BASELINE_FAILED], NOT_GRADED),
+    **dict.fromkeys(["stopped", grader.FULL_DISK, grader.BASELINE_FAILED], NOT_GRADED),
 }
 
 
-def _packed(spec: Any, rules: Rules, name: str | None = None) -> tuple[str, Entrant]:
-    """An agent's name, and what its process needs to make it. A spec is not loaded here."""
-    if isinstance(spec, str | os.PathLike):
-        # Settled now, since an agent may write a file of that name.
-        built_in = specs.builtin_name(spec)
-        return name or specs.plain(spec), specs.as_builtin(built_in) if built_in else spec
-    from garbage_env.agents import parcels
-
-    player = seats.player(spec, rules)
-    player = seats.Player(name or player.name, player.agent)
-    return player.name, parcels.for_travel([player], "its own process")[0]
-
-
-def _entrants(agents: Any, rules: Rules) -> list[tuple[str, Entrant]]:
+def _specs(agents: Any) -> list[Spec]:
+    """All are settled now, since an agent may write a file that has a built-in's name."""
     if not isinstance(agents, Mapping | list | tuple):
         raise InputError(f"agents must be a list, or a mapping from names, not {show(agents)}")
     checks.integer("the number of agents", len(agents), 1, limits.GRADED_AGENTS)
-    if isinstance(agents, Mapping):
-        return [_packed(spec, rules, str(name)) for name, spec in agents.items()]
-    return [_packed(spec, rules) for spec in agents]
+    if not isinstance(agents, Mapping):
+        return [Spec.parse(agent).packed() for agent in agents]
+    return [
+        dataclasses.replace(Spec.parse(agent), name=str(name)).packed()
+        for name, agent in agents.items()
+    ]
 
 
 def _short(text: str) -> str:
@@ -65,69 +57,73 @@ def _short(text: str) -> str:
 def _notes(outcome: Outcome) -> dict[str, str]:
     notes = {}
     if outcome.printed_bytes:
-        notes["prints"] = (
-            f"it printed {outcome.printed_bytes:,} bytes, ending in {show(outcome.last_printed)}"
-        )
-    if outcome.read_input:
+        end = outcome.printed[-_LAST_LINE_BYTES:].decode(errors="replace").strip()
+        last_line = show(end.rpartition("\n")[2])
+        notes["prints"] = f"it printed {outcome.printed_bytes:,} bytes, ending in {last_line}"
+    if outcome.value and outcome.value[1]:
         notes["reads input"] = "it tried to read its input, and there is none"
-    if outcome.warned:
-        notes["warns"] = _short(f"it warned: {'; '.join(outcome.warned)}")
+    if outcome.warnings:
+        notes["warns"] = _short(f"it warned: {'; '.join(outcome.warnings)}")
     return notes
 
 
+def _ending(outcome: Outcome) -> Played | Failure:
+    return Failure(outcome.error.cause, str(outcome.error)) if outcome.error else outcome.value[0]
+
+
 def _unranked(name: str, outcome: Outcome) -> Grade:
-    found, notes = outcome.detail, _notes(outcome)
-    if outcome.ending != "returned":
-        found = {"cause": outcome.ending, "error": found}
-    if "rates" in found:
-        raw, adjusted, regret = (Estimate(*rate) for rate in found["rates"])
-        verdict, lead, by_regret, gap = found["regret_check"]
-        check = RegretCheck(verdict, lead, by_regret, Estimate(*gap))
-        sound = None if verdict == FAILED else regret
-        return Grade(name, "ok", raw, adjusted, sound, notes=notes, regret_check=check)
-    cause, error = found["cause"], _short(found["error"])
-    if cause == BASELINE_FAILED or (outcome.ended_aside and cause in ("exited", "crashed")):
-        cause, notes = BASELINE_FAILED, {}
-    elif outcome.ended_aside:
-        error += "; the baseline was choosing at that moment"
-    return Grade(name, _STATUSES.get(cause, "failed"), cause=cause, error=error, notes=notes)
+    ending, notes = _ending(outcome), _notes(outcome)
+    if isinstance(ending, Failure):
+        status = _STATUSES.get(ending.cause, "failed")
+        return Grade(name, status, cause=ending.cause, error=_short(ending.error), notes=notes)
+    result, check = ending.result, ending.result.regret_check
+    regret = None if check and check.verdict == FAILED else result.regret_per_match
+    rates = result.win_rate, result.adjusted_win_rate, regret
+    return Grade(name, "ok", *rates, notes=notes, regret_check=check)
 
 
-def _ranked(names: Sequence[str], outcomes: Sequence[Outcome], players: int) -> tuple[Grade, ...]:
-    grades = list(map(_unranked, names, outcomes))
-    means = {
-        at: one.adjusted_win_rate.mean for at, one in enumerate(grades) if one.adjusted_win_rate
-    }
-    if not means:
+def _ranked(grades: list[Grade], played: Mapping[int, Played], players: int) -> tuple[Grade, ...]:
+    if not played:
         return tuple(grades)
-    samples = [np.array(outcomes[at].detail["samples"]) for at in means]
+    samples = [ending.samples for ending in played.values()]
     # Against copies of itself, the baseline wins an even share.
     leads = clear_leads([*samples, np.full_like(samples[0], 1 / players)])
-    rates = np.array(list(means.values()))
+    rates = np.array([ending.result.best_estimate.mean for ending in played.values()])
     ranks = 1 + (rates[:, None] < rates).sum(axis=1)
-    for place, at in enumerate(means):
-        grades[at] = dataclasses.replace(
-            grades[at],
-            rank=int(ranks[place]),
-            baseline="above" if leads[place, -1] else "below" if leads[-1, place] else "unclear",
-            ahead_of=tuple(np.unique(ranks[leads[place, :-1]]).tolist()),
+    for row, index in enumerate(played):
+        grades[index] = dataclasses.replace(
+            grades[index],
+            rank=int(ranks[row]),
+            baseline="above" if leads[row, -1] else "below" if leads[-1, row] else "unclear",
+            ahead_of=tuple(np.unique(ranks[leads[row, :-1]]).tolist()),
         )
     return tuple(grades)
 
 
+def _grades(matches: Grader, specs: Sequence[Spec], outcomes: Sequence[Outcome]) -> Grades:
+    endings = dict(enumerate(map(_ending, outcomes)))
+    played = {index: ending for index, ending in endings.items() if isinstance(ending, Played)}
+    unranked = list(map(_unranked, (spec.name for spec in specs), outcomes))
+    grades = _ranked(unranked, played, matches.rules.players)
+    caveats = tuple(dict.fromkeys(text for ending in played.values() for text in ending.caveats))
+    name = matches.baseline.name
+    return Grades(matches.rules, name, matches.games, matches.seed, grades, caveats)
+
+
 def _try_baseline(
-    wardens: isolation.Wardens, exam: Exam, name: str, allowed: Limits
+    executor: executors.Executor, matches: Grader, seconds: float, megabytes: int
 ) -> tuple[str, ...]:
-    """Refuse one that cannot play itself, or it would fail every agent. Returns its warnings."""
-    if specs.builtin_name(exam.baseline):
-        allowed = allowed._replace(seconds=math.inf)  # It does not loop.
-    trial = dataclasses.replace(exam, games=min(exam.games, _TRIAL_GAMES))
-    [(_, outcome)] = wardens.run([functools.partial(trial.sit, exam.baseline)], allowed)
-    if error := _unranked(name, outcome).error:
-        raise InputError(f"the baseline {show(name)} cannot play: {error}")
-    for message in outcome.warned:
+    """Refuse one that cannot play, or it would fail every agent. Returns its warnings."""
+    baseline, games = matches.baseline, min(matches.games, _TRIAL_GAMES)
+    if baseline.kind == "builtin":
+        seconds = math.inf  # It does not loop.
+    trial = dataclasses.replace(matches, baseline=Spec.parse("builtin:greedy"), games=games)
+    future = executor.submit_isolated(trial.grade, baseline, seconds=seconds, megabytes=megabytes)
+    if error := _unranked(baseline.name, outcome := future.result()).error:
+        raise InputError(f"the baseline {show(baseline.name)} cannot play: {error}")
+    for message in outcome.warnings:
         warnings.warn(message, stacklevel=3)
-    return outcome.warned
+    return outcome.warnings
 
 
 def grade(
@@ -167,35 +163,30 @@ def grade(
         InputError: The baseline cannot play.
     """
     rules, games = resolve(rules, **options), checks.integer("games", games, 1, limits.GAMES)
-    allowed = Limits(
-        checks.real("timeout", timeout, 0.001, 1e9), checks.integer("memory", memory, 1, 10**9)
-    )
+    seconds = checks.real("timeout", timeout, 0.001, 1e9)
+    megabytes = checks.integer("memory", memory, 1, 10**9)
     progress = checks.boolean("progress", progress)
     workers = checks.integer("workers", workers, 1, limits.WORKERS)
-    names, entrants = zip(*_entrants(agents, rules), strict=True)
-    baseline_name, baseline = _packed(against, rules)
-    exam = Exam(baseline, rules, games, state.seed_key(checks.integer("seed", seed, 0)))
-    built_in = {str(one) for one in (baseline, *entrants) if specs.builtin_name(one)}
-    warm_up = functools.partial(warm_up_for, rules, sorted(built_in))
-    outcomes = [_STOPPED] * len(names)
-
-    def so_far() -> Grades:
-        grades = _ranked(names, outcomes, rules.players)
-        judged = (outcomes[at].detail for at, one in enumerate(grades) if one.status == "ok")
-        caveats = tuple(dict.fromkeys(text for found in judged for text in found["caveats"]))
-        return Grades(rules, baseline_name, games, exam.seed, grades, caveats)
-
+    specs, [baseline] = _specs(agents), _specs([against])
+    matches = Grader(baseline, rules, games, state.seed_key(checks.integer("seed", seed, 0)))
+    built_in = {spec.source: spec for spec in (baseline, *specs) if spec.kind == "builtin"}
+    warm_up = functools.partial(grader.warm_up, rules, list(built_in.values()))
+    outcomes = [_STOPPED] * len(specs)
     try:
-        with isolation.Wardens(warm_up, workers) as wardens:
-            its_warnings = _try_baseline(wardens, exam, baseline_name, allowed)
-            calls = [functools.partial(exam.sit, one) for one in entrants]
-            with progress_bars.bar(len(calls), "agent", progress) as bar:
-                for at, outcome in wardens.run(calls, allowed):
-                    warned = tuple(one for one in outcome.warned if one not in its_warnings)
-                    outcomes[at] = outcome._replace(warned=warned)
+        with executors.make(workers, warm_up=warm_up) as executor:
+            expected = _try_baseline(executor, matches, seconds, megabytes)
+            submit = functools.partial(
+                executor.submit_isolated, seconds=seconds, megabytes=megabytes
+            )
+            futures = {submit(matches.grade, spec): index for index, spec in enumerate(specs)}
+            with progress_bars.bar(len(specs), "agent", progress) as bar:
+                for future in as_completed(futures):
+                    outcome = future.result()
+                    own = tuple(text for text in outcome.warnings if text not in expected)
+                    outcomes[futures[future]] = outcome._replace(warnings=own)
                     bar.update()
-        return so_far()
+        return _grades(matches, specs, outcomes)
     except BaseException as stop:
-        if any(one is not _STOPPED for one in outcomes):
-            vars(stop)["grades"] = so_far()
+        if any(outcome is not _STOPPED for outcome in outcomes):
+            vars(stop)["grades"] = _grades(matches, specs, outcomes)
         raise

@@ -111,11 +111,11 @@ def add_evaluation(parser: Parser) -> None:
 
 def workers(parsed: argparse.Namespace) -> int:
     """--workers, which is by default one for each core that is to work."""
-    from garbage_env.parallel import processes
+    from garbage_env.parallel import executors
 
     if parsed.workers is not None:
         return parsed.workers
-    return 1 if parsed.ray else min(processes.cores(), limits.WORKERS)
+    return 1 if parsed.ray else min(executors.cores(), limits.WORKERS)
 
 
 def evaluation(parsed: argparse.Namespace) -> dict[str, Any]:

@@ -36,9 +36,8 @@ def add_arguments(parser: arguments.Parser) -> None:
 
 def _offered(typed: list[str], seconds: float, hosts: contextlib.ExitStack) -> dict[str, Any]:
     from garbage_env import agents
-    from garbage_env.agents import user
     from garbage_env.agents.seats import Player
-    from garbage_env.agents.specs import as_builtin, builtin_name
+    from garbage_env.agents.specs import Spec, as_builtin, builtin_name
     from garbage_env.play import hosting, names
 
     specs: dict[str, str] = {}
@@ -54,12 +53,11 @@ def _offered(typed: list[str], seconds: float, hosts: contextlib.ExitStack) -> d
         specs[name] = spec
     offered: dict[str, Any] = {}
     for name, spec in specs.items():
-        if user.names_code(spec):
-            offered[name] = host = hosting.Host(name, spec, seconds)
+        if (parsed := Spec.parse(spec)).kind == "code":
+            offered[name] = host = hosting.Host(name, parsed, seconds)
             hosts.callback(host.close)
-            if not host.is_built_in:
-                continue
-        offered[name] = Player(name, agents.make(spec))
+        else:
+            offered[name] = Player(name, parsed.load())
     return offered
 
 

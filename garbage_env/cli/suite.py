@@ -37,8 +37,8 @@ def add_arguments(parser: arguments.Parser) -> None:
 def _new_folder(spec: str) -> Path:
     name = re.sub(r"\W+", "-", Path(spec.partition(".py:")[0]).stem)[:40]
     stem = f"runs/suite-{name}-{time.strftime('%Y%m%d-%H%M%S')}"
-    free = (Path(stem + f"-{number}" * (number > 1)) for number in range(1, limits.SEEDS))
-    return next(folder for folder in free if not folder.exists())
+    names = (stem, *(f"{stem}-{number}" for number in range(2, limits.SEEDS)))
+    return next(folder for folder in map(Path, names) if not folder.exists())
 
 
 def run(parsed: argparse.Namespace) -> None:

@@ -105,7 +105,7 @@ def _train(parsed: argparse.Namespace, folder: Path) -> tuple[Any, list[object]]
 
 
 def _sweep(parsed: argparse.Namespace, folder: Path) -> tuple[Any, list[object]]:
-    from garbage_env.parallel import processes
+    from garbage_env.parallel import executors
     from garbage_env.train import extra
     from garbage_env.train.runs import comparing, metrics, sweeps
 
@@ -113,7 +113,7 @@ def _sweep(parsed: argparse.Namespace, folder: Path) -> tuple[Any, list[object]]
     swept = sweeps.combinations(typed) if typed else []
     chosen = sweeps.settings_of(folder, swept, functools.partial(_settings, parsed), parsed.resume)
     extra.require_extra()
-    sweeps.train(chosen, folder, parsed.resume, parsed.ray, _workers(parsed, processes.cores()))
+    sweeps.train(chosen, folder, parsed.resume, parsed.ray, _workers(parsed, executors.cores()))
     comparison = comparing.Comparison([folder])
     with metrics.unless_open_elsewhere():
         comparison.chart(folder / metrics.CHART)

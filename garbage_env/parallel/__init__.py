@@ -1,1 +1,1 @@
-"""Work on several cores: threads, and a Ray cluster."""
+"""Work on several cores: threads, worker processes and Ray."""

@@ -14,13 +14,14 @@ import socket
 from collections.abc import Callable, Iterator
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from garbage_env import __version__
 from garbage_env.errors import GarbageError, InputError, show
 
 _RETRIES = 5  # For a task whose worker died. A task that raised is not tried again.
+_POLL_SECONDS = 0.05
 _PARTS = ("", ".agents", ".train")  # Each of these may lie in a folder of its own.
 _joined: str | None = None  # The address that `join` last connected to.
 
@@ -41,26 +42,30 @@ def release() -> str:
 
 def _task() -> Callable[..., Any]:
     # Nested, so that Ray sends the code itself, to a node whose package may be any or none.
-    def run(wanted: str, call: bytes, *shared: bytes) -> tuple[str | None, bytes]:
+    def run(wanted: str, *call: bytes) -> tuple[str | None, bytes]:
         """What the node has instead of the `wanted` release, or else the pickled result."""
         try:
-            from garbage_env.parallel import cluster as theirs
+            theirs = importlib.import_module("garbage_env.parallel.cluster")
         except ImportError:
             return f"{socket.gethostname()} has none, or an older one", b""
         if (found := theirs.release()) != wanted:
             return f"{socket.gethostname()} has {found}", b""
-        return None, theirs._run_here(call, *shared)
+        return None, theirs._run_here(*call)
 
     return run
 
 
-def _run_here(call: bytes, *shared: bytes) -> bytes:
+def _run_here(*call: bytes) -> bytes:
     """Our own errors come back as values: Ray would wrap their one line in a traceback."""
-    function, arguments = pickle.loads(call)
+    function, *arguments = map(pickle.loads, call)
     try:
-        return pickle.dumps(function(*map(pickle.loads, shared), *arguments))
+        return pickle.dumps(function(*arguments))
     except GarbageError as error:
-        return pickle.dumps(type(error)(str(error)))
+        return pickle.dumps(error)
+
+
+class _Stored(NamedTuple):
+    reference: Any  # To a pickle in Ray's object store.
 
 
 class Cluster:
@@ -80,34 +85,34 @@ class Cluster:
             yield
         except self._ray.exceptions.RayError as error:
             raise GarbageError(f"a task failed on the Ray cluster: {_last_line(error)}") from error
-        except (
-            Exception
-        ) as error:  # A dropped client raises ConnectionError, gRPC's, or a bare one.
-            raise GarbageError(
-                f"lost the connection to the Ray cluster: {_last_line(error)}"
-            ) from error
+        except Exception as error:  # A dropped client raises gRPC's errors, or a bare one.
+            message = f"lost the connection to the Ray cluster: {_last_line(error)}"
+            raise GarbageError(message) from error
 
     def cpus(self) -> int:
         with self._failures():
             return max(int(self._ray.cluster_resources().get("CPU", 1)), 1)
 
-    def share(self, value: Any) -> Any:
-        """Send a value once, for many tasks."""
+    def put(self, value: Any) -> _Stored:
+        """Send a value once, for many calls."""
         content = pickle.dumps(value)
         with self._failures():
-            return self._ray.put(content)
+            return _Stored(self._ray.put(content))
 
-    def submit(self, function: Callable[..., Any], shared: Any, *arguments: Any) -> Any:
-        """Start `function(value, *arguments)`, where `shared` stands for the value."""
-        call = pickle.dumps((function, arguments))
+    def submit(self, *call: Any) -> Any:
+        """Start a task that calls the first item with the others."""
+        parts = [
+            item.reference if isinstance(item, _Stored) else pickle.dumps(item) for item in call
+        ]
         with self._failures():
-            return self._task.remote(release(), call, shared)
+            return self._task.remote(release(), *parts)
 
     def first_done(self, tasks: list[Any]) -> Any:
+        """None if none ends within a moment."""
         with self._failures():
-            return self._ray.wait(tasks)[0][0]
+            return next(iter(self._ray.wait(tasks, timeout=_POLL_SECONDS)[0]), None)
 
-    def collect(self, task: Any) -> Any:
+    def result(self, task: Any) -> Any:
         with self._failures():
             mismatch, content = self._ray.get(task)
         if mismatch:
@@ -115,8 +120,7 @@ class Cluster:
                 f"every node needs garbage-env {release()}, as here, but {mismatch}; "
                 "install the same on all"
             )
-        result = pickle.loads(content)
-        if isinstance(result, GarbageError):
+        if isinstance(result := pickle.loads(content), GarbageError):
             raise result
         return result
 

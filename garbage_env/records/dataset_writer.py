@@ -1,72 +1,67 @@
-"""Writes the files of a Minari dataset, in a process of its own.
+"""Writes the files of a Minari dataset, in a worker.
 
 HDF5 does not survive a full disk: it drops the error of a failed write, and later crashes.
 """
 
+import atexit
 import contextlib
+import functools
+import itertools
 import os
-import pickle
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
+from garbage_env.errors import WorkerError
 from garbage_env.game.observations import SIZE
 from garbage_env.kernel.layout import ACTIONS
-from garbage_env.parallel import processes
+from garbage_env.parallel.worker import Worker
 
-_DATA = Path("dataset", "data")
+Episode = tuple[Any, dict[str, Any]]  # With its metadata.
 
-
-def write(scratch: Path, episodes: Iterable[tuple[Any, dict[str, Any]]]) -> Path:
-    """Store episodes and their metadata below `scratch`, which a failure removes. Returns where."""
-    with subprocess.Popen(
-        processes.command(serve),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,  # So that it outlasts a kill of our group, to clean up.
-    ) as writer:
-        assert writer.stdin and writer.stdout
-        with contextlib.suppress(BrokenPipeError), writer.stdin:
-            pickle.dump(scratch, writer.stdin)
-            writer.stdin.flush()
-            for episode in episodes:
-                pickle.dump(episode, writer.stdin)
-            pickle.dump(None, writer.stdin)
-        reason = writer.stdout.read().decode(errors="replace")
-    if writer.returncode:
-        raise OSError(reason or f"the process that wrote it ended with code {writer.returncode}")
-    return scratch / _DATA
+_BATCH = 64
 
 
-def serve() -> NoReturn:
-    scratch, described = pickle.load(sys.stdin.buffer), []
+def _fail(error: object) -> NoReturn:
+    print("", " ".join(str(error).split()), sep="\n")
+    os._exit(1)  # Before HDF5 runs again.
 
-    def fail(error: object) -> NoReturn:
-        shutil.rmtree(scratch, ignore_errors=True)  # The sender may have been killed.
-        with contextlib.suppress(OSError):
-            print(*str(error).split(), end="")
-        os._exit(1)
 
-    def episodes() -> Iterator[Any]:
-        while sent := pickle.load(sys.stdin.buffer):
-            described.append(sent[1])
-            yield sent[0]
+def _append(folder: Path, episodes: list[Episode]) -> None:
+    from gymnasium import spaces
+    from minari.dataset.minari_storage import MinariStorage
 
-    sys.unraisablehook = lambda dropped: fail(dropped.exc_value)
+    sys.unraisablehook = lambda dropped: _fail(dropped.exc_value)
     try:
-        from gymnasium import spaces
-        from minari.dataset.minari_storage import MinariStorage
-
-        (scratch / _DATA).mkdir(parents=True)
-        storage = MinariStorage.new(
-            scratch / _DATA, spaces.Box(0, 1, (SIZE,)), spaces.Discrete(ACTIONS)
-        )
-        storage.update_episodes(episodes())
-        storage.update_episode_metadata(described)
+        if folder.exists():
+            storage = MinariStorage.read(folder)
+        else:
+            folder.mkdir(parents=True)
+            storage = MinariStorage.new(folder, spaces.Box(0, 1, (SIZE,)), spaces.Discrete(ACTIONS))
+        first = storage.total_episodes
+        storage.update_episodes(episode for episode, _ in episodes)
+        numbers = range(first, first + len(episodes))
+        storage.update_episode_metadata([metadata for _, metadata in episodes], numbers)
     except Exception as error:
-        fail(error)
-    os._exit(0)
+        _fail(error)
+
+
+def _remove_at_exit(folder: Path) -> None:
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def written(scratch: Path, episodes: Iterable[Episode]) -> Iterator[Path]:
+    """Give the folder of the data. `scratch` is removed afterwards, even after a kill."""
+    folder, left = scratch / "dataset" / "data", iter(episodes)
+    with Worker(functools.partial(_remove_at_exit, scratch), quiet=True) as writer:
+        try:
+            writer.call(_append, folder, [])
+            while batch := list(itertools.islice(left, _BATCH)):
+                writer.call(_append, folder, batch)
+        except WorkerError as error:
+            last_line = writer.printed.decode(errors="replace").strip().rpartition("\n")[2]
+            raise OSError(last_line or str(error)) from None
+        yield folder

@@ -46,11 +46,7 @@ def _episodes(played: Replayed) -> Iterator[tuple[Any, dict[str, Any]]]:
         yield episode, {"match": int(rows.matches[0]), "seat": seat, "agent": name}
 
 
-def _write(scratch: Path, dataset_id: str, matches: Iterable[Replayed], **keywords: Any) -> Path:
-    import gymnasium
-    import minari
-    from minari.dataset.minari_storage import MinariStorage
-
+def _write(scratch: Path, dataset_id: str, matches: Iterable[Replayed], **keywords: Any) -> None:
     rule_sets = set()
 
     def episodes() -> Iterator[tuple[Any, dict[str, Any]]]:
@@ -58,7 +54,17 @@ def _write(scratch: Path, dataset_id: str, matches: Iterable[Replayed], **keywor
             rule_sets.add(played.match.rules)
             yield from _episodes(played)
 
-    storage = MinariStorage.read(dataset_writer.write(scratch, episodes()))
+    with dataset_writer.written(scratch, episodes()) as data:
+        _describe(data, dataset_id, rule_sets, keywords)
+        _publish(data.parent, scratch.parent, dataset_id)
+
+
+def _describe(data: Path, dataset_id: str, rule_sets: set[Any], keywords: dict[str, Any]) -> None:
+    import gymnasium
+    import minari
+    from minari.dataset.minari_storage import MinariStorage
+
+    storage = MinariStorage.read(data)
     if not storage.total_episodes:
         raise InputError("these matches hold no choice, so skip_forced leaves nothing to export")
     metadata = {"dataset_id": dataset_id, "minari_version": minari.__version__}
@@ -69,7 +75,6 @@ def _write(scratch: Path, dataset_id: str, matches: Iterable[Replayed], **keywor
         )
         metadata["env_spec"] = spec.to_json()
     storage.update_metadata(metadata)
-    return storage.data_path
 
 
 def _publish(finished: Path, root: Path, dataset_id: str) -> None:
@@ -130,6 +135,5 @@ def to_minari(
             )
     # Minari passes over a folder whose name starts with a dot.
     with files.writing(target), tempfile.TemporaryDirectory(prefix=".", dir=root) as scratch:
-        data = _write(Path(scratch), dataset_id, matches, reward=reward, skip_forced=skip_forced)
-        _publish(data.parent, root, dataset_id)
+        _write(Path(scratch), dataset_id, matches, reward=reward, skip_forced=skip_forced)
     return minari.load_dataset(dataset_id)

@@ -28,16 +28,17 @@ def checked(settings: RunSettings, name: str) -> tuple[RunSettings, str]:
         )
     defaults = {key: getattr(type(settings)(), key) for key in _UNUSED}
     chosen = [key for key in _UNUSED if getattr(settings, key) != defaults[key]]
-    caveat = bool(chosen) * (
-        f"each task has its own games, budget and scoring, so it leaves out what {name} sets "
-        f"for {', '.join(chosen)}"
-    )
-    if caveat:
+    caveat = ""
+    if chosen:
+        caveat = (
+            f"each task has its own games, budget and scoring, so it leaves out what {name} sets "
+            f"for {', '.join(chosen)}"
+        )
         warnings.warn(caveat, stacklevel=2)
     return dataclasses.replace(settings, **defaults), caveat
 
 
-def _fitted(settings: RunSettings, task: Task, seed: int) -> RunSettings:
+def _for_task(settings: RunSettings, task: Task, seed: int) -> RunSettings:
     rules = task._scored_on[0]
     # Each seat may hold a decision that is still open, and another that waits for an update.
     held_back = 2 * rules.players * settings.num_envs * task.every_seat
@@ -58,7 +59,7 @@ def learn(settings: RunSettings, caveat: str, task: Task, seed: int) -> Agent:
 
     if caveat:
         warnings.warn(caveat, stacklevel=1)  # Again, for the report.
-    settings = _fitted(settings, task, seed)
+    settings = _for_task(settings, task, seed)
     learner = Learner(settings, (), lambda kind: task._env(kind, settings.num_envs))
     offers = {settings.updates * point // _CURVE_POINTS for point in range(1, _CURVE_POINTS)}
 

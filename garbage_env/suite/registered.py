@@ -1,4 +1,4 @@
-"""The entry points of the tasks' Gymnasium ids. Their steps are not counted."""
+"""The entry points of the tasks' Gymnasium ids. Their steps count only in a run."""
 
 from typing import Any
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import math
 import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import as_completed
 from pathlib import Path
 from typing import Any
 
@@ -18,106 +20,149 @@ from garbage_env.agents import AgentLike
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import checks, limits, parsers, reading
 from garbage_env.output import files, run_folder
-from garbage_env.parallel import cluster
+from garbage_env.parallel import cluster, executors
+from garbage_env.parallel.worker import Outcome
 from garbage_env.stats import without_interval
-from garbage_env.suite import attempts, learners
+from garbage_env.suite import learner_files, learners, trial
 from garbage_env.suite.catalogue import TASKS
-from garbage_env.suite.learners import Contestant, Learner
-from garbage_env.suite.places import Order, Plan
+from garbage_env.suite.learner_files import LearnerFiles
+from garbage_env.suite.learners import Candidate, Learner
 from garbage_env.suite.reports import REPORT, Report
 from garbage_env.suite.results import Run, TaskResult, in_words, seed_of
+from garbage_env.suite.trial import Trial
 
 _LOGS = "logs"
+_LONGEST_TEXT = 600
 
 
 def _task_names(tasks: Any) -> list[str]:
     listed = checks.sequence("tasks", [tasks] if isinstance(tasks, str) else tasks, 100)
     checks.integer("the number of tasks", len(listed), 1)
-    names = [checks.choice("task", parsers.name(one), list(TASKS)) for one in listed]
+    names = [checks.choice("task", parsers.name(name), list(TASKS)) for name in listed]
     return list(reading.without_repeats((name, None) for name in names))
 
 
-def _check_goes_on(saved: Report, fresh: Report, folder: Path) -> None:
-    changes = {
-        f"it is of {show(saved.name)}, spelled just so": (saved.name, saved.learns)
-        != (fresh.name, fresh.learns),
-        f"{show(saved.name)} has changed since": saved.digest != fresh.digest,
-        f"it was started {'with' if saved.quick else 'without'} --quick": saved.quick
-        != fresh.quick,
-        f"garbage-env {saved.release} made it": saved.release != fresh.release,
-    } | {
-        f"it has version {one.version} of {one.name}": (
-            one.name not in TASKS or TASKS[one.name].version != one.version
-        )
-        for one in saved.tasks.values()
-    }
-    if reason := next((text for text, holds in changes.items() if holds), None):
-        raise InputError(f"the run in {folder} cannot go on: {reason}; choose another --out")
+def _objection(saved: Report, fresh: Report) -> str | None:
+    """Why a saved report cannot take this candidate's runs."""
+    if (saved.name, saved.learns) != (fresh.name, fresh.learns):
+        return f"it is of {show(saved.name)}, spelled just so"
+    if saved.digest != fresh.digest:
+        return f"{show(saved.name)} has changed since, or cannot be shown to be the same"
+    if saved.quick != fresh.quick:
+        return f"it was started {'with' if saved.quick else 'without'} --quick"
+    if saved.release != fresh.release:
+        return f"garbage-env {saved.release} made it"
+    for result in saved.tasks.values():
+        if result.name not in TASKS or TASKS[result.name].version != result.version:
+            return f"it has version {result.version} of {result.name}"
+    return None
 
 
-def _planned(fresh: Report, saved: Report | None, names: Sequence[str], seeds: int) -> Report:
+def _resumed_files(
+    folder: Path, saved: Report, fresh: Report, candidate: Candidate
+) -> LearnerFiles:
+    """What the saved runs have read. Refuses a resume that could mix two learners."""
+    objection, known = _objection(saved, fresh), LearnerFiles()
+    keeps_runs = candidate.learns and any(result.score for result in saved.tasks.values())
+    if keeps_runs and not (objection or candidate.is_config):
+        if (folder / learner_files.FILE).exists():
+            known = LearnerFiles.load(folder)
+            objection = known.objection(candidate.imported)
+        else:
+            objection = f"it has no {learner_files.FILE}, so what its learner read is not known"
+    if objection:
+        raise InputError(f"the run in {folder} cannot go on: {objection}; choose another --out")
+    return known
+
+
+def _planned(
+    fresh: Report, saved: Report | None, names: Sequence[str], seeds: int | None
+) -> Report:
     """With a place for each run that is asked for. Nothing that is saved is dropped."""
-    kept = saved.tasks if saved else {}
-    results = {}
-    for task in (one for one in TASKS.values() if one.name in (*names, *kept)):
-        steps = attempts.budget_of(task.name, fresh.quick)
-        result = kept.get(task.name) or TaskResult(task.name, task.version, steps, seeds, ())
-        if not fresh.learns:  # Its code may load other weights now, and scoring is quick.
-            result = dataclasses.replace(result, runs=())
-        wanted = max(result.seeds, seeds * (task.name in names))
-        results[task.name] = dataclasses.replace(result, seeds=wanted)
-    return dataclasses.replace(fresh, tasks=results)
+    results = dict(saved.tasks) if saved else {}
+    count = seeds or max((result.seeds for result in results.values()), default=1)
+    for name in names:
+        steps = trial.budget_of(name, fresh.quick)
+        result = results.get(name) or TaskResult(name, TASKS[name].version, steps, count, ())
+        if result.seeds > count:
+            raise InputError(f"{name} has {result.seeds} seeds in the saved run; none is dropped")
+        results[name] = dataclasses.replace(result, seeds=count)
+    if not fresh.learns:  # Its code may load other weights now, and scoring is quick.
+        results = {name: dataclasses.replace(result, runs=()) for name, result in results.items()}
+    return dataclasses.replace(
+        fresh, tasks={name: results[name] for name in TASKS if name in results}
+    )
 
 
 def _with_run(report: Report, name: str, run: Run) -> Report:
-    by_number = {one._number: one for one in (*report.tasks[name].runs, run)}
+    by_number = {other._number: other for other in (*report.tasks[name].runs, run)}
     runs = tuple(by_number[number] for number in sorted(by_number))
     result = dataclasses.replace(report.tasks[name], runs=runs)
     return dataclasses.replace(report, tasks={**report.tasks, name: result})
 
 
-def _orders(report: Report, names: Sequence[str]) -> list[Order]:
+def _trials(report: Report, names: Sequence[str]) -> list[Trial]:
     """The runs that are missing or have failed. Each task's first seed comes first."""
-    orders = [
-        Order(name, seed_of(number))
+    trials = [
+        Trial(name, seed_of(number))
         for name, result in report.tasks.items()
-        if name in names
+        if name in names or not report.learns
         for number in set(range(result.seeds)) - {run._number for run in result.runs if run.score}
     ]
-    return sorted(orders, key=lambda order: order.seed)
+    return sorted(trials, key=lambda trial: trial.seed)
+
+
+def _as_run(outcome: Outcome, seed: int, known: LearnerFiles) -> Run:
+    """Adds what the run has read to `known`. It fails if another run has read something else."""
+    run, inputs, is_complete = outcome.value or (Run(seed, None, str(outcome.error)), {}, True)
+    if run.score and (changed := known.add(inputs)):
+        run = dataclasses.replace(run, score=None, error=trial.changed_meanwhile(changed), curve=())
+    if run.score and not is_complete:
+        known.is_complete = False
+    return dataclasses.replace(
+        run,
+        error=run.error and run.error[:_LONGEST_TEXT],
+        warnings=tuple(text[:_LONGEST_TEXT] for text in outcome.warnings),
+    )
+
+
+def _keep_log(log: Path, printed: bytes | None) -> None:
+    """`printed` is from another machine. A run on this one has written its own."""
+    if printed is not None:
+        files.write(log, printed)
+    with contextlib.suppress(OSError):
+        if not log.stat().st_size:
+            log.unlink()
 
 
 @contextlib.contextmanager
-def _claimed(
-    out: reading.PathLike | None, fresh: Report, resume: bool
-) -> Iterator[tuple[Path, Report | None]]:
+def _claimed(out: reading.PathLike | None, resume: bool) -> Iterator[tuple[Path, Report | None]]:
     """The run's folder, and the report that is saved there."""
     if out is None:
         with tempfile.TemporaryDirectory() as scratch:
             yield Path(scratch), None
         return
     with run_folder.claim(folder := reading.path(out), REPORT, resume) as resumes:
-        saved = Report.load(folder) if resumes else None
-        if saved:
-            _check_goes_on(saved, fresh, folder)
-        yield folder, saved
+        if resume and not resumes:
+            warnings.warn(f"{folder} has no run to resume, so a new one starts", stacklevel=4)
+        yield folder, Report.load(folder) if resumes else None
 
 
-def _contestant(learner: Any, agent: Any, seeds: int | None, travels: bool) -> Contestant:
+def _candidate(learner: Any, agent: Any, seeds: int | None, for_ray: bool) -> Candidate:
     if (learner is None) == (agent is None):
         raise InputError("give either a learner to train, or an agent to score")
     if agent is None:
-        return learners.learner(learner, travels)
+        return learners.learner(learner, for_ray)
     if seeds not in (None, 1):
         raise InputError("seeds are for a learner; a finished agent is scored once")
-    return learners.agent(agent, travels)
+    return learners.agent(agent, for_ray)
 
 
-def _announce(order: Order, run: Run, number: int, total: int) -> None:
+def _announce(task: str, run: Run, number: int, total: int) -> None:
     from tqdm import tqdm
 
     outcome = in_words(without_interval(run.score)) if run.score else "failed"
-    tqdm.write(f"[{number}/{total}] {order.task}, seed {order.seed}: {outcome}", sys.stderr)
+    tqdm.write(f"[{number}/{total}] {task}, seed {run.seed}: {outcome}", sys.stderr)
 
 
 def run(
@@ -160,38 +205,36 @@ def run(
     if checks.boolean("resume", resume) and out is None:
         raise InputError("--resume needs the run's folder; add --out DIR")
     quick, progress = checks.boolean("quick", quick), checks.boolean("progress", progress)
-    who = _contestant(learner, agent, seeds, travels=ray is not None)
-    fresh = Report(who.name, who.learns, quick, garbage_env.__version__, who.digest, {})
-    plan, joined = Plan(who, quick, seconds), None if ray is None else cluster.join(ray)
+    candidate = _candidate(learner, agent, seeds, for_ray=ray is not None)
+    release = garbage_env.__version__
+    fresh = Report(candidate.spec.name, candidate.learns, quick, release, candidate.digest, {})
+    if ray is not None:
+        cluster.join(ray)  # A refusal is to leave no folder.
 
-    with _claimed(out, fresh, resume) as (folder, saved):
-        if resume and not saved:
-            warnings.warn(f"{folder} has no run to resume, so a new one starts", stacklevel=2)
+    with _claimed(out, resume) as (folder, saved):
+        known = _resumed_files(folder, saved, fresh, candidate) if saved else LearnerFiles()
+        known.add(candidate.imported)
         names = names or list(saved.tasks if saved else TASKS)
-        for one in saved.tasks.values() if saved else ():
-            if one.name in names and one.seeds > (seeds or one.seeds):
-                raise InputError(f"{one.name} has {one.seeds} seeds in {folder}; none is dropped")
-        seeds = seeds or max((one.seeds for one in (saved or fresh).tasks.values()), default=1)
         report = _planned(fresh, saved, names, seeds)
         report.save(folder / REPORT)
-        orders, logs = (
-            _orders(report, names if who.learns else list(report.tasks)),
-            folder.absolute() / _LOGS,
-        )
-        with files.writing(logs):
+        with files.writing(logs := folder.absolute() / _LOGS):
             logs.mkdir(exist_ok=True)
-        finished = (
-            plan.on_ray(orders, logs, joined)
-            if joined
-            else plan.here(orders, logs, workers, crowded=workers > 1)
-        )
+        trials = _trials(report, names)
+        used, shares_cores = list(dict(trials)), workers > 1 or ray is not None
+        warm_up = functools.partial(trial.warm_up, used, candidate.is_config, shares_cores)
+        start = functools.partial(trial.run, candidate, quick=quick, logs=None if ray else logs)
         clock = notices.waiting("running the suite") if progress else contextlib.nullcontext()
-        with contextlib.closing(finished), clock:
-            for number, (order, done) in enumerate(finished, 1):
-                report = _with_run(report, order.task, done)
+        with executors.make(workers, ray, warm_up) as executor, clock:
+            submit = functools.partial(executor.submit_isolated, start, seconds=seconds)
+            futures = {submit(pending): pending for pending in trials}
+            for number, future in enumerate(as_completed(futures), 1):
+                done, outcome = futures[future], future.result()
+                _keep_log(logs / done.log_name, outcome.printed if ray else None)
+                report = _with_run(report, done.task, result := _as_run(outcome, done.seed, known))
+                known.save(folder)
                 report.save(folder / REPORT)
                 if progress:
-                    _announce(order, done, number, len(orders))
+                    _announce(done.task, result, number, len(trials))
         if out is not None:
             report._save_charts(folder)
     return report

@@ -7,14 +7,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from garbage_env import stats
 from garbage_env.agents import AgentLike, StatefulAgent, seats, specs
 from garbage_env.agents.recurrent import Question
 from garbage_env.arena.blocks import Job, play_block
 from garbage_env.arena.intervals import Moments
-from garbage_env.errors import AgentError, InputError, show
+from garbage_env.errors import InputError, show
 from garbage_env.game import state
 from garbage_env.game.observations import cover_others
 from garbage_env.inputs import checks, reading
@@ -22,9 +22,7 @@ from garbage_env.kernel.layout import Array
 from garbage_env.rules import Rules
 from garbage_env.stats import Estimate
 from garbage_env.suite import anchors
-
-if TYPE_CHECKING:
-    from garbage_env.suite.tasks import Task
+from garbage_env.suite.task_spec import TaskSpec
 
 PRECISION = 0.03
 _POOR_SCORE = -3  # Below it, the precision is relative: poor play is noisy, and would take minutes.
@@ -37,10 +35,10 @@ _MOST_MATCHES = 5_000_000
 
 
 @dataclass(frozen=True)
-class _Examinee(seats.Player):
+class _TaskPlayer(seats.Player):
     """Is shown just what the task's envs show."""
 
-    task: Task = field(kw_only=True)
+    task: TaskSpec = field(kw_only=True)
 
     @property
     def skips_forced(self) -> bool:
@@ -56,15 +54,12 @@ class _Examinee(seats.Player):
             question = question._replace(observations=cover_others(question.observations.copy()))
         return super().ask(question)
 
-    def _error(self, problem: str, *position: Any) -> AgentError:
-        if problem.startswith(seats.ILLEGAL):
-            problem += (
-                " (in training the first legal one is played, but an agent must use its masks)"
-            )
-        return super()._error(problem, *position)
+    def _illegal(self, action: Any) -> str:
+        hint = "in training the first legal one is played, but an agent must use its masks"
+        return f"{super()._illegal(action)} ({hint})"
 
 
-def _player(task: Task, agent: AgentLike, rules: Rules) -> seats.Player:
+def _player(task: TaskSpec, agent: AgentLike, rules: Rules) -> seats.Player:
     name = specs.builtin_name(agent, (*specs.NAMES, *anchors.BY_NAME))
     player = seats.player(anchors.BY_NAME.get(name or "", agent), rules)
     if name in (task.floor, task.ceiling):
@@ -74,11 +69,11 @@ def _player(task: Task, agent: AgentLike, rules: Rules) -> seats.Player:
             f'{task.name} hides the unseen counts, and agent {show(player.name)} takes "full" '
             'observations; it needs observation = "recent"'
         )
-    return _Examinee(player.name, player.agent, task=task)
+    return _TaskPlayer(player.name, player.agent, task=task)
 
 
 def win_rate(
-    task: Task,
+    task: TaskSpec,
     agent: AgentLike,
     seed: int,
     is_enough: Callable[[Estimate], bool],
@@ -110,7 +105,7 @@ def anchor_rates(name: str) -> tuple[Estimate, Estimate]:
     return Estimate(*rates["floor"]), Estimate(*rates["ceiling"])
 
 
-def as_score(task: Task, rate: Estimate) -> Estimate:
+def as_score(task: TaskSpec, rate: Estimate) -> Estimate:
     """The interval covers the errors of the floor and the ceiling too."""
     floor, ceiling = anchor_rates(task.name)
     gap = ceiling.mean - floor.mean
@@ -120,7 +115,7 @@ def as_score(task: Task, rate: Estimate) -> Estimate:
     return Estimate(mean, mean - below, mean + above)
 
 
-def score(task: Task, agent: AgentLike, seed: int, precision: float = PRECISION) -> Estimate:
+def score(task: TaskSpec, agent: AgentLike, seed: int, precision: float = PRECISION) -> Estimate:
     def is_enough(rate: Estimate) -> bool:
         mean, low, high = as_score(task, rate)
         wanted = precision * max(mean / _POOR_SCORE, 1)

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from garbage_env.errors import InputError, StateError
-from garbage_env.rules import Rules
+from garbage_env.suite import budget
+from garbage_env.suite.task_spec import TaskSpec
 
 if TYPE_CHECKING:
     from garbage_env.agents import AgentLike
     from garbage_env.arena import Estimate
-    from garbage_env.envs.budget import Budget
 
+# By the id of a run's process. Its forks have no curve.
+OFFER_LISTENERS: dict[int, Callable[[Any], None]] = {}
 _FREE_KEYWORDS = ("render_mode", "autoreset_mode", "workers")  # They change no game.
 
 
 @dataclass(frozen=True)
-class Task:
+class Task(TaskSpec):
     """One question to a learner. `TASKS` has them all, and a run gives its learner one.
 
     Attributes:
@@ -39,35 +42,10 @@ class Task:
         env_version: The number in its `env_id`. It changes only when its games do.
     """
 
-    name: str
-    version: int
-    asks: str
-    rules: Rules | tuple[Rules, ...]
-    steps: int
-    floor: str
-    ceiling: str
-    opponent: str = "greedy"
-    random_sizes: bool = False
-    observation: str = "full"
-    skip_forced: bool = True
-    every_seat: bool = False
-    covers_others: bool = False
-    held_out: tuple[Rules, ...] = ()
-    env_version: int = 0
-    # Set only in the process of a run.
-    _budget: Budget | None = field(default=None, init=False, repr=False, compare=False)
-    _on_offer: Callable[[Any], None] | None = field(
-        default=None, init=False, repr=False, compare=False
-    )
-
     @property
     def env_id(self) -> str | None:
         """Its id in Gymnasium, such as `Garbage-Signal-v0`. None if the learner has every seat."""
         return None if self.every_seat else f"Garbage-{self.name.title()}-v{self.env_version}"
-
-    @property
-    def _scored_on(self) -> tuple[Rules, ...]:
-        return self.held_out or (self.rules if isinstance(self.rules, tuple) else (self.rules,))
 
     @property
     def _needs_a_batch(self) -> str:
@@ -75,7 +53,6 @@ class Task:
 
     def _env(self, kind: type, *num_envs: int, is_counted: bool = True, **keywords: Any) -> Any:
         from garbage_env.agents.specs import as_builtin
-        from garbage_env.envs.budget import Budget
 
         if fixed := [key for key in keywords if key not in _FREE_KEYWORDS]:
             raise InputError(
@@ -88,8 +65,7 @@ class Task:
         keywords |= {key: getattr(self, key) for key in own}
         if not self.every_seat:
             keywords |= {"opponent": as_builtin(self.opponent), "fixed_opponent": True}
-        if budget := self._budget or (Budget(self.steps) if is_counted else None):
-            keywords["on_step"] = budget.spend
+        keywords["on_step"] = budget.Budget(self.steps if is_counted else None)
         # Most libraries know no masks, and a forfeit would be all that they learnt about.
         return kind(*num_envs, on_illegal="first_legal", **keywords)
 
@@ -133,8 +109,8 @@ class Task:
         Args:
             agent: What the learner would return if it stopped here.
         """
-        if self._on_offer:
-            self._on_offer(agent)
+        if listener := OFFER_LISTENERS.get(os.getpid()):
+            listener(agent)
 
     def score(self, agent: AgentLike, seed: int = 0) -> Estimate:
         """An agent's score, 0 at the floor and 1 at the ceiling, on deals that no env reaches.
@@ -150,7 +126,7 @@ class Task:
             AgentError: The agent raised, or gave something other than legal actions.
             StateError: A learner called it during its run.
         """
-        if self._budget:
+        if budget.in_run():
             raise StateError(
                 "a learner cannot score its own agents, as that is play outside its budget; "
                 "for a learning curve, call task.offer(agent)"

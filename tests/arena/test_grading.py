@@ -1,6 +1,8 @@
 """`garbage grade`: every way to fail, what it leaves behind, and which differences are real."""
 
 import csv
+import dataclasses
+import importlib
 import json
 import os
 import resource
@@ -13,11 +15,12 @@ import psutil
 import pytest
 from helpers import GARBAGE, ROOT
 
-from garbage_env import InputError, Rules, arena
+from garbage_env import InputError, Rules, agents, arena
 from garbage_env.arena import Estimate, Grade, Grades, Leaderboard, Pairing, grading
 from garbage_env.arena.differences import clear_leads
+from garbage_env.arena.grader import Played
 from garbage_env.output.text import width_of
-from garbage_env.parallel.warden import Outcome
+from garbage_env.parallel.worker import Outcome
 
 SLEEPER = "subprocess.Popen(['sleep', '600'], start_new_session=True).pid"
 BROKEN = {
@@ -118,6 +121,21 @@ def test_objects_stateful_agents_and_another_baseline_from_python():
     assert memory.adjusted_win_rate == plain.adjusted_win_rate
 
 
+def test_an_object_is_graded_as_it_is_or_not_at_all(tmp_path):
+    (tmp_path / "knobs.py").write_text("import threading\nLOCK, TAKES = threading.Lock(), False")
+    (tmp_path / "model.py").write_text("import os\nTAKES = os.path.exists(__file__ + '.data')")
+    (tmp_path / "model.py.data").touch()
+    plays = "import {0}; return 11 - masks[:, ::-1].argmax(1) if {0}.TAKES else masks.argmax(1)"
+    spec, tuned = (
+        bot(tmp_path, f"{name}_bot", plays.format(name)) + ":agent" for name in ("model", "knobs")
+    )
+    given = [spec, agents.make(spec), agents.make(tuned)]
+    importlib.import_module("knobs").TAKES = True
+    by_spec, by_object, changed = arena.grade(given, games=200, size=3).agents
+    assert by_spec.adjusted_win_rate == by_object.adjusted_win_rate
+    assert by_spec.adjusted_win_rate.mean > 0.4 and "could not be sent as it was" in changed.error
+
+
 def test_a_broken_baseline_and_bad_flags_are_refused(refused, tmp_path):
     baseline = bot(tmp_path, "base", "1 / 0") + ":agent"
     assert "cannot play: " in refused("grade", "greedy", "--against", baseline)
@@ -143,10 +161,10 @@ def test_no_process_outlives_a_stopped_command(tmp_path, stop):
         with (tmp_path / "ready").open() as ready:
             ready.readline()
         started = psutil.Process(command.pid).children(recursive=True)
-        warden = os.pidfd_open(started[0].pid)
+        supervisor = os.pidfd_open(started[0].pid)
         os.killpg(command.pid, stop)
-    assert len(started) == 3 and select.select([warden], [], [], 300)[0]
-    os.close(warden)
+    assert len(started) == 3 and select.select([supervisor], [], [], 300)[0]
+    os.close(supervisor)
     assert not any(one.is_running() for one in started[1:])
 
 
@@ -227,8 +245,10 @@ def test_the_default_baseline_is_the_built_in_in_any_folder(
 
 @pytest.mark.parametrize("verdict", ["passed", "undecided", "failed"])
 def test_a_regret_that_failed_its_check_is_left_out(verdict):
-    found = {"rates": [(0.5, 0.4, 0.6)] * 3, "regret_check": (verdict, 0, 0, (0, 0, 0))}
-    grade = grading._unranked("a", Outcome("returned", found))
+    result = arena.play(["greedy", "random"], games=2).agents[0]
+    check = result.regret_check._replace(verdict=verdict)
+    played = Played(dataclasses.replace(result, regret_check=check), np.zeros(1), ())
+    grade = grading._unranked("a", Outcome((played, False)))
     assert ("regret_per_match" in grade.to_dict()) == (verdict != "failed")
 
 

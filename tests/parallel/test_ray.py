@@ -103,6 +103,17 @@ def test_an_agent_with_a_memory_plays_there_as_here(garbage, on_ray):
     assert out.replace("card_counter.py:agent", "counter") == here
 
 
+def test_agents_from_two_folders_keep_their_own_helpers(garbage, on_ray):
+    for name, choice in (("a", "masks.argmax(1)"), ("b", "11 - masks[:, ::-1].argmax(1)")):
+        Path(name).mkdir()
+        Path(name, "helper.py").write_text(f"choose = lambda masks: {choice}")
+        Path(name, "bot.py").write_text(
+            "def bot(_, masks):\n    import helper\n    return helper.choose(masks)"
+        )
+    arguments = ["arena", "a/bot.py:bot", "b/bot.py:bot", "--games", "100", *SHORT]
+    assert on_ray(*arguments)[:2] == [0, garbage(*arguments)[1]]
+
+
 def test_an_agents_error_comes_back_as_one_line(on_ray):
     code, _, err = on_ray("arena", "mine.py:raises", "random", "--games", "10")
     assert code == 2 and "Traceback" not in err
@@ -164,7 +175,7 @@ from garbage_env.train.runs import remote
 def look(row, _, board=EventAccumulator("run/tensorboard"), file=undo.enter_context(open("run.log", "w"))):
     print(board.Reload().Scalars("win_rate")[-1].step == row["steps"], os.stat(board.path + "/events.out.tfevents.garbage").st_ino, file=file)
 undo.enter_context(patch.object(remote, "_TASK_SECONDS", -1))
-undo.enter_context(patch.object(progress, "print_row", look))"""
+undo.enter_context(patch.object(logger, "print_row", look))"""
     code, _, err = on_ray("train", *TINY[2:], "--steps", 256, "--out", "run", preamble=preamble)
     assert code == 0, err
     looks = Path("run.log").read_text().splitlines()
@@ -180,13 +191,9 @@ undo.enter_context(patch("garbage_env.parallel.cluster.release", lambda: "9.9"))
     assert code == 2 and "needs garbage-env 9.9" in err and f"has {cluster.release()}" in err
 
 
-@pytest.mark.parametrize(
-    ("package", "said"),
-    [(None, "has none"), (types.SimpleNamespace(cluster=object()), "has an older one")],
-)
-def test_and_one_with_no_or_an_older_package(monkeypatch, package, said):
-    monkeypatch.setitem(sys.modules, "garbage_env", package)
-    assert cluster._task()("1.0", b"")[0].endswith(said)
+def test_and_one_with_no_or_an_older_package(monkeypatch):
+    monkeypatch.setitem(sys.modules, "garbage_env.parallel.cluster", None)
+    assert cluster._task()("1.0", b"")[0].endswith("has none, or an older one")
 
 
 def test_auto_finds_the_cluster(nodes):
@@ -204,7 +211,8 @@ def test_from_a_machine_with_no_node_until_the_line_drops(garbage, nodes, on_ray
 import ray
 from unittest.mock import patch
 def drop(task, get=ray.get):
-    ray.util.client.ray.get_context().client_worker.channel.close()
+    (worker := ray.util.client.ray.get_context().client_worker).channel.close()
+    worker._in_shutdown = True  # As when it has failed to connect again.
     try:
         return get(task)
     finally:

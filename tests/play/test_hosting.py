@@ -13,6 +13,7 @@ from helpers import GARBAGE
 
 from garbage_env import Rules
 from garbage_env.agents import NAMES
+from garbage_env.agents.specs import Spec
 from garbage_env.cli import serve
 from garbage_env.errors import AgentError, InputError
 from garbage_env.play import hosting, lobby
@@ -55,7 +56,7 @@ def folder(tmp_path):
 
 
 def hosted(folder, name):
-    return contextlib.closing(hosting.Host(name, f"{folder}/bots.py:{name}", 9999))
+    return contextlib.closing(hosting.Host(name, Spec.parse(f"{folder}/bots.py:{name}"), 9999))
 
 
 def table(host):
@@ -191,7 +192,7 @@ def test_a_run_folder_does_not_hide_the_built_in_agent_of_its_name(tmp_path, mon
     assert "./ppo" in refused("serve", "ppo", "--port=0")
 
 
-@pytest.mark.parametrize(("code", "told"), [("", "last"), ("import os; os._exit(1)", "ended")])
+@pytest.mark.parametrize(("code", "told"), [("", "last"), ("import os; os._exit(1)", "exited")])
 def test_an_agent_that_cannot_load_is_refused_at_the_start(tmp_path, code, told):
     (tmp_path / "bots.py").write_text(code)
     with pytest.raises(InputError, match=told):

@@ -13,7 +13,7 @@ from helpers import GARBAGE, ROOT, SAMPLES
 
 from garbage_env import InputError, suite
 from garbage_env.inputs import limits
-from garbage_env.suite import TASKS, digests
+from garbage_env.suite import TASKS
 
 TABLE_LEARNER = f"{ROOT / 'examples' / 'table_learner.py'}:learn"
 LEARNERS = """
@@ -28,11 +28,23 @@ def spend(task, steps):
     for _ in range(steps // 4096):
         masks = envs.step(masks.argmax(1))[4]["action_mask"]
 
-def in_a_child(task):
-    child = multiprocessing.get_context("fork").Process(target=spend, args=(task, 4096))
+def in_a_child(task, steps):
+    child = multiprocessing.get_context("fork").Process(target=spend, args=(task, steps))
     child.start()
     child.join()
-    sys.exit(child.exitcode)
+    return child.exitcode
+
+def with_workers(task, seed):
+    import gymnasium
+    in_a_child(task, 4096)
+    context = {"context": "forkserver"}
+    envs = gymnasium.make_vec("garbage_env:" + task.env_id, 1, "async", context)
+    masks = envs.reset(seed=0)[1]["action_mask"]
+    for _ in range(20):
+        envs.reset(seed=0)
+        envs.step(masks.argmax(1))
+    envs.close()
+    return "greedy"
 
 def stops_in_time(task):
     try:
@@ -50,7 +62,7 @@ FAULTS = [
     lambda task: spend(task, 4096),
     lambda task: lambda seen, masks: masks.argmin(1),
     lambda task: task.score("greedy"),
-    in_a_child,
+    lambda task: sys.exit(in_a_child(task, task.steps + 4096)),
     lambda task: "greedy",
 ]
 
@@ -84,6 +96,16 @@ def imports_late(task, seed):
 
 def lacks_a_seed(task):
     pass
+"""
+READS = """
+from pathlib import Path
+
+def learn(task, seed):
+    from lab import late
+    Path("rate.txt").read_text()
+    Path("output").write_text(str(seed))
+    Path("output").read_text()
+    return "greedy"
 """
 LOADS_ITS_HABIT = """
 from pathlib import Path
@@ -173,7 +195,7 @@ def test_each_way_to_fail_gets_its_row(garbage):
     assert [round(score, 1) for _, score in full.curve].count(0.9) > 15
     assert idle.steps == 0 and "took no steps" in idle.warnings[0]
     assert "a last word" in Path("run/logs/tiny-seed-2000002.log").read_text()
-    assert "used in another process" in Path("run/logs/tiny-seed-7000007.log").read_text()
+    assert "163,840 are taken" in Path("run/logs/tiny-seed-7000007.log").read_text()
 
 
 def test_a_learner_for_one_seat_is_told_why_it_fails_at_the_table():
@@ -182,7 +204,7 @@ def test_a_learner_for_one_seat_is_told_why_it_fails_at_the_table():
         TASKS["table"].make_vec(2, autoreset_mode="SameStep")
 
 
-def test_the_agent_of_a_learner_can_import_its_neighbours():
+def test_the_agent_of_a_learner_can_import_the_modules_beside_it():
     Path("lab").mkdir()
     Path("lab/learner.py").write_text(LEARNERS)
     Path("lab/beside.py").write_text("lowest = lambda masks: masks.argmax(1)")
@@ -250,25 +272,32 @@ def test_an_edit_meanwhile_fails_the_later_runs_and_a_bad_offer_fails_none():
     assert "has changed on disk" in second.error and "tiny (seed 0) warned" in str(report)
 
 
-RATE = 1
+def test_a_resume_checks_what_the_learner_has_really_read():
+    Path("lab").mkdir()
+    Path("lab/__init__.py").touch()
+    Path("lab/learner.py").write_text(READS)
+    inputs = {"lab/late.py": "rate = 1", "rate.txt": "1"}
+    for name, text in inputs.items():
+        Path(name).write_text(text)
+    run = functools.partial(suite.run, "lab.learner:learn", ["tiny"], quick=True, out="run")
+    assert run().tasks["tiny"].status == "ok"
+    for name, text in inputs.items():
+        Path(name).write_text(text + "0")
+        with pytest.raises(InputError, match=f"{name} has changed"):
+            run(resume=True, seeds=2)
+        Path(name).write_text(text)
+    Path("lab/unused.py").touch()
+    assert run(resume=True, seeds=2).tasks["tiny"].status == "ok"
+    Path("run/learner.json").unlink()
+    with pytest.raises(InputError, match="what its learner read is not known"):
+        run(resume=True, seeds=3)
 
 
-def test_a_function_is_known_by_the_values_that_it_holds(monkeypatch):
-    class Holder:
-        def __init__(self, rate):
-            self.rate = rate
-
-        def __call__(self, task, seed):
-            return self.rate, RATE
-
-    def closure(rate):
-        return lambda task, seed: (rate, RATE)
-
-    for make in (Holder, closure, lambda rate: functools.partial(closure, [rate])):
-        first, again, other = (digests.of_object(make(rate)) for rate in (1, 1, 2))
-        with monkeypatch.context() as patch:
-            patch.setitem(globals(), "RATE", 2)
-            assert first == again and len({first, other, digests.of_object(make(1))}) == 3
+def test_steps_in_the_learners_own_workers_count_and_rule_out_a_resume():
+    run = functools.partial(suite.run, "mine.py:with_workers", ["tiny"], quick=True, out="run")
+    assert run().tasks["tiny"].runs[0].steps == 4096 + 20
+    with pytest.raises(InputError, match="processes of its own"):
+        run(resume=True, seeds=2)
 
 
 def test_a_resumed_agent_is_scored_anew_as_its_weights_may_differ():

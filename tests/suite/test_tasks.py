@@ -179,8 +179,7 @@ def test_a_step_past_the_budget_is_refused(name, maker):
         (twin if step == 2 else envs).step(draws)
     with pytest.raises(BudgetError, match=f"{task.steps:,} are taken"):
         envs.step(draws)
-    with pytest.raises(InputError, match="cannot be pickled"):
-        pickle.dumps(envs)
+    assert pickle.loads(pickle.dumps(task)) == task
 
 
 def test_a_task_cannot_be_changed_through_its_envs():

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from garbage_env.agents import seats, weights
+from garbage_env.agents import weights
 from garbage_env.train.config.run_settings import RunSettings
 
 
@@ -12,5 +13,5 @@ class Job:
     name: str  # Tells it from the others of one command.
     folder: Path
     settings: RunSettings
-    opponents: tuple[seats.Player, ...]
+    opponents: Any  # Their `Player`s, or what an executor has shared in their place.
     start: weights.Stored | None

@@ -3,13 +3,14 @@
 import contextlib
 import functools
 from collections.abc import Mapping, Sequence
+from concurrent.futures import as_completed
 from pathlib import Path
 from typing import Any
 
-from garbage_env.agents import parcels, seats, specs, weights
+from garbage_env.agents import seats, specs, weights
 from garbage_env.inputs import reading
 from garbage_env.output import files, run_folder
-from garbage_env.parallel import cluster, processes
+from garbage_env.parallel import executors, worker
 from garbage_env.train.config.run_settings import RunSettings
 from garbage_env.train.runs import folders, logger, loop, remote, reports, warm_start
 from garbage_env.train.runs.jobs import Job
@@ -27,12 +28,12 @@ class Plan:
         workers: int = 1,
     ) -> None:
         self._top, self._runs, self._resume, self._ray = top, runs, resume, ray
-        self._workers = min(workers, sum(settings.seeds for settings in runs.values()))
+        workers = min(workers, sum(settings.seeds for settings in runs.values()))
+        is_parallel = ray is not None or (workers > 1 and worker.CAN_START)
+        self._executor = executors.make(workers, ray) if is_parallel else None
         self._start_files: dict[Path, bytes] = {}
-        self._news: dict[str, None] = {}  # Lines to tell, each once.
+        self._notes: dict[str, None] = {}  # Lines to print, each once.
         self._jobs = [job for folder in runs for job in self._jobs_of(folder)]
-        if ray is not None:
-            cluster.join(ray)
 
     def _jobs_of(self, folder: Path) -> list[Job]:
         settings, top = self._runs[folder], self._top
@@ -45,10 +46,9 @@ class Plan:
             for run, its_settings in by_seed.items():
                 folders.check(run, its_settings, self._resume)
         if saved and saved.steps != settings.steps:
-            self._news[f"Now {settings.steps:,} steps in all, and not {saved.steps:,}."] = None
-        if self._ray is not None or self._workers > 1:
-            where = "the cluster" if self._ray is not None else "a worker process"
-            opponents = parcels.for_travel(opponents, where)
+            self._notes[f"Now {settings.steps:,} steps in all, and not {saved.steps:,}."] = None
+        if self._executor:
+            opponents = self._executor.share(opponents, "an opponent")
         needs_start = settings.start_from and not all(map(run_folder.checkpoint_files, by_seed))
         start = self._start(folder) if needs_start else None
         return [
@@ -72,11 +72,11 @@ class Plan:
         self._start_files[folder] = file.read_bytes()
         critic = "its own" if warm_start.brings_critic(stored, settings) else "a new"
         line = f"Starting {settings.algorithm} from {settings.start_from}, with {critic} critic."
-        self._news[line] = None
+        self._notes[line] = None
         return stored
 
     def carry_out(self) -> None:
-        for line in self._news:
+        for line in self._notes:
             logger.tell(line)
         with contextlib.ExitStack() as held:
             for folder, settings in self._runs.items():
@@ -92,25 +92,26 @@ class Plan:
                     reports.summarise(folders.by_seed(folder, settings), folder)
 
     def _train(self, jobs: Sequence[Job]) -> None:
-        if self._ray is not None:
-            remote.train(self._ray, jobs, logger.print_row)
-        elif self._workers > 1:
-            processes.run_all(_train_beside_others, jobs, self._workers)
-        else:
+        if self._executor is None:
             for job in jobs:
-                _train_here(job)
+                _train_here(job.opponents, job)
+            return
+        with self._executor as executor:
+            if self._ray is not None:
+                return remote.train(executor, jobs, logger.print_row)
+            futures = [
+                executor.submit(_train_here, job.opponents, job, f"{job.name}: ") for job in jobs
+            ]
+            for future in as_completed(futures):
+                future.result()
 
 
-def _train_here(job: Job, prefix: str = "") -> None:
+def _train_here(opponents: Sequence[seats.Player], job: Job, prefix: str = "") -> None:
     # A lock is an open file, so each seed's folder is claimed only while it trains.
     with folders.claim(job.folder, job.settings, resume=True):
         logger.tell(f"Training seed {job.settings.seed} into {job.folder}")
-        tell = functools.partial(logger.print_row, prefix=prefix)
-        loop.train(job.settings, job.folder, job.opponents, tell, start=job.start)
-
-
-def _train_beside_others(job: Job) -> None:
-    _train_here(job, f"{job.name}: ")
+        print_row = functools.partial(logger.print_row, prefix=prefix)
+        loop.train(job.settings, job.folder, opponents, print_row, start=job.start)
 
 
 def train(

@@ -9,12 +9,13 @@ import contextlib
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, as_completed
 from pathlib import Path
 from typing import Any
 
 from garbage_env.agents import seats, weights
 from garbage_env.output import files, run_folder
-from garbage_env.parallel import cluster
+from garbage_env.parallel.executors import Executor
 from garbage_env.train import extra
 from garbage_env.train.config.run_settings import RunSettings
 from garbage_env.train.runs import checkpoints, event_log, folders, loop, metrics
@@ -65,36 +66,29 @@ def _take_in(folder: Path, settings: RunSettings, packed: Mapping[str, bytes]) -
 
 
 def train(
-    address: str, jobs: Sequence[Job], on_progress: Callable[[metrics.Row, str], None]
+    executor: Executor, jobs: Sequence[Job], on_progress: Callable[[metrics.Row, str], None]
 ) -> None:
-    """Claim and train these folders, side by side. Their opponents are packed for travel."""
-    joined = cluster.join(address)
-    lineups = {id(job.opponents): job.opponents for job in jobs}
-    shared = {key: joined.share(opponents) for key, opponents in lineups.items()}
-    waiting, tasks = collections.deque(jobs), dict[Any, tuple[Job, contextlib.ExitStack]]()
+    """Claim and train these folders, side by side."""
+    waiting, running = (
+        collections.deque(jobs),
+        dict[Future[Any], tuple[Job, contextlib.ExitStack]](),
+    )
 
     def submit(job: Job, claim: contextlib.ExitStack) -> None:
-        sent = [
-            *run_folder.checkpoint_files(job.folder)[-_CHECKPOINTS_SENT:],
-            job.folder / run_folder.RESULTS,
-        ]
-        arguments = job.settings, job.start, _pack(job.folder, sent), _TASK_SECONDS
-        tasks[joined.submit(_train_a_while, shared[id(job.opponents)], *arguments)] = job, claim
-
-    def cancel_the_rest() -> None:
-        for task in tasks:
-            joined.cancel(task)
+        last = run_folder.checkpoint_files(job.folder)[-_CHECKPOINTS_SENT:]
+        packed = _pack(job.folder, [*last, job.folder / run_folder.RESULTS])
+        arguments = job.opponents, job.settings, job.start, packed, _TASK_SECONDS
+        running[executor.submit(_train_a_while, *arguments)] = job, claim
 
     with contextlib.ExitStack() as claims:
-        claims.callback(cancel_the_rest)
-        while waiting or tasks:
-            while waiting and len(tasks) < _MOST_AT_ONCE:
+        while waiting or running:
+            while waiting and len(running) < _MOST_AT_ONCE:
                 job, claim = waiting.popleft(), claims.enter_context(contextlib.ExitStack())
                 claim.enter_context(folders.claim(job.folder, job.settings, resume=True))
                 submit(job, claim)
-            task = joined.first_done(list(tasks))
-            job, claim = tasks.pop(task)
-            finished, packed = joined.collect(task)
+            future = next(as_completed(running))
+            job, claim = running.pop(future)
+            finished, packed = future.result()
             on_progress(_take_in(job.folder, job.settings, packed), f"{job.name}: ")
             if finished:
                 claim.close()

@@ -23,12 +23,10 @@ from garbage_env import (
     AgentError,
     GarbageError,
     InputError,
-    Rules,
     agents,
     arena,
     records,
 )
-from garbage_env.agents import parcels, seats
 from garbage_env.train import (
     ArenaCallback,
     GarbageVecEnv,
@@ -37,6 +35,7 @@ from garbage_env.train import (
     export_weights,
 )
 from garbage_env.train.sb3 import model_agents
+from garbage_env.user_code import serialization
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:action .* is illegal",
@@ -88,8 +87,7 @@ def test_an_agent_picks_what_predict_does_through_whole_matches(name):
 def test_many_matches_at_once_keep_their_memories_apart_and_travel(name, tmp_path):
     model = scrambled(MODELS[name]())
     agent = as_agent(model)
-    (packed,) = parcels.for_travel([seats.player(agent, Rules())])
-    travelled = pickle.loads(pickle.dumps(packed))
+    travelled, _ = pickle.loads(serialization.pack(agent, "the agent").content)
     for player, games, file in ((agent, 2, "few"), (travelled, 40, "many")):
         arena.play([player, player], size=4, games=games, luck=False, record=tmp_path / file)
     assert list(records.read(tmp_path / "few")) == list(records.read(tmp_path / "many"))[:2]
