@@ -1,6 +1,5 @@
 """The files that people name and save: paths, text, lines, JSON and TOML."""
 
-import codecs
 import contextlib
 import errno
 import io
@@ -42,19 +41,9 @@ def looks_like_file(typed: PathLike) -> bool:
     return bool(file.suffix) or len(file.parts) > 1 or os.path.exists(file)  # noqa: PTH110
 
 
-def _encoding(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in start[:2]:  # UTF-16 with no mark: these files start with an ASCII character.
-        return "utf-16-le" if start[0] else "utf-16-be"
-    return "utf-8-sig"
-
-
 def as_text(raw: io.BufferedReader) -> TextIO:
     # A stray byte in a comment does no harm; in a key or value it makes that one unknown.
-    return io.TextIOWrapper(raw, _encoding(raw.peek(4)[:4]), errors="replace")
+    return io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), errors="replace")
 
 
 def open_text(file: PathLike) -> TextIO:
