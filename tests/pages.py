@@ -68,6 +68,8 @@ OUT_OF_VIEW = """(all) => all.filter((one) => {
   const fits = left >= 0 && top >= 0 && right <= innerWidth + 0.5 && bottom <= innerHeight + 0.5;
   return !fits || !one.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2));
 }).map((one) => one.id || one.ariaLabel || one.textContent)"""
+SHORT_MATCH = {"size": 3, "single_round": True, "wilds_finish": "always"}
+VIEWPORT = {"width": 1280, "height": 720}
 # Width, height, and the size of text.
 SCREENS = {
     "narrow phone": (320, 568, 16),
@@ -130,24 +132,34 @@ def site(listening, monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def shared_page(listening):
+    """One tab serves all the tests of a file, since a new one takes longer than most of them."""
     assert CHROMIUM, "CI must have Chromium"
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        context = browser.new_context(reduced_motion="reduce", has_touch=True, viewport=VIEWPORT)
+        context.add_init_script(HOLD_TIMERS)
+        context.set_default_timeout(90_000)
+        problems, ours = [], (listening.address, f"blob:{listening.address}")
+        context.on("weberror", lambda failure: problems.append(failure.error))
+        context.on("request", lambda sent: sent.url.startswith(ours) or problems.append(sent.url))
+        page = context.new_page()
+        yield page, context.new_cdp_session(page), problems
 
 
 @pytest.fixture
-def page(browser, site):
+def page(shared_page, site):
     """A blank tab. No script may fail in it or in another, and none may ask another host."""
-    context = browser.new_context(reduced_motion="reduce", has_touch=True)
-    context.add_init_script(HOLD_TIMERS)
-    context.set_default_timeout(90_000)
-    problems, ours = [], (site.address, f"blob:{site.address}")
-    context.on("weberror", lambda failure: problems.append(failure.error))
-    context.on("request", lambda sent: sent.url.startswith(ours) or problems.append(sent.url))
-    yield context.new_page()
-    context.close()
+    page, devtools, problems = shared_page
+    problems.clear()
+    yield page
+    for other in page.context.pages[1:]:
+        other.close()
+    page.goto("about:blank")
+    page.unroute_all(behavior="ignoreErrors")
+    page.set_viewport_size(VIEWPORT)
+    devtools.send("Storage.clearDataForOrigin", {"origin": site.address, "storageTypes": "all"})
     assert not problems
 
 
@@ -185,6 +197,14 @@ def play(page, until=lambda: False, by=None):
             by(**card)
         else:
             page.mouse.click(card["x"], card["y"])
+
+
+def faces(page):
+    return page.locator("#table .card").evaluate_all("all => all.map((one) => one.dataset.face)")
+
+
+def table(page):
+    return faces(page), [page.locator(one).inner_text() for one in ("#table", "#chances", "#log")]
 
 
 def resize(page, screen):

@@ -15,13 +15,13 @@ pytestmark = needs_chromium
 
 def test_a_whole_match_by_clicks_then_its_record(page, site):
     page.goto(site.address)
-    page.get_by_label("Cards to start with").fill("3")
+    page.get_by_label("Cards to start with").fill("2")
     button(page, "Deal").click()
     play(page)
     with page.expect_download() as download:
         button(page, "Download this match").click()
     (match,) = records.read(download.value.path())
-    assert match.rules == Rules(size=3)
+    assert match.rules == Rules(size=2)
     assert page.locator("#result-title").inner_text() == ["You win!", "greedy wins!"][match.winner]
     button(page, "Review").click()
     expect(page.locator("#mistakes h3")).to_contain_text(["You: ", "greedy: "])
@@ -34,6 +34,7 @@ def test_several_people_share_the_screen(page, site):
         page.get_by_role("combobox", name=f"Seat {seat}").select_option("human")
         page.get_by_label(f"Name on seat {seat}").fill(name)
     page.get_by_label("Cards to start with").fill("2")
+    page.get_by_label("Just one round").check()
     button(page, "Deal").click()
     in_front = {}
 
@@ -48,7 +49,7 @@ def test_several_people_share_the_screen(page, site):
 
 
 def test_watching_bots(page, site):
-    site.seat(page, ("random", "optimal"), size=2)
+    site.seat(page, ("random", "optimal"), size=2, single_round=True)
     expect(page.locator("#result-title")).to_contain_text("wins!")
 
 
@@ -108,6 +109,7 @@ def test_a_held_key_plays_once(page, site, key):
     for _ in range(4):
         page.keyboard.down(key)
         page.wait_for_selector("#stock.playable")
+    page.keyboard.up(key)
     assert site.state(page)["version"] == 1
 
 
@@ -168,7 +170,7 @@ def test_a_mistakes_cost_is_in_view_beside_a_long_name(page, site):
 
 
 def test_the_coachs_summary_adds_up_as_shown(page, site):
-    site.seat(page, ("random", "random", "draw_only"), size=3)
+    site.seat(page, ("random", "random", "draw_only"), size=3, single_round=True)
     expect(page.locator("#splits > div")).to_have_count(3)
     columns = [one.locator("b").all_inner_texts() for one in page.locator("#splits > div").all()]
     for *parts, end in columns:
