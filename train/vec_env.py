@@ -110,7 +110,7 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
                 must be equal.
         """
         listed = options if isinstance(options, list) else [options]
-        if not listed or any(one != listed[0] for one in listed):
+        if not listed or any(other != listed[0] for other in listed):
             raise InputError("GarbageVecEnv takes one set of reset options for all its games")
         self._next_options = copy.deepcopy(listed[0])
 
@@ -147,10 +147,10 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
             info, earned, length = infos[row], self._returns[row].item(), self._lengths[row].item()
             self.reset_infos[row] = {"action_mask": info["action_mask"], "illegal": False}
             info["action_mask"], info["terminal_observation"] = mask, observation
-            info["TimeLimit.truncated"] = not step.ended[row]
+            info["TimeLimit.truncated"] = not step.terminated[row]
             info["episode"] = {"r": earned, "l": length, "t": seconds}
         self._returns[endings.rows] = self._lengths[endings.rows] = 0
-        dones = step.ended | step.truncated
+        dones = step.terminated | step.truncated
         return step.observations, step.rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:

@@ -26,9 +26,13 @@ class Step(NamedTuple):
     observations: Array
     masks: Array
     rewards: Array
-    ended: Array
+    terminated: Array
     illegal: Array
     truncated: Array
+
+    @property
+    def ended(self) -> Array:
+        return self.terminated
 
 
 class Endings(NamedTuple):
@@ -159,7 +163,7 @@ class Batch(Lockstep):
                 step.truncated[:] = lengths >= limit
                 last_legal = self._cut_short(step.truncated)
             if deals_at_once:
-                rows = np.flatnonzero(step.ended | step.truncated)
+                rows = np.flatnonzero(step.terminated | step.truncated)
                 endings = Endings(rows, step.observations[rows], step.masks[rows])
                 self.advance(rows, actions, step)
         if limit:

@@ -122,8 +122,9 @@ class GarbageEnv(OneGame, gymnasium.Env):
         self._seat, _ = self._begin(state, options, opponents)
         super().reset(seed=None if seed is None else int(seed))
         self._seeded_from = self.np_random
-        setup.opponents, self._next_opponents = opponents, None
-        self._plain = not (self._viewer or setup.calls_python) and setup.on_step is None
+        if self._next_opponents or not self._plain:
+            setup.opponents, self._next_opponents = opponents, None
+            self._plain = not (self._viewer or setup.calls_python) and setup.on_step is None
         self._show_deal()
         observation = setup.shown(state.observe(self._seat, as_env=True)[0])
         return observation, {"action_mask": self.action_masks(), "illegal": False}

@@ -201,13 +201,13 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
             step.illegal[endings.rows] = False  # These rows are about the new deal.
         if self._setup.render_mode == "human":
             self.render()
-        return step.observations, step.rewards, step.ended, step.truncated, infos
+        return step.observations, step.rewards, step.terminated, step.truncated, infos
 
     def _final_infos(self, step: Step, endings: Endings) -> dict[str, Any]:
         observations = np.full(self.num_envs, None, object)
         for row, observation in zip(endings.rows, endings.observations, strict=True):
             observations[row] = observation
-        done, masks = step.ended | step.truncated, np.zeros_like(step.masks)
+        done, masks = step.terminated | step.truncated, np.zeros_like(step.masks)
         masks[endings.rows] = endings.masks
         return {
             "final_obs": observations,

@@ -11,13 +11,13 @@ from garbage_env.render import text
 _EVENTS_SHOWN = 12
 
 
-def frame(mode: str | None, view: View, told: Sequence[Event] = ()) -> str | Array | None:
+def frame(mode: str | None, view: View, latest: Sequence[Event] = ()) -> str | Array | None:
     if mode == "rgb_array":
         from garbage_env.render import picture
 
-        return picture.array(view, told[-1] if told else None)
-    story = [text.sentence(event) for event in told[-_EVENTS_SHOWN:]]
-    page = "\n".join([*story, ""] * bool(story) + [text.scene(view), ""])
+        return picture.array(view, latest[-1] if latest else None)
+    log = "".join(f"{text.sentence(event)}\n" for event in latest[-_EVENTS_SHOWN:])
+    page = f"{log}\n{text.scene(view)}\n" if log else f"{text.scene(view)}\n"
     if mode == "human":
         print(page)
     return page if mode == "ansi" else None
@@ -38,9 +38,9 @@ class Viewer:
             self.render(game)
 
     def render(self, game: Game) -> str | Array | None:
-        told = []
+        latest = []
         if self._before is not None and min(self._asked, default=0) >= 0:
             replayed = self._before.clone()
             for action in events.actions(replayed, iter(self._asked)):
-                told += [events.event(replayed, move) for move in events.moves(replayed, action)]
-        return frame(self.mode, events.view(game), told)
+                latest += [events.event(replayed, move) for move in events.moves(replayed, action)]
+        return frame(self.mode, events.view(game), latest)

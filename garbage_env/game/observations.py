@@ -125,9 +125,9 @@ def views(observations: Any) -> Views[Any]:
 
 def cover_others(observations: Array) -> Array:
     """Change one or a batch in place, so that all other seats' slots are face down."""
-    seen = views(observations)
-    seen.face_down[..., 1:, :] = np.arange(SLOTS) < np.rint(seen.sizes[..., 1:, None] * SLOTS)
-    seen.wilds[..., 1:, :] = 0
+    parts = views(observations)
+    parts.face_down[..., 1:, :] = np.arange(SLOTS) < np.rint(parts.sizes[..., 1:, None] * SLOTS)
+    parts.wilds[..., 1:, :] = 0
     return observations
 
 
@@ -154,16 +154,16 @@ def lowest(kind: str) -> Array:
 def rules_in(observation_tail: bytes) -> Rules:
     """The rules in an observation's last fields, from `players` on. They give no starting size."""
     tail = np.frombuffer(observation_tail, np.float32)
-    seen = views(np.concatenate([np.zeros(SIZE - len(tail), np.float32), np.nan_to_num(tail)]))
+    parts = views(np.concatenate([np.zeros(SIZE - len(tail), np.float32), np.nan_to_num(tail)]))
     options: dict[str, Any] = {
         key: CHOICES[key][value.argmax()] if key in CHOICES else bool(value > 0.5)
-        for key, value in vars(seen).items()
+        for key, value in vars(parts).items()
         if key in (*CHOICES, *FLAGS)
     }
     return Rules(
-        players=round(float(seen.players) * MAX_PLAYERS),
-        copies=round(float(seen.copies) * MAX_CARDS),
-        garbage=round(float(seen.garbage) * MAX_CARDS),
-        wilds=round(float(seen.wild_cards) * MAX_CARDS),
+        players=round(float(parts.players) * MAX_PLAYERS),
+        copies=round(float(parts.copies) * MAX_CARDS),
+        garbage=round(float(parts.garbage) * MAX_CARDS),
+        wilds=round(float(parts.wild_cards) * MAX_CARDS),
         **options,
     )

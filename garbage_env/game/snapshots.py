@@ -184,16 +184,17 @@ def _load_pile(snapshot: dict[str, Any], rules: Rules, game: Record, pile: Array
         # Stacked cards lie above every card in play, so that discards never overwrite them.
         low, high = len(discards + hidden + shown), len(pile) - len(stacked)
         low, high = (low, high) if stacked else (0, _MAX_COUNT)
-        at, stock = checks.integer("drawn", snapshot.get("drawn", low), low, high), stacked
+        drawn = checks.integer("drawn", snapshot.get("drawn", low), low, high)
+        stock = stacked
         game["pools"][STOCK_POOL] = rules.deck
     elif stacked or "drawn" in snapshot:
         raise InputError("stacked and drawn are for an endless deck")
     else:
-        at = rules.cards - len(stock)
+        drawn = rules.cards - len(stock)
         game["pools"][STOCK_POOL] = _tally(stock if game["reshuffles"] else stock + hidden)
         game["pools"][FACE_DOWN_POOL] = _tally(hidden)
-    pile[at : at + len(stock)] = stock
-    game["stock_at"], game["shuffled_to"] = at, at + len(stock)
+    pile[drawn : drawn + len(stock)] = stock
+    game["stock_at"], game["shuffled_to"] = drawn, drawn + len(stock)
 
 
 def rewards(saved: dict[str, Any], key: str, rules: Rules) -> list[float]:
@@ -219,7 +220,8 @@ def _load_seating(saved: Any, rules: Rules, game: Record) -> None:
 
 def _check_finishers(rules: Rules, game: Record) -> None:
     finished = {seat for seat in range(rules.players) if not game["accepts"][seat]}
-    winners = {one for one in finished if turns.ends_match(rules.single_round, game["sizes"][one])}
+    sizes = game["sizes"]
+    winners = {seat for seat in finished if turns.ends_match(rules.single_round, sizes[seat])}
     winner, finisher, mover = int(game["winner"]), int(game["finisher"]), int(game["to_move"])
     if (game["phase"] == OVER) != (winner != NOBODY or game["offender"] != NOBODY):
         raise InputError('a match has a winner just when its phase is "over"')

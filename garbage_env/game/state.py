@@ -47,8 +47,13 @@ class State:
     @classmethod
     def new(cls, rules: Rules | RuleSets, count: int = 1) -> "State":
         """Games that are not dealt yet, with Python on every seat."""
-        rule_sets = _as_sets(rules)
-        return cls(rule_sets, *allocate(rule_sets, count), is_dealt=False)
+        rule_sets = rules if isinstance(rules, RuleSets) else RuleSets([rules])
+        games = np.zeros(count, GAME)
+        games["rules"] = rule_sets.packed[0]
+        games["seating"]["lineup"] = ASK_ALWAYS
+        games["seating"]["wanted_seat"] = games["seating"]["learner"] = NOBODY
+        piles = np.zeros((count, rule_sets.pile_length), np.int8)
+        return cls(rule_sets, games, piles, is_dealt=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickled, (self.rule_sets, self.games, self.piles, self.is_dealt)
@@ -108,8 +113,8 @@ class State:
 
     def seed_each(self, seeds: Sequence[int | None], next_match: Array | int = 0) -> None:
         """Give each game its own seed. One with None goes on with the seed that it has."""
-        seating, given = self.games["seating"], np.array([one is not None for one in seeds], bool)
-        keys = np.array([seed_key(one) for one in seeds if one is not None], np.uint64)
+        seating, given = self.games["seating"], np.array([seed is not None for seed in seeds], bool)
+        keys = np.array([seed_key(seed) for seed in seeds if seed is not None], np.uint64)
         seating["seed"][given], seating["matches"][given] = keys, next_match
 
     def seeds(self) -> list[int]:
@@ -148,11 +153,12 @@ class State:
 
     def show_every_seat(self, rows: Array) -> Array:
         """An env's observations of these games, by game and seat."""
-        seen, mask = np.empty((len(rows), self.players, SIZE), FLOAT), np.empty(ACTIONS, np.int8)
-        for by_seat, row in zip(seen, rows.tolist(), strict=True):
+        observations = np.empty((len(rows), self.players, SIZE), FLOAT)
+        mask = np.empty(ACTIONS, np.int8)
+        for by_seat, row in zip(observations, rows.tolist(), strict=True):
             for seat, out in enumerate(by_seat):
                 quick_observe.call(self.games[row:], seat, True, out, mask)
-        return seen
+        return observations
 
     # The rest is for a state of one game.
 
@@ -183,9 +189,9 @@ class State:
 
     def observe(self, seat: int, as_env: bool = False) -> tuple[Array, Array]:
         """A seat's observation and mask, in new arrays. It is a full one, unless `as_env`."""
-        seen, mask = np.empty(SIZE, FLOAT), np.empty(ACTIONS, np.int8)
-        quick_observe.call(self.games, seat, as_env, seen, mask)
-        return seen, mask
+        observation, mask = np.empty(SIZE, FLOAT), np.empty(ACTIONS, np.int8)
+        quick_observe.call(self.games, seat, as_env, observation, mask)
+        return observation, mask
 
     def unpaid(self) -> list[float]:
         """Each seat's rewards that are not collected yet."""
@@ -202,21 +208,9 @@ class State:
         single.resample(self.games, self.piles)
 
 
-def _as_sets(rules: Rules | RuleSets) -> RuleSets:
-    return rules if isinstance(rules, RuleSets) else RuleSets([rules])
-
-
 def unpickled(rule_sets: RuleSets, games: Array, piles: Array, is_dealt: bool) -> State:
     """Stored pickles name this function."""
     return State(rule_sets, owned(games), owned(piles), is_dealt)
-
-
-def allocate(rules: Rules | RuleSets, count: int) -> tuple[Array, Array]:
-    games, rule_sets = np.zeros(count, GAME), _as_sets(rules)
-    games["rules"] = rule_sets.packed[0]
-    games["seating"]["lineup"] = ASK_ALWAYS
-    games["seating"]["wanted_seat"] = games["seating"]["learner"] = NOBODY
-    return games, np.zeros((count, rule_sets.pile_length), np.int8)
 
 
 def copy_games(games: Array) -> Array:

@@ -36,7 +36,8 @@ def test_a_slice_of_a_large_batch_stays_the_callers():
 
 def test_a_game_takes_under_a_kilobyte():
     for rules in (Rules(players=4), Rules(endless_deck=True)):
-        assert sum(array.nbytes for array in state.allocate(rules, 1)) < 1000
+        game = state.State.new(rules)
+    assert game.games.nbytes + game.piles.nbytes < 1000
 
 
 def test_loading_arrays_takes_little_more_than_its_result(monkeypatch):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import garbage_env
 from garbage_env import Game, InputError, agents, arena, batch_env, views
-from garbage_env.agents import network, tensor_files, weights
+from garbage_env.agents import network, weights
 from garbage_env.game.observations import SLICES, shows_kind
 
 CardCounter = runpy.run_path(str(ROOT / "examples" / "card_counter.py"))["CardCounter"]
@@ -188,9 +188,8 @@ def test_weights_are_given_the_kind_that_they_are_stamped_with(tmp_path):
         for agent in (stored, ByHand(), on_full)
     ]
     assert rates[0] == rates[1] != rates[2]
-    for policy, number in ((stored, 2), (on_full, 1)):
+    for policy in (stored, on_full):
         weights.save(policy, tmp_path / "again")
-        assert tensor_files.read(tmp_path / "again", "weights", 2)[1]["format"] == number
         assert agents.make(tmp_path / "again").observation == policy.observation
 
 

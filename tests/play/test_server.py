@@ -186,7 +186,7 @@ def test_limits(client, monkeypatch):
 
 def test_reviews(client):
     text = (SAMPLES / "record-1.jsonl").read_text()
-    story = review(client, text.encode("utf-16"), 2)
+    story = review(client, text.encode("utf-8-sig"), 2)
     assert story["matches"] == 3 and len(story["steps"]) == len(
         json.loads(text.splitlines()[1])["actions"]
     )

@@ -26,8 +26,8 @@ export function showCosts(actions) {
   const nameOf = (action) => ({ [DRAW]: "Draw", [TAKE]: "Take" })[action] ?? `Slot ${action - FIRST_SLOT + 1}`;
   const advice = ({ cost, is_mistake }) =>
     cost ? `${is_mistake ? "costs" : "unclear, may cost"} ${Number((100 * cost).toPrecision(2))} points` : "best";
-  const bestFirst = [...actions].sort((one, other) => one.cost - other.cost);
-  const rows = bestFirst.map((one) => element("li", one.cost ? "" : "best", `${nameOf(one.action)}: ${advice(one)}`));
+  const bestFirst = [...actions].sort((a, b) => a.cost - b.cost);
+  const rows = bestFirst.map((choice) => element("li", choice.cost ? "" : "best", `${nameOf(choice.action)}: ${advice(choice)}`));
   const allAlike = actions.length > 2 && actions.every(({ cost }) => !cost);
   byId("costs").replaceChildren(...(allAlike ? [element("li", "best", "Every slot is just as good.")] : rows));
 }

@@ -9,9 +9,9 @@ import * as notices from "./notices.js";
 import * as scene from "./scene.js";
 
 /** The table after each card. A frame has the number of the step to come, and its mistake. */
-function framesOf(story) {
-  const frames = [{ view: story.view, percents: story.percents, text: "The cards are dealt." }];
-  story.steps.forEach(({ seat, events, percents, mistake, details }, index) => {
+function framesOf(review) {
+  const frames = [{ view: review.view, percents: review.percents, text: "The cards are dealt." }];
+  review.steps.forEach(({ seat, events, percents, mistake, details }, index) => {
     const before = frames.at(-1), step = index + 1;
     before.step = step;
     before.mistake = details && { ...details, seat, step, text: mistake, at: frames.length - 1 };
@@ -59,8 +59,8 @@ export class Review {
     scene.blank(`Opening match ${number}…`);
     this.showControls();
     try {
-      const story = await call("GET", `records/${this.record.id}/matches/${number}`);
-      if (isWanted()) this.lay(story, card);
+      const review = await call("GET", `records/${this.record.id}/matches/${number}`);
+      if (isWanted()) this.lay(review, card);
     } catch (error) {
       if (!isWanted()) return;
       scene.blank(`Match ${number} could not be opened${error.isUnanswered ? "." : `: ${error.message}`}`);
@@ -68,24 +68,24 @@ export class Review {
     }
   }
 
-  lay(story, card) {
-    [this.story, this.frames] = [story, framesOf(story)];
-    scene.seatPlayers(story);
-    coach.showRules(story);
-    coach.showResult(story, this.frames.at(-1).view);
-    chart.draw([story.chances, ...story.steps.map(({ chances }) => chances)], (step) => {
+  lay(review, card) {
+    [this.review, this.frames] = [review, framesOf(review)];
+    scene.seatPlayers(review);
+    coach.showRules(review);
+    coach.showResult(review, this.frames.at(-1).view);
+    chart.draw([review.chances, ...review.steps.map(({ chances }) => chances)], (step) => {
       const first = this.frames.findIndex((frame) => frame.step >= step);
       this.visit(first < 0 ? this.last : first);
     });
-    fillList(byId("full-names"), story.names.map((name, seat) => `Seat ${seat + 1}: ${name}`));
+    fillList(byId("full-names"), review.names.map((name, seat) => `Seat ${seat + 1}: ${name}`));
     this.listMistakes();
     byId("position").max = this.last;
     this.jump(card);
   }
 
   listMistakes() {
-    const { labels, exact, unclear } = this.story;
-    const mistakes = this.frames.flatMap(({ mistake }) => mistake ?? []).sort((one, other) => other.cost - one.cost);
+    const { labels, exact, unclear } = this.review;
+    const mistakes = this.frames.flatMap(({ mistake }) => mistake ?? []).sort((a, b) => b.cost - a.cost);
     const row = ({ at, step, kind, points }) => {
       const button = element("button", "", element("b", "", `${exact ? "" : "About "}${points}, step ${step}`), kind);
       button.dataset.at = at;
@@ -112,13 +112,13 @@ export class Review {
 
   goTo(index) {
     this.at = Math.min(Math.max(index, 0), this.last);
-    const { view, percents, mistake, step, text } = this.frames[this.at], { labels, steps } = this.story;
+    const { view, percents, mistake, step, text } = this.frames[this.at], { labels, steps } = this.review;
     scene.draw(view);
     scene.mark(mistake);
     scene.say(mistake ? "" : text);
     byId("round").textContent += `, step ${step} of ${steps.length}`;
     coach.showMistake(labels[mistake?.seat], mistake && `${mistake.text} ✗\u00a0played, ✓\u00a0best.`);
-    coach.showChances(this.story, percents);
+    coach.showChances(this.review, percents);
     coach.setLog(this.frames.slice(0, this.at + 1).map((frame) => frame.text));
     chart.moveCursor(step + (this.at === this.last));
     for (const button of all("#mistakes button")) button.setAttribute("aria-current", Number(button.dataset.at) === this.at);

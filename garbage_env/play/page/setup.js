@@ -57,9 +57,9 @@ function sizeRow(label, value, set) {
 
 function fill() {
   const size = sizes(), isPerSeat = Array.isArray(size);
-  const setOne = (seat) => (typed) => change("size", sizes().map((one, at) => (at === seat ? typed : one)));
+  const setOne = (seat) => (typed) => change("size", sizes().map((size, index) => (index === seat ? typed : size)));
   const sizeRows = isPerSeat
-    ? size.map((one, seat) => sizeRow(`Cards for seat ${seat + 1}`, one, setOne(seat)))
+    ? size.map((value, seat) => sizeRow(`Cards for seat ${seat + 1}`, value, setOne(seat)))
     : [sizeRow("Cards to start with", size, (typed) => change("size", typed))];
   byId("setup-form").lastElementChild.before(byId("advice")); // It may sit in a row that goes.
   byId("seats").replaceChildren(...seatsInUse().map(seatRow));
