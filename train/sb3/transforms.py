@@ -21,7 +21,7 @@ class FrameStack:
     """The last few observations of each id, oldest first."""
 
     def __init__(self, wrapper: Any) -> None:
-        self._frames: dict[str | None, Memories] = {}
+        self._held: dict[str | None, Memories] = {}
         self._padding: Any  # None repeats the first frame.
         if isinstance(wrapper, VecFrameStack):  # It joins its frames, and pads with zeros.
             stack: Any = wrapper.stacked_obs
@@ -38,7 +38,7 @@ class FrameStack:
         return self._push(observations, ids, starts, None)
 
     def _push(self, newest: Array, ids: Array, starts: Array, key: str | None) -> Array:
-        memory = self._frames.setdefault(key, Memories((self._count, *newest.shape[1:])))
+        memory = self._held.setdefault(key, Memories((self._count, *newest.shape[1:])))
         frames = np.roll(memory.recall(ids, starts), -1, axis=1)
         padding = self._padding[key] if isinstance(self._padding, dict) else self._padding
         frames[starts] = newest[starts, None] if padding is None else padding
@@ -51,29 +51,31 @@ class FrameStack:
 
 class Normalize:
     def __init__(self, wrapper: VecNormalize) -> None:
-        self.wrapper = wrapper  # Its pickle leaves the env out.
+        self.scaler = wrapper  # Its pickle leaves the env out.
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
         # A copied VecNormalize lacks these, and without them it cannot be copied again.
         for name in ("class_attributes", "returns"):
-            vars(self.wrapper).setdefault(name, {})
+            vars(self.scaler).setdefault(name, {})
 
     def __call__(self, observations: Any, *_: Array) -> Any:
-        return self.wrapper.normalize_obs(observations)
+        return self.scaler.normalize_obs(observations)
 
 
 class Flatten:
     def __init__(self, wrapper: Any) -> None:
-        self._keys = list(getattr(wrapper.env.observation_space, "spaces", ()))
+        self._space = wrapper.env.observation_space
 
     def __call__(self, observations: Any, *_: Array) -> Array:
-        parts = [observations[key] for key in self._keys] or [observations]
+        keys = getattr(self._space, "spaces", ())
+        parts = [observations[key] for key in keys] or [observations]
         return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)
 
 
-def _add_masks(observations: Any, masks: Array, *_: Array) -> dict[str, Any]:
-    return {"observations": observations, "action_mask": masks.astype(np.float32)}
+class AddMasks:
+    def __call__(self, observations: Any, masks: Array, *_: Array) -> dict[str, Any]:
+        return {"observations": observations, "action_mask": masks.astype(np.float32)}
 
 
 BY_WRAPPER: dict[type, Callable[[Any], Transform]] = {
@@ -81,7 +83,7 @@ BY_WRAPPER: dict[type, Callable[[Any], Transform]] = {
     FrameStackObservation: FrameStack,
     VecNormalize: Normalize,
     FlattenObservation: Flatten,
-    MaskInObservation: lambda _: _add_masks,
+    MaskInObservation: lambda _: AddMasks(),
 }
 
 

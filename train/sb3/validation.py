@@ -138,7 +138,7 @@ def _check_last_observations(model: Any, env: VecEnv | None, inputs: Inputs) -> 
         raise InputError("it was trained behind VecNormalize, which this env lacks")
     for index, transform in enumerate(inputs.transforms):
         if isinstance(transform, transforms.Normalize):
-            _check_statistics(transform.wrapper, inputs.transforms[:index], last)
+            _check_statistics(transform.scaler, inputs.transforms[:index], last)
 
 
 def _check_statistics(normalizer: Any, inner: list[transforms.Transform], last: Any) -> None:
