@@ -123,7 +123,8 @@ def test_a_memory_is_the_same_on_any_threads_and_is_never_skipped():
     agent = agents.make(SAMPLES / "weights-3.safetensors")
     assert tensor_files.read(SAMPLES / "weights-3.safetensors", "weights", 3)[1]["format"] == 3
     one, two = (
-        arena.play([agent, agent, "greedy"], games=60, luck=False, workers=n) for n in (1, 2)
+        arena.play([agent, agent, "greedy"], size=4, games=60, luck=False, workers=n)
+        for n in (1, 2)
     )
     assert one.to_dict()["agents"] == two.to_dict()["agents"]
     assert weights.describe(agent).items() >= {"memory": 4, "observation": "recent"}.items()

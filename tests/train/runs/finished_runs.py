@@ -1,6 +1,10 @@
-"""Reads what a run has left in its folder."""
+"""The arguments of a tiny run, and what it leaves in its folder."""
 
 import csv
+
+import helpers
+
+TINY = [*helpers.TINY, "--rule=size=3"]  # Short matches are measured quickly.
 
 
 def learned(folder):

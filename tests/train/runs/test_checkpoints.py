@@ -71,7 +71,7 @@ def test_saving_and_measuring_change_no_weight(garbage, tmp_path, algorithm):
         "seldom": "evaluations=1 checkpoint_every=99",
         "often": "evaluations=6",
     }.items():
-        arguments = tiny(algorithm, f"episodes=matches pool_every=3 {more}")
+        arguments = tiny(algorithm, f"size=3 episodes=matches pool_every=3 {more}")
         assert garbage("train", *arguments, "--out", tmp_path / name)[0] == 0
     assert same(*(agents.make(tmp_path / name).tensors for name in ("seldom", "often")))
 

@@ -8,13 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from finished_runs import curve, learned
-from helpers import (
-    TINY,
-)
+from finished_runs import TINY, curve, learned
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from garbage_env import agents
+from garbage_env import agents, arena
 from garbage_env.agents import seats
 from garbage_env.train.config import settings
 from garbage_env.train.runs import loop, reports
@@ -22,11 +19,10 @@ from garbage_env.train.runs.event_log import EventLog
 
 
 def test_a_short_default_run_learns(garbage, no_charts, tmp_path):
-    measuring = "--set=eval_games=12", "--set=final_games=4800"
-    code, out, _ = garbage("train", "--steps", "400000", "--out", tmp_path, "--json", *measuring)
-    against = json.loads(out)["against"]
-    assert code == 0 and list(against) == list(agents.BASELINES)
-    assert against["random"]["adjusted_win_rate"]["low"] > 0.76
+    measuring = "--set=eval_games=12", "--set=final_games=12", "--set=evaluations=1"
+    code, out, _ = garbage("train", "--steps", "100000", "--out", tmp_path, "--json", *measuring)
+    assert code == 0 and list(json.loads(out)["against"]) == list(agents.BASELINES)
+    assert arena.play([tmp_path, "random"], games=4800).agents[0].adjusted_win_rate.low > 0.76
 
 
 def test_what_a_run_saves(whole_run):

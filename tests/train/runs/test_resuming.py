@@ -9,16 +9,8 @@ import sys
 
 import numpy as np
 import pytest
-from finished_runs import curve, learned
-from helpers import (
-    ROOT,
-    SAMPLES,
-    TINY,
-    forked,
-    python,
-    same,
-    tiny,
-)
+from finished_runs import TINY, curve, learned
+from helpers import ROOT, SAMPLES, forked, python, same, tiny
 
 from garbage_env import agents
 from garbage_env.agents import seats
@@ -32,9 +24,17 @@ from garbage_env.train.runs import checkpoints, metrics
 pytestmark = pytest.mark.usefixtures("no_charts")
 
 
+@pytest.fixture(scope="module")
+def resumed_sample(tmp_path_factory):
+    folder = shutil.copytree(SAMPLES / "run-1", tmp_path_factory.mktemp("resumed") / "run")
+    assert main(["train", "--out", str(folder), "--resume"]) == 0
+    return folder
+
+
 @pytest.fixture
-def run(tmp_path):
-    return shutil.copytree(SAMPLES / "run-1", tmp_path / "run")
+def run(resumed_sample, tmp_path):
+    """A run of the first release, resumed to its end."""
+    return shutil.copytree(resumed_sample, tmp_path / "run")
 
 
 def contents(folder):
@@ -149,8 +149,8 @@ def test_a_run_on_recent_observations_resumes_and_stamps_its_weights(garbage, tm
     assert same(agents.make(tmp_path).tensors, whole.tensors)
 
 
-def test_a_stored_run_of_format_1_resumes(garbage, tmp_path):
-    folder = shutil.copytree(SAMPLES / "run-1", tmp_path / "run")
+def test_a_stored_run_of_format_1_resumes(resumed_sample):
+    folder = SAMPLES / "run-1"
     chosen = settings.load(folder / "settings.toml")
     saved = checkpoints.load(folder, chosen)
     learner = Learner(chosen, [])
@@ -159,8 +159,7 @@ def test_a_stored_run_of_format_1_resumes(garbage, tmp_path):
     restored = learner.tensors()
     assert restored.keys() == saved.tensors.keys()
     assert all(np.array_equal(restored[key], saved.tensors[key]) for key in restored)
-    assert garbage("train", "--out", folder, "--resume")[0] == 0
-    assert int(curve(folder)[-1]["steps"]) >= chosen.steps
+    assert int(curve(resumed_sample)[-1]["steps"]) >= chosen.steps
 
 
 def test_a_stored_run_of_format_2_resumes(garbage, tmp_path):
@@ -179,7 +178,7 @@ def test_a_stored_run_of_format_2_resumes(garbage, tmp_path):
     ],
 )  # fmt: skip
 def test_each_resumes_and_plays_without_torch(garbage, tmp_path, algorithm, more, logs):
-    arguments, run = tiny(algorithm, more), tmp_path / "run"
+    arguments, run = tiny(algorithm, f"size=3 {more}"), tmp_path / "run"
     assert garbage("train", *arguments, "--out", run)[0] == 0
     whole = agents.make(run).tensors
     assert set(logs.split()) < metrics.read_csv(run)[-1].keys()
@@ -195,7 +194,6 @@ def test_each_resumes_and_plays_without_torch(garbage, tmp_path, algorithm, more
 
 
 def test_more_steps_extend_a_run_of_the_first_release(garbage, refused, run):
-    assert garbage("train", "--out", run, "--resume")[0] == 0
     ended, before = metrics.read_csv(run), contents(run)
     assert "give 32768 or more" in refused("train", "--out", run, "--resume", "--steps", 20000)
     assert contents(run) == before
@@ -212,7 +210,6 @@ def test_more_steps_extend_a_run_of_the_first_release(garbage, refused, run):
 
 
 def test_an_extension_that_is_cut_short_shows_no_stale_results(garbage, run, monkeypatch):
-    assert garbage("train", "--out", run, "--resume")[0] == 0
     with monkeypatch.context() as patch:
         patch.setattr(Learner, "update", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         assert garbage("train", "--out", run, "--resume", "--steps", 40960)[0] == 130

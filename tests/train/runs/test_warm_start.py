@@ -147,7 +147,7 @@ def test_a_typed_name_that_is_also_a_run_is_refused_and_a_default_is_not(
     monkeypatch.chdir(tmp_path)
     shutil.copytree(SAMPLES / "run-2", "greedy")
     assert "builtin:greedy" in refused("train", "--set=opponents=greedy")
-    command = "train", *TINY, "--from", "ppo", "--out", "ppo"
+    command = "train", *TINY, "--rule=size=3", "--from", "ppo", "--out", "ppo"
     assert garbage(*command)[0] == garbage(*command, "--resume")[0] == 0
     assert "builtin:ppo" in refused("train", "--from", "ppo")
     assert settings.load("default", {"start_from": "builtin:ppo"}).hidden == (32,)
@@ -176,7 +176,7 @@ def test_starts_that_cannot_be_taken_whole(refused, tmp_path):
 
 def test_the_critic_learns_first_and_a_start_may_be_gone_by_the_resume(garbage, run, tmp_path):
     start, out = agents.make(run).tensors, tmp_path / "tuned"
-    arguments = *TINY, "--from", run, "--set=keep_checkpoints=99", "--seeds", 2
+    arguments = *TINY, "--rule=size=3", "--from", run, "--set=keep_checkpoints=99", "--seeds", 2
     assert garbage("train", *arguments, "--out", out)[0] == 0
     by_step = {int(file.stem[5:]): weights.read(file) for file in checkpoint_files(out / "seed-1")}
     assert [steps for steps, one in by_step.items() if same(one.policy.tensors, start)] == [
@@ -209,9 +209,9 @@ def test_a_short_fine_tuning_keeps_the_shipped_play(garbage, tmp_path):
 def test_fine_tuning_for_another_deck_gains(garbage, tmp_path):
     options = [f"--rule={key}={value}" for key, value in SCARCE.items()]
     assert (
-        garbage(
-            "train", "--from", "ppo", "--steps", 1_000_000, *options, *QUICK, "--out", tmp_path
-        )[0]
+        garbage("train", "--from", "ppo", "--steps", 400_000, *options, *QUICK, "--out", tmp_path)[
+            0
+        ]
         == 0
     )
     before, after = (

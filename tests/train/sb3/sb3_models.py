@@ -15,13 +15,8 @@ from stable_baselines3.common.vec_env import (
     VecNormalize,
 )
 
-from garbage_env import (
-    MaskInObservation,
-)
-from garbage_env.train import (
-    GarbageVecEnv,
-    SlotPolicy,
-)
+from garbage_env import MaskInObservation
+from garbage_env.train import GarbageVecEnv, SlotPolicy
 
 GAME = {"size": 4, "skip_forced": True, "on_illegal": "first_legal"}
 

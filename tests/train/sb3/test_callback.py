@@ -5,23 +5,12 @@ import json
 import pytest
 from helpers import SAMPLES, same
 from sb3_contrib import MaskablePPO
-from sb3_models import (
-    MODELS,
-    SMALL,
-    batch,
-    recipe,
-)
+from sb3_models import MODELS, SMALL, batch, recipe
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.callbacks import CheckpointCallback, ConvertCallback, EveryNTimesteps
 
-from garbage_env import (
-    InputError,
-    Rules,
-)
-from garbage_env.train import (
-    ArenaCallback,
-    SlotPolicy,
-)
+from garbage_env import InputError, Rules
+from garbage_env.train import ArenaCallback, SlotPolicy
 from garbage_env.train.runs import comparing, loading, metrics
 
 pytestmark = pytest.mark.filterwarnings("ignore:action .* is illegal")
@@ -57,7 +46,7 @@ def test_the_callback_logs_for_compare_and_leaves_learning_alone(garbage, tmp_pa
     )
 
 
-def test_a_log_goes_on_with_its_model_and_no_other(refused, tmp_path):
+def test_a_log_goes_on_with_its_model_and_no_other(no_charts, refused, tmp_path):
     model, callback = recipe(), ArenaCallback(tmp_path, every=99, games=4)
     model.learn(16, callback).learn(16, callback, reset_num_timesteps=False)
     model.learn(16, again := ArenaCallback(tmp_path, every=99, games=4), reset_num_timesteps=False)
@@ -76,7 +65,7 @@ def test_a_log_goes_on_with_its_model_and_no_other(refused, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["plain", "stacked, then normalised", "recurrent", "DQN"])
-def test_after_a_crash_a_log_goes_on_from_the_last_saved_model(name, tmp_path):
+def test_after_a_crash_a_log_goes_on_from_the_last_saved_model(no_charts, name, tmp_path):
     def log():
         return ArenaCallback(tmp_path / "log", every=40, games=4)
 
@@ -98,7 +87,7 @@ def test_after_a_crash_a_log_goes_on_from_the_last_saved_model(name, tmp_path):
         saved.learn(16, log())
 
 
-def test_a_saved_model_that_counted_from_zero_again_finds_its_place_in_the_log(tmp_path):
+def test_a_saved_model_that_counted_from_zero_again_finds_its_place_in_the_log(no_charts, tmp_path):
     model, callback = recipe(), ArenaCallback(tmp_path / "log", every=16, games=4)
     model.learn(32, callback).learn(16, callback).save(tmp_path / "model")
     model.learn(32, callback)
@@ -107,7 +96,7 @@ def test_a_saved_model_that_counted_from_zero_again_finds_its_place_in_the_log(t
     assert [row["steps"] for row in metrics.read_csv(tmp_path / "log")] == [0, 16, 32, 48, 64]
 
 
-def test_the_callback_follows_an_off_policy_model_and_asks_for_one_rule_set(tmp_path):
+def test_the_callback_follows_an_off_policy_model_and_asks_for_one_rule_set(no_charts, tmp_path):
     model = DQN("MlpPolicy", batch(rules=["regal", "classic"]), buffer_size=64, learning_starts=8)
     with pytest.raises(InputError, match="rules="):
         model.learn(32, ArenaCallback(tmp_path / "log"))
@@ -116,7 +105,7 @@ def test_the_callback_follows_an_off_policy_model_and_asks_for_one_rule_set(tmp_
     assert [row["steps"] for row in callback.rows] == [0, 16, 32] and "q_loss" in callback.rows[-1]
 
 
-def test_the_callback_helps_a_model_with_no_masks_only_if_asked(tmp_path):
+def test_the_callback_helps_a_model_with_no_masks_only_if_asked(no_charts, tmp_path):
     model = PPO("MlpPolicy", batch(on_illegal="forfeit"), seed=0, **SMALL)
     with pytest.raises(InputError, match="takes no masks"):
         model.learn(16, ArenaCallback(tmp_path, games=4))
@@ -125,7 +114,7 @@ def test_the_callback_helps_a_model_with_no_masks_only_if_asked(tmp_path):
     PPO(SlotPolicy, model.env, **SMALL).learn(16, ArenaCallback(tmp_path / "slots", games=4))
 
 
-def test_a_log_is_not_nested_shared_or_taken_over(tmp_path):
+def test_a_log_is_not_nested_shared_or_taken_over(no_charts, tmp_path):
     def log(name, **keywords):
         return ArenaCallback(tmp_path / name, every=16, games=4, **keywords)
 
@@ -139,7 +128,7 @@ def test_a_log_is_not_nested_shared_or_taken_over(tmp_path):
         other.learn(10, log("ours"), reset_num_timesteps=False)
 
 
-def test_schedules_and_training_rules_tell_logs_apart(tmp_path):
+def test_schedules_and_training_rules_tell_logs_apart(no_charts, tmp_path):
     for name, rate, wilds in (("a", 0.1, 8), ("b", 0.2, 2)):
         model = MaskablePPO(
             SlotPolicy, batch(wilds=wilds), lambda left, rate=rate: rate * left, **SMALL

@@ -13,27 +13,10 @@ from sb3_contrib.common.maskable.utils import get_action_masks
 from sb3_models import FORKED, GAME, MODELS, Passes, batch, reloaded, scrambled, trained
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import (
-    VecFrameStack,
-    VecMonitor,
-    VecNormalize,
-)
+from stable_baselines3.common.vec_env import VecFrameStack, VecMonitor, VecNormalize
 
-from garbage_env import (
-    AgentError,
-    GarbageError,
-    InputError,
-    agents,
-    arena,
-    records,
-)
-from garbage_env.train import (
-    ArenaCallback,
-    GarbageVecEnv,
-    SlotPolicy,
-    as_agent,
-    export_weights,
-)
+from garbage_env import AgentError, GarbageError, InputError, agents, arena, records
+from garbage_env.train import ArenaCallback, GarbageVecEnv, SlotPolicy, as_agent, export_weights
 from garbage_env.train.sb3 import model_agents
 from garbage_env.user_code import serialization
 

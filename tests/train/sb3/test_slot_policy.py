@@ -11,18 +11,8 @@ from sb3_models import SMALL, batch, scrambled
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
-from garbage_env import (
-    InputError,
-    agents,
-    views,
-)
-from garbage_env.train import (
-    GarbageVecEnv,
-    SlotExtractor,
-    SlotPolicy,
-    as_agent,
-    export_weights,
-)
+from garbage_env import InputError, agents, views
+from garbage_env.train import GarbageVecEnv, SlotExtractor, SlotPolicy, as_agent, export_weights
 
 
 @pytest.mark.parametrize("algorithm", [MaskablePPO, PPO, A2C])

@@ -16,21 +16,9 @@ from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
-from garbage_env import (
-    InputError,
-    MaskInObservation,
-    agents,
-    arena,
-    suite,
-    views,
-)
+from garbage_env import InputError, MaskInObservation, agents, arena, suite, views
 from garbage_env.agents.network import Network
-from garbage_env.train import (
-    GarbageVecEnv,
-    SlotPolicy,
-    as_agent,
-    export_weights,
-)
+from garbage_env.train import GarbageVecEnv, SlotPolicy, as_agent, export_weights
 from garbage_env.train.sb3 import validation
 
 pytestmark = pytest.mark.filterwarnings(
