@@ -73,11 +73,11 @@ def build(name: str, header: Mapping[str, Any], tensors: Mapping[str, Array]) ->
             raise InputError(f"it is damaged: {key} must hold finite float32 values")
     layers = name, architecture, activation, seats, tensors, kind
     if not memory:
-        made, play = Network(*layers), {**_PLAY, **header}
-        made.on_illegal = checks.choice("on_illegal", play["on_illegal"], network.ON_ILLEGAL)
-        made.skip_forced = checks.boolean("skip_forced", play["skip_forced"])
-        made.covers_others = checks.boolean("covers_others", play["covers_others"])
-        return made
+        policy, play = Network(*layers), {**_PLAY, **header}
+        policy.on_illegal = checks.choice("on_illegal", play["on_illegal"], network.ON_ILLEGAL)
+        policy.skip_forced = checks.boolean("skip_forced", play["skip_forced"])
+        policy.covers_others = checks.boolean("covers_others", play["covers_others"])
+        return policy
     episodes = checks.choice("episodes", header.get("episodes"), network.EPISODES)
     return RecurrentNetwork(*layers, episodes=episodes)
 
@@ -87,7 +87,7 @@ def trained_under(name: str, settings: Any, tensors: Mapping[str, Array]) -> Any
     chosen = checks.fields("settings", settings, ["rules"])
     seats = checks.fields("rules", chosen["rules"], ["players"])["players"]
     fixed = {"observation_version": 1, "activation": "relu", "seats": seats}
-    acting = {key: one for key, one in tensors.items() if not key.startswith("critic.")}
+    acting = {key: tensor for key, tensor in tensors.items() if not key.startswith("critic.")}
     return build(name, chosen | fixed, acting)
 
 
@@ -105,7 +105,7 @@ def read(path: Path) -> Stored:
             return Stored(build(str(path), header, tensors), {}, settings)
         tensors, settings = tensor_files.under("policy", tensors), header.get("settings")
         policy = trained_under(str(path), settings, tensors)
-        critic = {key: one for key, one in tensors.items() if key not in policy.tensors}
+        critic = {key: tensor for key, tensor in tensors.items() if key not in policy.tensors}
         return Stored(policy, critic, settings)
     except InputError as error:
         raise InputError(f"cannot use the weights {file}: {error}") from None

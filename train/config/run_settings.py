@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from garbage_env import rules
@@ -19,7 +19,7 @@ _MAX_OPPONENTS = 32
 
 def within(default: float, low: float, high: float) -> Any:
     """A setting with these bounds."""
-    return field(default=default, metadata={"bounds": (low, high)})
+    return dataclasses.field(default=default, metadata={"bounds": (low, high)})
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class RunSettings:
     evaluations: int = within(10, 1, 10**4)
     eval_games: int = within(600, 1, limits.GAMES)
     final_games: int = within(2400, 1, limits.GAMES)
-    rules: Rules = field(default_factory=Rules)
+    rules: Rules = dataclasses.field(default_factory=Rules)
 
     def __post_init__(self) -> None:
         types = self.types()
@@ -80,7 +80,9 @@ class RunSettings:
     @classmethod
     def types(cls) -> dict[str, Any]:
         """The type of each setting, but for the rules."""
-        return {one.name: one.type for one in dataclasses.fields(cls) if one.name != "rules"}
+        return {
+            field.name: field.type for field in dataclasses.fields(cls) if field.name != "rules"
+        }
 
     @property
     def rollout(self) -> int:
@@ -94,16 +96,14 @@ class RunSettings:
     @property
     def shape(self) -> dict[str, Any]:
         """The arguments of its network."""
-        own = ("architecture", "hidden", "critic_hidden", "memory")
-        found = {key: getattr(self, key) for key in own if hasattr(self, key)}
-        return found | {"seats": self.rules.players}
+        keys = {"architecture", "hidden", "critic_hidden", "memory"} & vars(self).keys()
+        return {key: getattr(self, key) for key in keys} | {"seats": self.rules.players}
 
     def to_dict(self) -> dict[str, Any]:
-        data = {
-            key: list(one) if isinstance(one, tuple) else one for key, one in vars(self).items()
-        }
-        first = {"format": FORMAT, "algorithm": self.algorithm}
-        return first | data | {"rules": self.rules.to_dict()}
+        data: dict[str, Any] = {"format": FORMAT, "algorithm": self.algorithm}
+        for key, value in vars(self).items():
+            data[key] = list(value) if isinstance(value, tuple) else value
+        return data | {"rules": self.rules.to_dict()}
 
     def differences(self, other: "RunSettings", but: Collection[str] = ()) -> list[str]:
         if self.algorithm != other.algorithm:
@@ -116,5 +116,5 @@ class RunSettings:
 
 def _bounds(kind: type) -> dict[str, tuple[float, float]]:
     """A subclass that only gives a setting another default keeps its bounds."""
-    declared = (dataclasses.fields(base) for base in kind.__mro__[-2::-1])
-    return {one.name: one.metadata["bounds"] for own in declared for one in own if one.metadata}
+    fields = (field for base in kind.__mro__[-2::-1] for field in dataclasses.fields(base))
+    return {field.name: field.metadata["bounds"] for field in fields if field.metadata}

@@ -39,38 +39,38 @@ def _shipped_file(config: reading.PathLike) -> Any:
 
 def parse(mapping: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Typed settings, as the run's own and the rule options. Those may stand bare or in `rules`."""
-    own = parsers.named(mapping, "a config")
-    checks.version("config", parsers.whole("format", own.get("format", FORMAT)), FORMAT)
-    listed = own.pop("rules", {})
+    values = parsers.named(mapping, "a config")
+    checks.version("config", parsers.whole("format", values.get("format", FORMAT)), FORMAT)
+    listed = values.pop("rules", {})
     if isinstance(listed, list):
         raise InputError("a run has one rule set, on which it is measured too; rules lists several")
     pairs = list(
         parsers.named({"preset": listed} if isinstance(listed, str) else listed, "rules").items()
     )
-    for key in list(own):
+    for key in list(values):
         if key.startswith("rules.") or key in rules.PARSERS:
-            pairs.append((key.removeprefix("rules."), own.pop(key)))
+            pairs.append((key.removeprefix("rules."), values.pop(key)))
         elif key not in _PARSERS:
             raise unknown("config key", key, [*_PARSERS, *rules.PARSERS])
-    own.pop("format", None)
-    return parsers.values(own, _PARSERS, "config key"), rules.typed_options(
+    values.pop("format", None)
+    return parsers.values(values, _PARSERS, "config key"), rules.typed_options(
         reading.without_repeats(pairs)
     )
 
 
-def _kind(own: Mapping[str, Any]) -> type[RunSettings]:
-    return BY_NAME[checks.choice("algorithm", own.get("algorithm", "ppo"), list(BY_NAME))]
+def _kind(values: Mapping[str, Any]) -> type[RunSettings]:
+    return BY_NAME[checks.choice("algorithm", values.get("algorithm", "ppo"), list(BY_NAME))]
 
 
 def _read(config: reading.PathLike) -> tuple[dict[str, Any], dict[str, Any]]:
     """What a config chooses. The defaults that a shipped one lists are no choices."""
     if file := _shipped_file(config):
-        own, options = parse(reading.parse_toml(file.read_text("utf-8")))
-        defaults = vars(_kind(own)())
-        own = {key: value for key, value in own.items() if defaults.get(key) != value}
+        values, options = parse(reading.parse_toml(file.read_text("utf-8")))
+        defaults = vars(_kind(values)())
+        values = {key: value for key, value in values.items() if defaults.get(key) != value}
         if parsers.name(config) in BY_NAME:
-            own["algorithm"] = parsers.name(config)
-        return own, {} if rules.resolve(options) == rules.Rules() else options
+            values["algorithm"] = parsers.name(config)
+        return values, {} if rules.resolve(options) == rules.Rules() else options
     if not reading.looks_like_file(config):
         raise unknown("config", str(config), names())
     mapping = reading.read_toml(config)
@@ -80,9 +80,9 @@ def _read(config: reading.PathLike) -> tuple[dict[str, Any], dict[str, Any]]:
         raise InputError(f"{config}: {error}") from None
 
 
-def _build(own: Mapping[str, Any], options: Mapping[str, Any]) -> RunSettings:
-    kind = _kind(own)
-    values = {key: value for key, value in own.items() if key != "algorithm"}
+def _build(values: Mapping[str, Any], options: Mapping[str, Any]) -> RunSettings:
+    kind = _kind(values)
+    values = {key: value for key, value in values.items() if key != "algorithm"}
     if key := next((key for key in values if key not in kind.types()), None):
         owners = " and ".join(name for name, other in BY_NAME.items() if key in other.types())
         raise InputError(f"{key} is a setting of {owners}, not of {kind.algorithm}")
@@ -105,8 +105,8 @@ def _check_unambiguous(typed: Mapping[str, Any]) -> None:
         specs.builtin_name(spec)
 
 
-def _check_same_algorithm(resumed: RunSettings, own: Mapping[str, Any]) -> None:
-    if (asked := own.get("algorithm", resumed.algorithm)) != resumed.algorithm:
+def _check_same_algorithm(resumed: RunSettings, values: Mapping[str, Any]) -> None:
+    if (asked := values.get("algorithm", resumed.algorithm)) != resumed.algorithm:
         raise InputError(
             f"the run was started with other settings (algorithm: {resumed.algorithm}, not "
             f"{asked}); resume with the same ones, or choose another --out"
@@ -124,23 +124,23 @@ def load(
     From weakest to strongest: the defaults, a warm start's settings, a shipped config, the
     `resumed` run's settings, the user's own file, and the overrides.
     """
-    own, options = _read(config)
+    values, options = _read(config)
     typed, typed_options = parse(overrides or {})
     is_shipped = _shipped_file(config) is not None
     if resumed is None:
-        _check_unambiguous(typed if is_shipped else own | typed)
+        _check_unambiguous(typed if is_shipped else values | typed)
     else:
-        _check_same_algorithm(resumed, own | typed)
+        _check_same_algorithm(resumed, values | typed)
         if is_shipped:
-            own, options = {}, {}
-    own |= typed
+            values, options = {}, {}
+    values |= typed
     if other_rules is not None:
         options = {"preset": "regal", **other_rules}
 
     inherited, inherited_options = parse(resumed.to_dict() if resumed else {})
-    if resumed is None and own.get("start_from"):
+    if resumed is None and values.get("start_from"):
         in_force = rules.resolve(options | typed_options)
-        inherited, inherited_options = parse(warm_start.inherited(own, in_force))
-        steps = own.get("steps", _kind(inherited | own).steps)
+        inherited, inherited_options = parse(warm_start.inherited(values, in_force))
+        steps = values.get("steps", _kind(inherited | values).steps)
         inherited["critic_warmup"] = min(steps // 2, _LONGEST_WARMUP)
-    return _build(inherited | own, (options or inherited_options) | typed_options)
+    return _build(inherited | values, (options or inherited_options) | typed_options)
