@@ -28,19 +28,11 @@ class Stored(NamedTuple):
 
 
 def describe(policy: AnyNetwork) -> dict[str, Any]:
-    """All but its tensors, in the oldest format whose readers would play it rightly."""
-    description = {
-        "format": 1,
-        "observation_version": observations.VERSION,
-        **{key: getattr(policy, key) for key in ("architecture", "activation", "seats", "hidden")},
-    }
-    if policy.observation != "full":
-        description |= {"format": 2, "observation": policy.observation}
-    if isinstance(policy, RecurrentNetwork):
-        description |= {"format": 3, "memory": policy.memory, "episodes": policy.episodes}
-    elif own := {key: one for key in _PLAY if (one := getattr(policy, key)) != _PLAY[key]}:
-        description |= {"format": 4, **own}
-    return description
+    """All but its tensors."""
+    keys = ["architecture", "activation", "seats", "hidden", "observation", "memory"]
+    keys += ["episodes"] if policy.memory else list(_PLAY)
+    versions = {"format": FORMAT, "observation_version": observations.VERSION}
+    return versions | {key: getattr(policy, key) for key in keys}
 
 
 def save(policy: AnyNetwork, file: reading.PathLike, **notes: Any) -> None:

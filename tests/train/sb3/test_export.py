@@ -19,7 +19,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNorma
 from torch import nn
 
 from garbage_env import InputError, agents
-from garbage_env.agents import weights
+from garbage_env.agents import tensor_files, weights
 from garbage_env.train import GarbageVecEnv, as_agent, export_weights
 
 pytestmark = pytest.mark.filterwarnings("ignore:The environment is already wrapped")
@@ -248,3 +248,4 @@ def test_stored_weights_say_how_they_play(version, expected, tmp_path):
     weights.save(stored, tmp_path / "again")
     again = agents.make(tmp_path / "again")
     assert weights.describe(again) == weights.describe(stored)
+    assert tensor_files.read(tmp_path / "again", "weights", 4)[1]["format"] == weights.FORMAT
