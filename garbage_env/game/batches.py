@@ -6,7 +6,7 @@ import numpy as np
 
 from garbage_env.errors import InputError, show
 from garbage_env.game import observations as layout
-from garbage_env.game.observations import FLOAT, SIZE, SLICES
+from garbage_env.game.observations import AT, FLOAT, SIZE, SLICES
 from garbage_env.inputs import checks
 from garbage_env.kernel.entries import answers
 from garbage_env.kernel.layout import GAME, MAX_CARDS, SLOTS, Array
@@ -15,6 +15,7 @@ from garbage_env.rules import Rules, differences
 _ROUNDING = 1e-4  # A tenth of the least step in any value.
 _ROWS_AT_ONCE = 16_384
 _COUNTS = slice(SLICES["stock_pool"].start, SLICES["reshuffled"].stop)
+_DECK = np.array([AT.copies] * SLOTS + [AT.garbage, AT.wild_cards])  # A column for each card.
 
 
 def first_fault(
@@ -41,23 +42,25 @@ def first_fault(
             found = differences(layout.rules_in(options[row].tobytes()), rules)
             if differing := [option for option in found if not option.startswith("size")]:
                 return row, f"it has other rules ({'; '.join(differing)})"
-    parts = layout.views(rewritten)
-    if (is_wrong := (parts.face_down * parts.wilds).any(axis=(1, 2))).any():
+    face_down, wilds = rewritten[:, SLICES["face_down"]], rewritten[:, SLICES["wilds"]]
+    if (is_wrong := np.vecdot(face_down, wilds) > 0).any():
         return int(is_wrong.argmax()), "no game has it, since a face-down slot shows a wild"
-    if check_counts and (is_wrong := ~_adds_up(parts)).any():
+    if check_counts and (is_wrong := ~_adds_up(rewritten)).any():
         return int(is_wrong.argmax()), "no game has it, since its unseen cards do not add up"
     return None
 
 
-def _adds_up(parts: layout.Views[Array]) -> Array:
-    deck = np.stack([*[parts.copies] * SLOTS, parts.garbage, parts.wild_cards]) * MAX_CARDS
-    cards = deck.sum(axis=0)
-    drawable = (parts.stock_pool.T * deck).sum(axis=0)
-    turnable = (parts.face_down_pool.T * deck).sum(axis=0)
-    stock, face_down = parts.stock_size * cards, parts.face_down.sum(axis=(1, 2))
-    shared = 1 - parts.reshuffled  # Until a reshuffle, both pools hold all the unseen cards.
-    gaps = drawable - stock - shared * face_down, turnable - face_down - shared * stock
-    return np.where(parts.endless_deck, drawable > cards - 0.5, np.abs(gaps).max(axis=0) < 0.5)
+def _adds_up(batch: Array) -> Array:
+    deck = batch[:, _DECK] * MAX_CARDS
+    cards, face_down = deck.sum(axis=1), batch[:, SLICES["face_down"]].sum(axis=1)
+    drawable = np.vecdot(batch[:, SLICES["stock_pool"]], deck)
+    turnable = np.vecdot(batch[:, SLICES["face_down_pool"]], deck)
+    stock = batch[:, AT.stock_size] * cards
+    shared = 1 - batch[:, AT.reshuffled]  # Until a reshuffle, both pools hold all unseen cards.
+    gap = np.maximum(
+        np.abs(drawable - stock - shared * face_down), np.abs(turnable - face_down - shared * stock)
+    )
+    return np.where(batch[:, AT.endless_deck], cards - drawable, gap) < 0.5
 
 
 def checked(observations: Any, rules: Rules | None = None) -> tuple[Array, tuple[int, ...]]:
