@@ -80,9 +80,8 @@ class RunSettings:
     @classmethod
     def types(cls) -> dict[str, Any]:
         """The type of each setting, but for the rules."""
-        return {
-            field.name: field.type for field in dataclasses.fields(cls) if field.name != "rules"
-        }
+        fields = dataclasses.fields(cls)
+        return {field.name: field.type for field in fields if field.name != "rules"}
 
     @property
     def rollout(self) -> int:

@@ -53,9 +53,8 @@ def parse(mapping: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         elif key not in _PARSERS:
             raise unknown("config key", key, [*_PARSERS, *rules.PARSERS])
     values.pop("format", None)
-    return parsers.values(values, _PARSERS, "config key"), rules.typed_options(
-        reading.without_repeats(pairs)
-    )
+    options = reading.without_repeats(pairs)
+    return parsers.values(values, _PARSERS, "config key"), rules.typed_options(options)
 
 
 def _kind(values: Mapping[str, Any]) -> type[RunSettings]:
