@@ -29,8 +29,13 @@ _MOVED = {
     "envs.memory": "envs.allocator",
     "game": "game.game",
     "game.state:unpickled": "migrations:_state",
-    "train.lenses": "train.sb3.transforms",
-    "train.model_agents": "train.sb3.model_agents",
+    "train.lenses:Lens": "migrations:_Lens",
+    "train.lenses:_Flattened": "train.sb3.transforms:Flatten",
+    "train.lenses:_Frames": "train.sb3.transforms:FrameStack",
+    "train.lenses:_Scaled": "train.sb3.transforms:Normalize",
+    "train.lenses:_WithMasks": "migrations:_WithMasks",
+    "train.model_agents:_Memoryless": "train.sb3.model_agents:_Stateless",
+    "train.model_agents:_Remembering": "train.sb3.model_agents:_Stateful",
     "train.layers": "train.learning.layers",
     "train.recurrent_policy": "train.learning.recurrent_policy",
     "train.masked_dqn": "train.learning.masked_dqn",
@@ -120,6 +125,31 @@ def _vector_env(saved: Saved) -> None:
         saved |= {"_next_seed": saved["_seeds"][0], "_next_options": saved["_options"][0]}
 
 
+class _Lens:
+    """Held a model's observation transforms, in `_steps`."""
+
+
+class _WithMasks:
+    """Was the transform that is now a function."""
+
+
+def _model_agent(saved: Saved) -> None:
+    """`as_agent(model)` and its transforms. Importing their classes up front would need torch."""
+    from garbage_env.train.sb3.transforms import _add_masks
+
+    renamed = {"_held": "_frames", "scaler": "wrapper", "_takes_masks": "takes_masks"}
+    for old in renamed.keys() & saved.keys():
+        saved[renamed[old]] = saved.pop(old)
+    if "_space" in saved:
+        saved["_keys"] = list(getattr(saved.pop("_space"), "spaces", ()))
+    if "_lens" in saved:
+        steps = saved.pop("_lens")._steps
+        saved["transforms"] = [_add_masks if type(step) is _WithMasks else step for step in steps]
+        plays_first = saved.pop("_on_illegal") == "first_legal"
+        saved["on_illegal"] = "first_legal" if plays_first else "best_legal"
+        saved |= {"covers_others": False, "skip_forced": True}
+
+
 # Each changes the attributes in place, and leaves those of today's release as they are.
 _UPGRADES: dict[type, Callable[[Saved], None]] = {
     Game: _game,
@@ -153,6 +183,8 @@ class _Unpickler(pickle._Unpickler):
             for kind, upgrade in _UPGRADES.items():
                 if isinstance(instance, kind):
                     upgrade(state)
+            if type(instance).__module__.startswith("garbage_env.train.sb3."):
+                _model_agent(state)
         super().load_build()  # type: ignore[misc]
 
     dispatch: ClassVar[Any] = pickle._Unpickler.dispatch | {pickle.BUILD[0]: load_build}

@@ -241,6 +241,25 @@ def _later_runs():
     yield "task", "single", SingleRun(task), 5
 
 
+def runs_against_models():
+    """Untrained models as opponents: a plain one, and one behind each wrapper that is followed."""
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+
+    from garbage_env.train import GarbageVecEnv, SlotPolicy, as_agent
+
+    small = {"n_steps": 8, "batch_size": 8, "seed": 0}
+    env = gymnasium.make("Garbage-v0", on_illegal="first_legal")
+    flat = gymnasium.wrappers.FlattenObservation(garbage_env.MaskInObservation(env))
+    wrapped = VecFrameStack(VecNormalize(DummyVecEnv([lambda: flat])), 2)
+    models = {
+        "model": MaskablePPO(SlotPolicy, GarbageVecEnv(2), **small),
+        "wrapped model": PPO("MlpPolicy", wrapped, policy_kwargs={"net_arch": []}, **small),
+    }
+    return runs_against({name: as_agent(model) for name, model in models.items()})
+
+
 def pin_pickles(folder, runs):
     """Each run comes with its name, its kind, and how many steps to play before it is pickled."""
     chooser, lines = random.Random(0), []
@@ -260,7 +279,7 @@ def all_runs():
         "stateful": Alternating(),
         **{f"weights {n}": str(SAMPLES / f"weights-{n}.safetensors") for n in (2, 3)},
     }
-    return [*plain_runs(), *runs_against(opponents), *_later_runs()]
+    return [*plain_runs(), *runs_against(opponents), *_later_runs(), *runs_against_models()]
 
 
 def _write_lines(file, lines):
