@@ -1,7 +1,11 @@
 """Opens the pickles of earlier releases. Only this module knows their paths and layouts."""
 
+import functools
+import io
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,12 +24,15 @@ from garbage_env.game.state import State, unpickled
 from garbage_env.inputs import reading
 from garbage_env.kernel.layout import DRAW, GAME, NOBODY, Array
 from garbage_env.rules import Rules
+from garbage_env.user_code import loader
 
 Saved = dict[str, Any]  # An object's attributes, as a pickle has them.
 
 # Old paths, and today's. Both leave out "garbage_env.", and one that moved alone is "module:name".
 _MOVED = {
     "agents.briefing": "agents.recurrent",
+    "agents.neighbours:_unpickle": "migrations:_users_agent",
+    "agents.user:_neighbourhood": "migrations:_users_module",
     "envs.memory": "envs.allocator",
     "game": "game.game",
     "game.state:unpickled": "migrations:_state",
@@ -125,6 +132,22 @@ def _vector_env(saved: Saved) -> None:
         saved |= {"_next_seed": saved["_seeds"][0], "_next_options": saved["_options"][0]}
 
 
+def _users_module(alias: str, source: str, folder: str) -> dict[str, ModuleType]:
+    """The module of a `file.py:name` or `module:name` opponent, by the name that it had."""
+    if not loader.fits_here(f"{source}:agent", Path(folder)):
+        raise ImportError(f"{source} may clash with code that is imported; use a new process")
+    try:
+        return {alias: loader._import(f"{source}:agent", Path(folder))}
+    except InputError as error:
+        raise ImportError(f"{Path(folder, source)}: {error}") from None
+
+
+def _users_agent(content: bytes, modules: dict[str, ModuleType]) -> Any:
+    unpickler = _Unpickler(io.BytesIO(content))
+    unpickler.aliases = modules
+    return unpickler.load()
+
+
 class _Lens:
     """Held a model's observation transforms, in `_steps`."""
 
@@ -166,8 +189,11 @@ class _Unpickler(pickle._Unpickler):
     """The unpickler that is written in Python. Only it can change what an object is built from."""
 
     stack: list[Any]
+    aliases: Mapping[str, ModuleType] = {}
 
     def find_class(self, module: str, name: str) -> Any:
+        if module in self.aliases:
+            return functools.reduce(getattr, name.split("."), self.aliases[module])
         if (old := module.removeprefix("garbage_env.")) != module:
             new = _MOVED.get(f"{old}:{name}") or f"{_MOVED.get(old, old)}:{name}"
             module, name = f"garbage_env.{new}".split(":")
