@@ -40,7 +40,7 @@ _MOVED = {
     "train.lenses:_Flattened": "train.sb3.transforms:Flatten",
     "train.lenses:_Frames": "train.sb3.transforms:FrameStack",
     "train.lenses:_Scaled": "train.sb3.transforms:Normalize",
-    "train.lenses:_WithMasks": "migrations:_WithMasks",
+    "train.lenses:_WithMasks": "train.sb3.transforms:AddMasks",
     "train.model_agents:_Memoryless": "train.sb3.model_agents:_Stateless",
     "train.model_agents:_Remembering": "train.sb3.model_agents:_Stateful",
     "train.layers": "train.learning.layers",
@@ -152,25 +152,13 @@ class _Lens:
     """Held a model's observation transforms, in `_steps`."""
 
 
-class _WithMasks:
-    """Was the transform that is now a function."""
-
-
 def _model_agent(saved: Saved) -> None:
-    """`as_agent(model)` and its transforms. Importing their classes up front would need torch."""
-    from garbage_env.train.sb3.transforms import _add_masks
-
-    renamed = {"_held": "_frames", "scaler": "wrapper", "_takes_masks": "takes_masks"}
-    for old in renamed.keys() & saved.keys():
-        saved[renamed[old]] = saved.pop(old)
-    if "_space" in saved:
-        saved["_keys"] = list(getattr(saved.pop("_space"), "spaces", ()))
-    if "_lens" in saved:
-        steps = saved.pop("_lens")._steps
-        saved["transforms"] = [_add_masks if type(step) is _WithMasks else step for step in steps]
-        plays_first = saved.pop("_on_illegal") == "first_legal"
-        saved["on_illegal"] = "first_legal" if plays_first else "best_legal"
-        saved |= {"covers_others": False, "skip_forced": True}
+    """`as_agent(model)`. It is known by its attributes, since its class needs torch."""
+    saved["transforms"] = saved.pop("_lens")._steps
+    saved["takes_masks"] = saved.pop("_takes_masks")
+    plays_first = saved.pop("_on_illegal") == "first_legal"
+    saved["on_illegal"] = "first_legal" if plays_first else "best_legal"
+    saved |= {"covers_others": False, "skip_forced": True}
 
 
 # Each changes the attributes in place, and leaves those of today's release as they are.
@@ -209,7 +197,7 @@ class _Unpickler(pickle._Unpickler):
             for kind, upgrade in _UPGRADES.items():
                 if isinstance(instance, kind):
                     upgrade(state)
-            if type(instance).__module__.startswith("garbage_env.train.sb3."):
+            if isinstance(state.get("_lens"), _Lens):
                 _model_agent(state)
         super().load_build()  # type: ignore[misc]
 

@@ -21,6 +21,7 @@ from pages import (
 from playwright.sync_api import expect
 
 from garbage_env.agents.seats import Player
+from garbage_env.agents.specs import Spec
 from garbage_env.play.hosting import Host
 
 pytest_plugins = ["pages"]
@@ -138,7 +139,7 @@ def test_a_slow_agent_stalls_only_its_own_table(page, site):
 
 def test_a_hanging_agent_times_out_with_a_message(page, site, tmp_path):
     (tmp_path / "bot.py").write_text("import time\ndef hang(seen, masks): time.sleep(9999)")
-    with contextlib.closing(Host("stuck", f"{tmp_path}/bot.py:hang", 0.01)) as host:
+    with contextlib.closing(Host("stuck", Spec.parse(f"{tmp_path}/bot.py:hang"), 0.01)) as host:
         site.restart(stuck=host)
         site.seat(page, ("stuck", "stuck"))
         expect(page.locator("#notices")).to_contain_text("gave no answer in 0.01 seconds")
@@ -149,7 +150,7 @@ def test_a_hanging_agent_times_out_with_a_message(page, site, tmp_path):
 
 def test_an_agents_error_can_be_put_away_and_its_corrected_code_tried(page, site, tmp_path):
     (file := tmp_path / "fixme.py").write_text("def agent(seen, masks): return mask.argmax(1)")
-    with contextlib.closing(Host("fix", f"{file}:agent", 9999)) as host:
+    with contextlib.closing(Host("fix", Spec.parse(f"{file}:agent"), 9999)) as host:
         site.restart(fix=host)
         resize(page, "narrow phone")
         site.seat(page, ("fix", "fix"), **SHORT_MATCH)
