@@ -37,7 +37,7 @@ class Guesser:
 
 
 def learner_of(chosen, *opponents):
-    loaded = settings.load("default", {"num_envs": 16, "n_steps": 8, "size": 4} | chosen)
+    loaded = settings.load("default", {"num_envs": 16, "n_steps": 8, "size": 3} | chosen)
     specs = opponents or ("random", Historian())
     return Learner(loaded, [seats.player(spec, loaded.rules) for spec in specs])
 

@@ -131,7 +131,7 @@ def test_rules_that_are_named_win_over_the_starts_though_they_are_the_defaults()
 def test_the_command_that_began_a_run_resumes_it_though_its_start_is_gone(garbage, tmp_path, more):
     start = shutil.copytree(SAMPLES / "run-2", tmp_path / "start")
     command = "train", "self-play", "--from", start, *QUICK, *more, "--out", tmp_path / "run"
-    command += "--set=learning_starts=0", "--set=num_envs=4"
+    command += "--set=learning_starts=0", "--set=num_envs=4", "--set=gradient_steps=1"
     assert garbage(*command, "--steps", 64)[0] == 0
     shutil.rmtree(start)
     assert garbage(*command, "--steps", 64, "--resume")[0] == 0

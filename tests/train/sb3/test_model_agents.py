@@ -17,7 +17,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecMonitor, VecNorma
 
 from garbage_env import AgentError, GarbageError, InputError, agents, arena, records
 from garbage_env.train import ArenaCallback, GarbageVecEnv, SlotPolicy, as_agent, export_weights
-from garbage_env.train.sb3 import model_agents
+from garbage_env.train.sb3 import model_agents, wrappers
 from garbage_env.user_code import serialization
 
 pytestmark = pytest.mark.filterwarnings(
@@ -146,7 +146,10 @@ def own_opponent(wrap, **keywords):
         (Passes, {"make": lambda env: DQN("MlpPolicy", env, buffer_size=64, learning_starts=8).learn(32)}),
     ],
 )  # fmt: skip
-def test_an_env_whose_opponent_has_just_trained_can_be_copied(wrap, keywords, tmp_path):
+def test_an_env_whose_opponent_has_just_trained_can_be_copied(
+    wrap, keywords, tmp_path, no_charts, monkeypatch
+):
+    monkeypatch.setattr(wrappers, "_TRIAL_STEPS", 10)
     bare, model = own_opponent(wrap, **keywords)
     twins = [copy.deepcopy(bare), pickle.loads(pickle.dumps(bare))]
     twins.append(copy.deepcopy(twins[-1]))
