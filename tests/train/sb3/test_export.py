@@ -18,7 +18,7 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNormalize
 from torch import nn
 
-from garbage_env import InputError, agents
+from garbage_env import GarbageEnv, InputError, agents
 from garbage_env.agents import tensor_files, weights
 from garbage_env.train import GarbageVecEnv, as_agent, export_weights
 
@@ -66,6 +66,12 @@ class SwapsItself(GarbageVecEnv):
 
 def only_the_first(env):
     return np.arange(12) == env.unwrapped.action_masks().argmax()
+
+
+class Subclassed(GarbageEnv):
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        return observation, 2 * reward, *rest
 
 
 class HidesWilds(gymnasium.ObservationWrapper):
@@ -184,6 +190,20 @@ def test_a_network_that_was_edited(tmp_path, layer):
     model.policy.mlp_extractor.policy_net[1] = layer
     with pytest.raises(InputError, match="play otherwise"):
         export_weights(model, tmp_path / "weights")
+
+
+@pytest.mark.parametrize(
+    "make_env",
+    [
+        lambda count: Passes(GarbageVecEnv(2, on_step=count)),
+        lambda count: Subclassed(on_step=count),
+    ],
+)
+def test_a_trial_takes_no_steps_of_a_budget(make_env, tmp_path):
+    counts = []
+    model = trained(wrap=lambda _: make_env(lambda games: counts.append(games)))
+    export_weights(model, tmp_path / "weights")
+    assert sum(counts) == model.num_timesteps
 
 
 def test_exporting_does_not_disturb_training(tmp_path):

@@ -69,6 +69,14 @@ def test_the_others_stay_covered_if_they_were_in_training(name, kept, shown, tmp
     assert not others.face_down[:, 0].all()
 
 
+@pytest.mark.parametrize("env_id", ["Garbage-Tiny-v0", "Garbage-Memory-v0"])
+def test_a_saved_model_is_seated_with_its_tasks_gymnasium_env(env_id, tmp_path):
+    model = reloaded(trained(make_vec_env(env_id, 2), algorithm=PPO), tmp_path)
+    env = gymnasium.make(env_id)
+    agent = as_agent(model, env)
+    assert (agent.observation, agent.on_illegal) == (env.unwrapped.observation, "first_legal")
+
+
 def test_covering_is_known_through_workers_and_spares_the_callers_array():
     model = trained(env := make_vec_env("garbage_env:Garbage-Counting-v0", 2, **FORKED))
     agent, (observations, masks) = as_agent(model), sample_positions()
