@@ -17,8 +17,6 @@ from garbage_env.output import run_folder
 from garbage_env.rules import Rules
 from garbage_env.train.config.run_settings import RunSettings
 
-checkpoints = run_folder.checkpoint_files
-
 
 def _builtin_name(spec: str) -> str | None:
     return specs.builtin_name(specs.as_builtin(spec))

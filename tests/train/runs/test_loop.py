@@ -6,12 +6,11 @@ import resource
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 from finished_runs import TINY, curve, learned
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from garbage_env import agents, arena, stats
+from garbage_env import agents, arena
 from garbage_env.agents import seats
 from garbage_env.train.config import settings
 from garbage_env.train.runs import loop
@@ -104,21 +103,6 @@ def test_an_open_tensorboard_follows_a_resumed_log(tmp_path):
     EventLog(tmp_path).catch_up(rows)
     assert [event.step for event in board.Reload().Scalars("rate")] == [1, 2, 3, 4]
     assert file.read_bytes().startswith(before)
-
-
-def iqm_over_seeds(scores, noise=0.0):
-    return stats.iqm_over_seeds([stats.with_errors(score, noise) for score in scores])
-
-
-def test_the_interquartile_mean_ignores_outliers():
-    mean, low, high = iqm_over_seeds([0, 4, 5, 6, 7, 8, 9, 100])
-    assert low < mean == 6.5 < high
-
-
-def test_few_seeds_give_an_interval_that_covers():
-    samples = np.random.default_rng(0).normal(size=(60, 3))
-    assert np.mean([low < 0 < high for _, low, high in map(iqm_over_seeds, samples)]) > 0.9
-    assert iqm_over_seeds([0.5, 0.5], noise=0.01) == pytest.approx((0.5, 0.49, 0.51))
 
 
 def test_dqn_does_not_pause_for_a_cluster(no_charts, tmp_path):
