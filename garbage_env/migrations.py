@@ -158,7 +158,8 @@ def _model_agent(saved: Saved) -> None:
     saved["takes_masks"] = saved.pop("_takes_masks")
     plays_first = saved.pop("_on_illegal") == "first_legal"
     saved["on_illegal"] = "first_legal" if plays_first else "best_legal"
-    saved |= {"covers_others": False, "skip_forced": True}
+    saved.setdefault("covers_others", False)
+    saved.setdefault("skip_forced", True)
 
 
 # Each changes the attributes in place, and leaves those of today's release as they are.

@@ -108,7 +108,7 @@ def test_the_costliest_mistake_is_one_click_away_and_marked(page, site, matches)
     coach = Coach(replay.game)
     for step, (action, moves) in enumerate(replay.steps(), 1):
         if replay.game.to_move == 0 and coach.judge()[action].is_mistake:
-            costs[step] = coach.costs()[action]
+            costs[step] = coach.judge()[action].cost
         list(moves)
     review(page, site)
     expect(page.locator("#mistakes h3").first).to_have_text(f"draw_only: {len(costs)} mistakes")
