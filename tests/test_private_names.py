@@ -60,7 +60,7 @@ def aec_env():
         ("garbage_env/kernel/support/linking.py", lambda: code_library().codegen, "_tm"),
         ("garbage_env/kernel/support/lowering.py", lambda: lowering.Lower, "_cast_var"),
         ("garbage_env/kernel/support/passes.py", lambda: typed_passes.NativeLowering, "_name"),
-        ("garbage_env/kernel/support/cache.py", lambda: caching.FunctionCache(model), "_cache_file"),
+        ("garbage_env/kernel/support/cache.py", lambda: caching.FunctionCache(model), "_cache_file _load_overload"),
     ],
 )  # fmt: skip
 def test_we_lean_on_just_these(files, theirs, names):

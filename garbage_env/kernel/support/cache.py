@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core import caching, config, serialize
+from numba.core.runtime import rtsys
 
 
 class _CheckedFiles:
@@ -52,7 +53,9 @@ class ForgivingCache(caching.FunctionCache):
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(signature, target_context)
+            # Numba's own first imports its whole compiler and SciPy, which loading does not need.
+            rtsys.initialize(target_context)
+            return self._load_overload(signature, target_context)
         except Exception:  # A damaged pickle can raise anything.
             with contextlib.suppress(OSError):
                 self.flush()  # Saving reads the index, which may be the damaged part.
