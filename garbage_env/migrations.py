@@ -137,7 +137,7 @@ def _users_module(alias: str, source: str, folder: str) -> dict[str, ModuleType]
     if not loader.fits_here(f"{source}:agent", Path(folder)):
         raise ImportError(f"{source} may clash with code that is imported; use a new process")
     try:
-        return {alias: loader._import(f"{source}:agent", Path(folder))}
+        return {alias: loader.import_module(f"{source}:agent", Path(folder))}
     except InputError as error:
         raise ImportError(f"{Path(folder, source)}: {error}") from None
 

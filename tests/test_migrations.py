@@ -5,7 +5,7 @@ import pickle
 
 import playthroughs
 import pytest
-from helpers import SAMPLES, python
+from helpers import SAMPLES
 
 from garbage_env import InputError, Rules
 from garbage_env.envs.setup import KEYWORDS
@@ -61,17 +61,11 @@ def test_a_pickled_env_has_the_settings_of_a_new_one(release, kind):
     assert vars(old._setup).get("seat") is None
 
 
-def test_an_opponent_from_a_users_file_is_imported_again(tmp_path):
-    """A real sample would name a folder, so this is written as 3e4474c pickled `bot.py:agent`."""
-    (tmp_path / "bot.py").write_text("def agent(observations, masks): return 'mine'")
-    content = pickle.dumps(b"cgarbage_agent_8e\nagent\n.", 3)[2:-1]
-    module = pickle.dumps(("garbage_agent_8e", "bot.py", str(tmp_path)), 3)[2:-1]
-    (file := tmp_path / "old.pickle").write_bytes(
-        b"cgarbage_env.agents.neighbours\n_unpickle\n(%b" % content
-        + b"cgarbage_env.agents.user\n_neighbourhood\n%bRtR." % module
-    )
-    code = f"from garbage_env.migrations import *; print(load_pickle({str(file)!r})(0, 0))"
-    assert python(code).strip() == "mine"
+def test_an_opponent_from_a_users_file_is_imported_again(monkeypatch):
+    monkeypatch.chdir(SAMPLES / "release-3-file")
+    [case] = stored("release-3-file", "pickled")
+    run = playthroughs.ALL_RUNS[case["kind"]](load_pickle(case["file"]))
+    assert playthroughs.replay(run, case["actions"]) == case["digest"]
 
 
 def test_a_pickled_task_env_keeps_its_opponent():

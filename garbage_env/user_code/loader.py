@@ -138,7 +138,7 @@ def _run_file(file: Path) -> ModuleType:
     return module
 
 
-def _import(spec: str, cwd: Path) -> ModuleType:
+def import_module(spec: str, cwd: Path) -> ModuleType:
     global _imported
     source, file = spec.rpartition(":")[0], file_of(spec, cwd)
     if not (located := _locate(spec, cwd)):
@@ -164,7 +164,7 @@ def load(spec: str, cwd: Path, kind: str, shape: str) -> Any:
     """The callable that a spec names, imported here. `kind` and `shape` are for messages."""
     source, _, name = spec.rpartition(":")
     try:
-        module = _import(spec, cwd)
+        module = import_module(spec, cwd)
     except (Exception, SystemExit) as error:
         reason = error if isinstance(error, InputError) else files.describe(error)
         raise InputError(f"cannot load {kind} {show(spec)}: {reason}") from error

@@ -1,0 +1,5 @@
+from helper import last
+
+
+def agent(observations, masks):
+    return last(masks)
