@@ -85,12 +85,6 @@ def _flush_output() -> None:
         raise
 
 
-def _is_out_of_memory(error: Exception) -> bool:
-    """Torch, threads and the loader of libraries each have their own way to say it."""
-    signs = ("can't allocate memory", "can't start new thread", "failed to map segment")
-    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line on `arguments` (by default the process's). Returns the exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
@@ -105,7 +99,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if isinstance(error, GarbageError):
             _say(error)
-        elif _is_out_of_memory(error):
+        elif isinstance(error, MemoryError):
             _say(f"out of memory; ask for less at once, or free some ({str(error) or 'no detail'})")
         elif isinstance(error, OSError):
             _say(f"{error.filename or 'input or output failed'}: {error.strerror or error}")

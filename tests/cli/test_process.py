@@ -101,12 +101,9 @@ def test_output_to_a_full_disk(flag, unbuffered):
     assert (done.returncode, done.stderr.count(b"\n")) == (2, 1) and b"No space" in done.stderr
 
 
-@pytest.mark.parametrize(
-    "error", [MemoryError(), RuntimeError("DefaultCPUAllocator: can't allocate memory: you tried")]
-)
-def test_running_out_of_memory(refused, monkeypatch, error):
+def test_running_out_of_memory(refused, monkeypatch):
     def fail(*_, **__):
-        raise error
+        raise MemoryError
 
     monkeypatch.setattr(arena, "play", fail)
     assert "out of memory" in refused("arena", "greedy", "random")
