@@ -43,6 +43,11 @@ class Outcome(NamedTuple):
     printed: bytes = b""  # The last megabyte.
 
 
+def is_inside() -> bool:
+    """Whether this process is a worker."""
+    return "garbage_env.parallel.supervisor" in sys.modules
+
+
 def is_full_disk(error: BaseException | None) -> bool:
     """Whether it is, or was raised from, a write that found no room."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

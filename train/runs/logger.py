@@ -1,7 +1,6 @@
 """Reports a run while it goes: on the terminal, in its CSV and chart, and to TensorBoard."""
 
 import gc
-import multiprocessing
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -10,6 +9,7 @@ from typing import Self
 
 from garbage_env.errors import printable
 from garbage_env.output import progress_bars
+from garbage_env.parallel import worker
 from garbage_env.train.runs import metrics
 from garbage_env.train.runs.event_log import EventLog
 
@@ -37,7 +37,7 @@ class Reporter:
         self._folder, self._on_measured, self._first_step = folder, on_measured, steps.start
         self._log, self._charted = EventLog(folder), time.monotonic()
         # The bars of several processes would overwrite each other.
-        self.has_bar = on_measured is not None and multiprocessing.parent_process() is None
+        self.has_bar = on_measured is not None and not worker.is_inside()
         self._bar = progress_bars.bar(steps.stop, "step", self.has_bar, steps.start)
 
     def __enter__(self) -> Self:

@@ -24,10 +24,6 @@ def iqm_of_rates(rates: Sequence[Estimate]) -> Estimate:
     return Estimate(*np.clip(stats.iqm_over_seeds(rates), 0, 1).tolist())
 
 
-def interquartile_mean(scores: Sequence[float], noise: float = 0.0) -> Estimate:
-    return stats.iqm_over_seeds([stats.with_errors(score, noise) for score in scores])
-
-
 def regret_verdict(against: dict[str, Any]) -> str | None:
     """Of the check of regret against one baseline. Results of earlier releases have none."""
     return against.get("regret_check", {}).get("verdict")
