@@ -34,7 +34,7 @@ class RecurrentState(OwnsArrays):
     """
 
     def __init__(self, shows_recent: bool) -> None:
-        self._shows_recent, self._ticket = shows_recent, 0
+        self._shows_recent, self._call = shows_recent, 0
         self._answered = np.zeros(0, np.int32)  # A call's number, for each seat of each game.
         self._ids: IdRange | None = None
         self._first_id = 0
@@ -45,13 +45,11 @@ class RecurrentState(OwnsArrays):
         if not len(self._answered):
             self._answered = np.zeros(len(state.games) * state.players, np.int32)
         places = rows * state.players + state.games["to_move"][rows]
-        self._ticket, starts = self._ticket % _LAST_CALL + 1, np.empty(len(rows), bool)
-        calls = self._answered[places], self._ticket
+        self._call, starts = self._call % _LAST_CALL + 1, np.empty(len(rows), bool)
+        calls = self._answered[places], self._call
         recurrent.prepare_call(state.games, rows, *calls, self._shows_recent, observations, starts)
         self._answered[places] = 0  # If it fails, it may or may not have taken this in.
         return places, starts
-
-    brief = prepare
 
     def ids(self, agent: Any, places: Array) -> Array:
         if self._ids is None:
@@ -60,13 +58,10 @@ class RecurrentState(OwnsArrays):
         return self._first_id + places
 
     def note_answer(self, places: Array) -> None:
-        self._answered[places] = self._ticket
+        self._answered[places] = self._call
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         super().__setstate__(saved)
         if self._ids is not None and self._ids.start != self._first_id:
             # The env was copied but not its agent, whose memories belong to the original.
             self._first_id, self._answered = self._ids.start, np.zeros_like(self._answered)
-
-
-Briefer = RecurrentState

@@ -8,7 +8,7 @@ import numpy as np
 
 from garbage_env.agents.base import Agent, BuiltIn, attribute, observation_kind
 from garbage_env.agents.bots import Bot
-from garbage_env.agents.recurrent import Briefer, Question
+from garbage_env.agents.recurrent import Question, RecurrentState
 from garbage_env.agents.specs import AgentLike, Spec
 from garbage_env.agents.stateful import StatefulAgent
 from garbage_env.errors import AgentError, GarbageError, WorkerError, show
@@ -27,7 +27,7 @@ _FIRST_ROW = np.zeros(1, np.int64)
 class Player:
     name: str
     agent: Agent
-    briefer: Briefer | None = None
+    recurrent_state: RecurrentState | None = None
 
     @property
     def is_compiled(self) -> bool:
@@ -49,7 +49,9 @@ class Player:
         """This player, for one env, arena block or session. Only then can it be asked."""
         kind = self.kind()
         is_followed = kind == "recent" or isinstance(self.agent, StatefulAgent)
-        return replace(self, briefer=Briefer(kind == "recent") if is_followed else None)
+        return replace(
+            self, recurrent_state=RecurrentState(kind == "recent") if is_followed else None
+        )
 
     def ask(self, question: Question) -> Array:
         """The agent's actions, as legal int64s. It gets copies, to keep or change as it likes."""
@@ -63,18 +65,18 @@ class Player:
 
     def _call(self, question: Question) -> Array:
         agent, seen, masks = self.agent, question.observations, question.masks
-        if self.briefer is None:
+        if self.recurrent_state is None:
             if isinstance(agent, BuiltIn) and type(agent).__call__ is BuiltIn.__call__:
                 return self._checked(question, agent.choose, seen, masks)  # Its input is sound.
             return self._checked(question, agent, seen.copy(), masks.copy())
         seen, masks = seen.copy(), masks.copy()
-        places, starts = self.briefer.brief(question, seen)
+        places, starts = self.recurrent_state.prepare(question, seen)
         if isinstance(agent, StatefulAgent):
-            ids = self.briefer.ids(agent, places)
+            ids = self.recurrent_state.ids(agent, places)
             actions = self._checked(question, agent.act, seen, masks, ids, starts)
         else:
             actions = self._checked(question, agent, seen, masks)
-        self.briefer.note_answer(places)
+        self.recurrent_state.note_answer(places)
         return actions
 
     def ask_one(self, state: State) -> int:

@@ -45,7 +45,7 @@ def exact_rate(task: Task, name: str) -> float | None:
         return 1 / task._scored_on[0].players
     if name not in NAMES or not all(map(is_exact, task._scored_on)):
         return None
-    if name == task.ceiling:  # The best reply, which no agent can pass.
+    if name == task.ceiling:  # The best response, which no agent can pass.
         return 0.5 + np.mean([solver.exploitability(task.opponent, one) for one in starts(task)])
     return np.mean([solver.win_rate(name, task.opponent, one) for one in starts(task)])
 

@@ -136,7 +136,7 @@ def _played_out(game: Game, action: int, matches: int = 2000) -> float:
         single.step(one.games, one.piles, action, False)
     experts = (seats.player("expert", rules),) * rules.players
     state.games["seating"]["controllers"][:, : rules.players] = seats.controllers(experts)
-    job = blocks.Job(rules, experts, 0, rotates=False, paired=False, graded=False, recorded=False)
+    job = blocks.Job(rules, experts, 0, rotates=False, paired=False, adjusted=False, recorded=False)
     blocks._play_out(job, state, np.empty(0), 1, threading.Event())
     return np.mean(state.games["winner"] == game.to_move)
 

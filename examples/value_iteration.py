@@ -20,5 +20,5 @@ while change > 1e-12:  # Every match ends, so there is no need for a discount.
 
 # A win is worth 1 and a loss -1.
 print(f"After {sweeps} sweeps, the best policy wins {(1 + mdp.start @ values) / 2:.7%}.")
-print(f"The solver's best reply wins {0.5 + solver.exploitability('random', rules):.7%}.\n")
+print(f"The solver's best response wins {0.5 + solver.exploitability('random', rules):.7%}.\n")
 print(arena.play([mdp.agent(q.argmax(axis=1)), "random"], rules))

@@ -11,6 +11,8 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium.utils import EzPickle
 
+from garbage_env.agents.recurrent import RecurrentState
+from garbage_env.agents.seats import Player
 from garbage_env.envs.aec import GarbageAECEnv
 from garbage_env.envs.attributes import BatchAttributes
 from garbage_env.envs.batch import Batch
@@ -31,6 +33,7 @@ Saved = dict[str, Any]  # An object's attributes, as a pickle has them.
 # Old paths, and today's. Both leave out "garbage_env.", and one that moved alone is "module:name".
 _MOVED = {
     "agents.briefing": "agents.recurrent",
+    "agents.briefing:Briefer": "agents.recurrent:RecurrentState",
     "agents.neighbours:_unpickle": "migrations:_users_agent",
     "agents.user:_neighbourhood": "migrations:_users_module",
     "envs.memory": "envs.allocator",
@@ -48,7 +51,7 @@ _MOVED = {
     "train.masked_dqn": "train.learning.masked_dqn",
     "train.policy:GarbagePolicy": "train.policy:SlotPolicy",
 }
-_RENAMED_FIELDS = {"table": "seating"}  # Of the kernel's record of a game.
+_RENAMED_FIELDS = {"table": "seating", "ticket": "last_call"}  # Of the kernel's record of a game.
 
 
 def _copy_fields(old: Array, new: Array) -> None:
@@ -162,9 +165,21 @@ def _model_agent(saved: Saved) -> None:
     saved.setdefault("skip_forced", True)
 
 
+def _player(saved: Saved) -> None:
+    if "briefer" in saved:
+        saved["recurrent_state"] = saved.pop("briefer")
+
+
+def _recurrent_state(saved: Saved) -> None:
+    if "_ticket" in saved:
+        saved["_call"] = saved.pop("_ticket")
+
+
 # Each changes the attributes in place, and leaves those of today's release as they are.
 _UPGRADES: dict[type, Callable[[Saved], None]] = {
     Game: _game,
+    Player: _player,
+    RecurrentState: _recurrent_state,
     Setup: _setup,
     OneGame: _one_game,
     GarbageEnv: _single_env,

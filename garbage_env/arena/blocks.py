@@ -35,7 +35,7 @@ class Job:
     seed: int
     rotates: bool
     paired: bool
-    graded: bool
+    adjusted: bool  # For luck.
     recorded: bool
     random_sizes: bool = False
 
@@ -86,7 +86,7 @@ def _play_out(
     chosen: list[list[int]] = [[] for _ in rows] if job.recorded else []
 
     def advance(part: Array) -> None:
-        value_fn = value_function_for(job.rules) if job.graded else None
+        value_fn = value_function_for(job.rules) if job.adjusted else None
         choices = np.zeros(1, luck_and_regret.CHOICE)
         while len(part):
             if stop.is_set():
@@ -94,7 +94,7 @@ def _play_out(
             if value_fn is None:
                 part = part[matches.advance(games, piles, part, actions) :]
             else:
-                played = matches.advance_graded(
+                played = matches.advance_adjusted(
                     value_fn, choices, totals, games, piles, part, actions
                 )
                 part = part[played:]
@@ -129,8 +129,8 @@ def play_block(
 ) -> Block:
     """Play `count` matches from number `start`. Once `stop` is set, raise `CancelledError`."""
     state, seat_of = _deal(job, np.arange(start, start + count))
-    games, totals = state.games, np.zeros(count if job.graded else 0, luck_and_regret.TOTALS)
-    if job.graded and job.rules.opening_discard:
+    games, totals = state.games, np.zeros(count if job.adjusted else 0, luck_and_regret.TOTALS)
+    if job.adjusted and job.rules.opening_discard:
         luck_and_regret.add_first_luck(
             value_function_for(job.rules), np.zeros(1, luck_and_regret.CHOICE), games, totals
         )
@@ -155,7 +155,7 @@ def play_block(
 
 def compile_on_two_cores(job: Job) -> None:
     """Luck adjustment by the neural values takes as long to compile as all the rest."""
-    if not job.graded or is_exact(job.rules):
+    if not job.adjusted or is_exact(job.rules):
         return
 
     def arguments() -> tuple[object, ...]:
@@ -163,10 +163,10 @@ def compile_on_two_cores(job: Job) -> None:
         sums = np.zeros(1, luck_and_regret.CHOICE), np.zeros(1, luck_and_regret.TOTALS)
         return fitted.blank(job.rules), *sums, state.games, state.piles, rows, rows
 
-    with ahead.compiling(matches.advance_graded, arguments) as is_cold:
+    with ahead.compiling(matches.advance_adjusted, arguments) as is_cold:
         if is_cold:
             _deal(job, np.arange(1))
             value_function_for(job.rules)
             asked = [player for player in job.players if not player.is_compiled]
             if asked and all(player.is_built_in for player in asked):
-                play_block(replace(job, graded=False), 0, job.group)
+                play_block(replace(job, adjusted=False), 0, job.group)

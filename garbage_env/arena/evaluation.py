@@ -120,7 +120,7 @@ def play(
         seed=state.seed_key(seed),
         rotates=rotates,
         paired=paired,
-        graded=checks.boolean("luck", luck),
+        adjusted=checks.boolean("luck", luck),
         recorded=record is not None,
     )
     tally, stopped = Tally(job, any_time=until_decided), None

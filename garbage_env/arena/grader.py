@@ -125,7 +125,7 @@ class Grader:
     def _play(self, player: seats.Player, baseline: seats.Player) -> Played:
         players = (player, *[baseline] * (self.rules.players - 1))
         job = Job(
-            self.rules, players, self.seed, rotates=True, paired=True, graded=True, recorded=False
+            self.rules, players, self.seed, rotates=True, paired=True, adjusted=True, recorded=False
         )
         tally = Tally(job, any_time=False)
         sums, counts = np.zeros((2, min(self.games // job.group, _SAMPLES)))

@@ -19,7 +19,7 @@ class Tally:
         self.wins, self.adjusted, self.regret = (
             [Moments(job.group) for _ in job.players] for _ in range(3)
         )
-        self.checkers = [Checker(job, agent) for agent in range(len(job.players)) if job.graded]
+        self.checkers = [Checker(job, agent) for agent in range(len(job.players)) if job.adjusted]
         self.counts, self.costs = np.zeros((2, len(job.players), len(MISTAKES)))
         self.games = self.turns = self.rounds = self.steps = 0
 
@@ -32,7 +32,7 @@ class Tally:
         self.costs += block.mistake_costs
         for agent, wins in enumerate(block.wins):
             self.wins[agent].add(wins)
-            if self.job.graded:
+            if self.job.adjusted:
                 self.adjusted[agent].add(wins - block.luck[agent])
                 self.regret[agent].add(block.regret[agent])
                 self.checkers[agent].add(block)
@@ -41,7 +41,7 @@ class Tally:
         name, wins = self.job.players[index].name, self.wins[index]
         tail = intervals.tail_at_any_time(wins.groups) if self.any_time else stats.TAIL
         raw = wins.share(tail, self.job.paired)
-        if not self.job.graded:
+        if not self.job.adjusted:
             return AgentResult(name, raw)
         mistakes = [
             Mistake(kind, count / wins.counted, cost / wins.counted, cost / count)

@@ -23,7 +23,7 @@ def dump(state: State) -> list[dict[str, Any] | None]:
             "before_reshuffle": not marks["since_shuffle"] >> seat & 1,
             **{key: pools[seat, pool].tolist() for key, pool in _POOLS.items()},
         }
-        if marks["since_deal"] >> seat & 1 and not marks["ticket"][seat]
+        if marks["since_deal"] >> seat & 1 and not marks["last_call"][seat]
         else None
         for seat in range(state.players)
     ]

@@ -100,7 +100,7 @@ SEATING = np.dtype(
 # "recent" observations, or that have an agent with a memory, are marked.
 MARKS = np.dtype(
     [
-        ("ticket", np.int32, MAX_PLAYERS),  # Which call of its agent that was, or 0.
+        ("last_call", np.int32, MAX_PLAYERS),  # Which call of its agent that was, or 0.
         # The two pools. A number has at most 100 copies, and its narrow count keeps a game small.
         ("numbers", np.int8, (MAX_PLAYERS, 2, SLOTS)),
         ("others", np.int16, (MAX_PLAYERS, 2, CARD_KINDS - SLOTS)),

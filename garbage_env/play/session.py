@@ -59,6 +59,6 @@ class Session:
 
     def replay(self, action: int) -> None:
         """Play an action again. An agent that has a memory is asked too, so as to rebuild that."""
-        if (player := self.players[self.game.to_move]) and player.briefer:
+        if (player := self.players[self.game.to_move]) and player.recurrent_state:
             self._ask_agent()
         self.play(action)

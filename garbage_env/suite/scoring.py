@@ -84,7 +84,7 @@ def win_rate(
     for rules in task._scored_on:
         others = [seats.player(specs.as_builtin(task.opponent), rules)] * (rules.players - 1)
         players = _player(task, agent, rules), *others
-        how = {"rotates": True, "paired": True, "graded": True, "recorded": False}
+        how = {"rotates": True, "paired": True, "adjusted": True, "recorded": False}
         jobs.append(Job(rules, players, key, random_sizes=task.random_sizes, **how))
     sums, played = [Moments(job.group) for job in jobs], 0
     while True:

@@ -16,7 +16,7 @@ from garbage_env.parallel import threads
 SLOW = {"garbage": 950, "copies": 5, "wilds": 0}  # A block is some 30 million steps.
 
 
-@pytest.mark.parametrize(("entry", "luck"), [("advance", False), ("advance_graded", True)])
+@pytest.mark.parametrize(("entry", "luck"), [("advance", False), ("advance_adjusted", True)])
 def test_the_kernel_comes_back_to_python_often(monkeypatch, entry, luck):
     steps, original = [], getattr(matches, entry)
 

@@ -60,7 +60,7 @@ def start_match(game: Record, pile: Array, rule_sets: Array, first: int, stacked
     for seat in range(rules.players):
         game.sizes[seat] = _starting_size(game, seat)
         seating.unpaid[seat] = 0.0
-        game.marks.ticket[seat] = 0
+        game.marks.last_call[seat] = 0
     game.round = game.turns = game.steps = game.bot_draws = 0
     game.winner = game.offender = NOBODY
     game.starter, seating.stage = first, OPENING

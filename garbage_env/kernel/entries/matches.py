@@ -35,7 +35,7 @@ def advance(games: Array, piles: Array, rows: Array, actions: Array) -> int:
 
 
 @entry
-def advance_graded(
+def advance_adjusted(
     value_fn: ValueFunction,
     choices: Array,
     totals: Array,

@@ -23,10 +23,10 @@ def prepare_call(
     for index, row in enumerate(rows):
         game = games[row]
         seat = game.to_move
-        starts[index] = last_calls[index] == 0 or last_calls[index] != game.marks.ticket[seat]
+        starts[index] = last_calls[index] == 0 or last_calls[index] != game.marks.last_call[seat]
         if starts[index]:
             recent.forget(game, seat)
         if shows_recent:
             recent.rewrite(game, seat, observations[index])
         recent.mark(game, seat)
-        game.marks.ticket[seat] = call
+        game.marks.last_call[seat] = call
