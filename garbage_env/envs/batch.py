@@ -30,10 +30,6 @@ class Step(NamedTuple):
     illegal: Array
     truncated: Array
 
-    @property
-    def ended(self) -> Array:
-        return self.terminated
-
 
 class Endings(NamedTuple):
     """The games that ended and were dealt again in one step, and how they last looked."""

@@ -87,9 +87,6 @@ class Coach:
         choice = choice_in(self._game, self._game.rules)
         return {action: self._judged(choice, action) for action in self._game.legal_actions()}
 
-    def costs(self) -> dict[int, float]:
-        return {action: judged.cost for action, judged in self.judge().items()}
-
     def follow(self, action: int, moves: Iterable[Move]) -> Step:
         """Watch a legal action being played. `moves` must not have begun."""
         game, mistake, details = self._game, None, None

@@ -104,7 +104,7 @@ def test_the_coach_splits_the_result_into_luck_and_skill():
     )
     costs = []
     while not session.game.is_over:
-        costs += [session.coach.costs()[session.game.legal_actions()[0]]] * (
+        costs += [session.coach.judge()[session.game.legal_actions()[0]].cost] * (
             session.game.to_move == 0
         )
         session.play_agent()

@@ -41,7 +41,12 @@ class _TrainingEnv(GarbageVecEnv):
 
     def step_wait(self) -> Any:
         step, _ = self._batch.step(self.log.add(self._actions), deals_at_once=True)
-        return step.observations, step.rewards.astype(np.float32), step.ended, [{}] * self.num_envs
+        return (
+            step.observations,
+            step.rewards.astype(np.float32),
+            step.terminated,
+            [{}] * self.num_envs,
+        )
 
     def env_method(self, *arguments: Any, **keywords: Any) -> Any:
         # MaskablePPO stacks the list and reshapes it. One item is quicker than a row per game.

@@ -61,8 +61,8 @@ def test_past_selves_and_baselines_both_play_and_rewards_are_the_learners():
     for _ in range(20):
         step, _ = batch.step(last_legal(batch.masks()), deals_at_once=False)
         won = batch.state.games["winner"] == batch.state.games["seating"]["learner"]
-        assert np.array_equal(step.rewards, step.ended * np.where(won, 1, -0.5))
-        paid += step.rewards[step.ended].tolist()
+        assert np.array_equal(step.rewards, step.terminated * np.where(won, 1, -0.5))
+        paid += step.rewards[step.terminated].tolist()
     assert set(paid) == {1, -0.5}
 
 
