@@ -2,7 +2,7 @@
 
 `env` and `raw_env` are PettingZoo's names for `GarbageAECEnv`. `batch_env` is `GarbageBatchEnv`.
 The actions are `DRAW` (0), `TAKE` (1) and `slot_action(slot)`. The modules `agents`, `arena`,
-`records`, `solver`, `suite` and `train` have the rest of the API.
+`migrations`, `records`, `solver`, `suite` and `train` have the rest of the API.
 """
 
 import importlib
@@ -21,7 +21,7 @@ from garbage_env.errors import (
 )
 
 if TYPE_CHECKING:
-    from garbage_env import agents, arena, records, solver, suite, train  # noqa: F401
+    from garbage_env import agents, arena, migrations, records, solver, suite, train  # noqa: F401
     from garbage_env.envs.aec import GarbageAECEnv
     from garbage_env.envs.aec import GarbageAECEnv as env
     from garbage_env.envs.aec import GarbageAECEnv as raw_env
@@ -84,7 +84,7 @@ _HOMES = {
     "views": "game.observations",
 }
 _ALIASES = {"env": "GarbageAECEnv", "raw_env": "GarbageAECEnv", "batch_env": "GarbageBatchEnv"}
-_SUBMODULES = ("agents", "arena", "records", "solver", "suite", "train")
+_SUBMODULES = ("agents", "arena", "migrations", "records", "solver", "suite", "train")
 
 # A checkout made without symlinks, as on Windows, has text files in place of the links to agents/,
 # configs/ and train/. The folders themselves lie beside this package.

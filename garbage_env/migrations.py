@@ -28,6 +28,8 @@ from garbage_env.kernel.layout import DRAW, GAME, NOBODY, Array
 from garbage_env.rules import Rules
 from garbage_env.user_code import loader
 
+__all__ = ["load_pickle"]
+
 Saved = dict[str, Any]  # An object's attributes, as a pickle has them.
 
 # Old paths, and today's. Both leave out "garbage_env.", and one that moved alone is "module:name".

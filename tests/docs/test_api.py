@@ -27,7 +27,7 @@ from garbage_env.game.observations import SLICES
 
 MODULES = [
     f"garbage_env{part}"
-    for part in ("", ".agents", ".arena", ".records", ".solver", ".suite", ".train")
+    for part in ("", ".agents", ".arena", ".records", ".solver", ".suite", ".train", ".migrations")
 ]
 
 
