@@ -213,7 +213,7 @@ def test_defaults_are_the_built_in_agents_in_any_folder(garbage):
     result = arena.play(["builtin:greedy", "./greedy"], games=2, luck=False)
     assert [one.name for one in result.agents] == ["greedy", "./greedy"]
     assert garbage("compare", "builtin:ppo", "dqn")[0] == 0
-    assert "reply to greedy" in garbage("solve", "--rule=size=1", "--agent=builtin:greedy")[1]
+    assert "response to greedy" in garbage("solve", "--rule=size=1", "--agent=builtin:greedy")[1]
 
 
 def test_a_folder_that_is_no_run_leaves_a_built_in_name_alone(tmp_path, monkeypatch):

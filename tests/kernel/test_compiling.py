@@ -229,10 +229,10 @@ def test_a_second_process_that_fails_costs_only_time(never_compiled, monkeypatch
 def test_ctrl_c_ends_the_second_process(never_compiled):
     others = set(psutil.Process().children())
     with pytest.raises(KeyboardInterrupt), ahead.compiling(never_compiled(), lambda: (1,)):
-        (helper,) = set(psutil.Process().children()) - others
-        helper.suspend()
+        while not (started := set(psutil.Process().children()) - others):
+            pass  # A thread starts it.
         raise KeyboardInterrupt
-    assert not helper.is_running()
+    assert not started.pop().is_running()
 
 
 @tuned_only

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from garbage_env.agents import seats, specs, weights
+from garbage_env.errors import GarbageError, WorkerError
 from garbage_env.inputs import reading
 from garbage_env.output import files, run_folder
 from garbage_env.parallel import executors, worker
@@ -99,11 +100,17 @@ class Plan:
         with self._executor as executor:
             if self._ray is not None:
                 return remote.train(executor, jobs, logger.print_row)
-            futures = [
-                executor.submit(_train_here, job.opponents, job, f"{job.name}: ") for job in jobs
-            ]
-            for future in as_completed(futures):
-                future.result()
+            names = {
+                executor.submit(_train_here, job.opponents, job, f"{job.name}: "): job.name
+                for job in jobs
+            }
+            for future in as_completed(names):
+                try:
+                    future.result()
+                except WorkerError as error:
+                    raise GarbageError(
+                        f"a worker process died, in {names[future]}: {error}"
+                    ) from None
 
 
 def _train_here(opponents: Sequence[seats.Player], job: Job, prefix: str = "") -> None:
