@@ -4,7 +4,8 @@ PINNED := -c requirements/pinned.txt
 TORCH := $(shell grep '^torch==' requirements/pinned.txt)
 PYTEST := -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 TEST_TOOLS := pytest pytest-xdist hypothesis pexpect httpx
-WITHOUT_TORCH := $(addprefix tests/,agents arena envs game inputs kernel records solver values) \
+WITHOUT_TORCH := $(addprefix tests/,agents arena envs game inputs kernel records solver \
+	user_code values) \
 	tests/play/test_server.py
 
 # On Linux the plain torch is a CUDA build of several GB, so a CPU build is tried first.
@@ -15,13 +16,16 @@ define venv_with_torch
 		|| $(1)/bin/pip install -q $(TORCH)
 endef
 
-.PHONY: train test lint docs bounds coverage wheel examples rllib bench skill suite values soak oldest newest
+.PHONY: train test quick lint docs bounds coverage wheel examples rllib bench skill suite values soak oldest newest
 
 train: .venv/has-train
 	.venv/bin/garbage train $(ARGS)
 
 test: .venv/has-dev
 	.venv/bin/python $(PYTEST) $(ARGS)
+
+quick: .venv/has-dev
+	.venv/bin/python $(PYTEST) -q -m "not slow" $(ARGS)
 
 lint: .venv/has-dev
 	.venv/bin/ruff check .

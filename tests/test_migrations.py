@@ -25,6 +25,7 @@ def unpickled(release, name):
 
 
 @pytest.mark.parametrize("case", stored("release-1", "played"), ids="{0[kind]}: {0[rules]}".format)
+@pytest.mark.slow
 def test_a_seed_and_actions_give_the_same_play(case):
     run = playthroughs.start(case["kind"], case["rules"], case["keywords"], case["seed"])
     assert playthroughs.replay(run, case["actions"]) == case["digest"]
@@ -35,6 +36,7 @@ def test_a_seed_and_actions_give_the_same_play(case):
     [(release, case) for release in RELEASES for case in stored(release, "pickled")],
     ids=lambda value: value["file"] if isinstance(value, dict) else value,
 )
+@pytest.mark.slow
 def test_a_pickle_plays_on_and_can_be_saved_again(release, case, tmp_path):
     (file := tmp_path / "again").write_bytes(
         pickle.dumps(load_pickle(SAMPLES / release / case["file"]))

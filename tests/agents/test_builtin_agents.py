@@ -66,6 +66,7 @@ def test_random_is_uniform_and_seeded():
 
 
 @pytest.mark.parametrize("name", agents.NAMES)
+@pytest.mark.slow
 def test_built_in_agents_are_legal_at_mixed_tables_and_check_their_input(name):
     tables = [
         positions(),
@@ -116,6 +117,7 @@ def test_a_faulty_agent_is_reported_with_the_position(answer, cause):
         arena.play([my_bot, "greedy"], games=10, luck=False)
 
 
+@pytest.mark.slow
 def test_stored_weights_of_format_1_play_without_torch():
     code = f"""
 import sys
@@ -159,6 +161,7 @@ def test_ppo_says_when_it_uses_the_nearest(recwarn):
         agents.make("ppo", Rules(players=3, wilds=3, wilds_finish="always"))
 
 
+@pytest.mark.slow
 def test_the_shipped_ppo_beats_greedy():
     rate = arena.play(["ppo", "greedy"], games=9600, seed=11).agents[0].adjusted_win_rate
     assert rate.mean >= 0.506 and rate.low > 0.5
@@ -202,6 +205,7 @@ def test_a_built_in_name_that_is_also_a_path_is_refused(refused):
 
 
 @pytest.mark.usefixtures("runs_with_built_in_names")
+@pytest.mark.slow
 def test_defaults_are_the_built_in_agents_in_any_folder(garbage):
     env = make_vec(2)
     for one in (env, copy.deepcopy(env), pickle.loads(pickle.dumps(env))):

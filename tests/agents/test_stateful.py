@@ -31,6 +31,7 @@ def stepper(env, seed):
 
 
 @pytest.mark.parametrize("players", [2, 3])
+@pytest.mark.slow
 def test_results_depend_on_neither_blocks_threads_nor_a_shared_instance(players, monkeypatch):
     def rates(table, **keywords):
         result = arena.play(
@@ -249,6 +250,7 @@ def test_forced_steps_change_no_result():
 
 
 @pytest.mark.parametrize(("task", "is_shown"), [("credit", True), ("tiny", False)])
+@pytest.mark.slow
 def test_scoring_shows_a_memory_the_forced_steps_that_its_task_shows(task, is_shown):
     agent = CountsForced(skip_forced=not is_shown)  # The task overrules it.
     scoring.win_rate(TASKS[task], agent, 0, lambda _: True)

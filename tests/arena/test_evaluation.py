@@ -9,6 +9,8 @@ from PIL import Image
 
 from garbage_env import arena, views
 
+pytestmark = pytest.mark.slow
+
 # From an independent implementation: agents, rules, the first one's rate and its standard error,
 # then turns, steps and rounds per match, which are good to 0.2%.
 PLAYED = [

@@ -22,6 +22,8 @@ from garbage_env.arena.grader import Played
 from garbage_env.output.text import width_of
 from garbage_env.parallel.worker import Outcome
 
+pytestmark = pytest.mark.slow
+
 SLEEPER = "subprocess.Popen(['sleep', '600'], start_new_session=True).pid"
 BROKEN = {
     "raises": ("1 / 0", "raised", "ZeroDivisionError"),

@@ -32,6 +32,7 @@ def truth():
         ({"until_decided": True}, 300, 1),
     ],
 )
+@pytest.mark.slow
 def test_intervals_cover(truth, keywords, seeds, most):
     table, rules = ["greedy", "random"], Rules(size=2)
     firsts = [arena.play(table, rules, seed=seed, **keywords).agents[0] for seed in range(seeds)]
@@ -39,6 +40,7 @@ def test_intervals_cover(truth, keywords, seeds, most):
     assert 0.92 <= covered([first.adjusted_win_rate for first in firsts], truth) <= most
 
 
+@pytest.mark.slow
 def test_until_decided_seldom_calls_equal_agents_different():
     runs = [
         arena.play(
@@ -92,6 +94,7 @@ def test_what_a_cut_rotation_counts_towards():
 
 
 @pytest.mark.parametrize("games", [1, 2, 3, 6, 20, 100])
+@pytest.mark.slow
 def test_rates_are_shares_and_regret_stays_within_reason(games):
     for seed in range(30):
         for agent in arena.play(["draw_only", "greedy"], games=games, seed=seed).agents:
@@ -101,6 +104,7 @@ def test_rates_are_shares_and_regret_stays_within_reason(games):
             assert 0 <= regret.low <= regret.mean <= regret.high <= max(1, regret.mean * games)
 
 
+@pytest.mark.slow
 def test_lopsided_tables_cover():
     # 3,000,000 matches gave 1.6e-5, raw and adjusted. The spread is in a few near-wins.
     firsts = [
@@ -135,6 +139,7 @@ def test_a_handicap_that_rotates_is_pointed_out(garbage):
 
 
 @pytest.mark.parametrize("games", [20, 100])
+@pytest.mark.slow
 def test_a_weak_agents_rating_covers(games):
     table = ["draw_only", "greedy"]
     boards = [arena.leaderboard(table, games=games, seed=seed) for seed in range(80)]

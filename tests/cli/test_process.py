@@ -14,6 +14,8 @@ from helpers import GARBAGE, ROOT, SAMPLES, python
 
 from garbage_env import arena
 
+pytestmark = pytest.mark.slow
+
 # It calls one small entry of the kernel, which calls into `support/rng.py`.
 SHUFFLE_KEY = f"""import garbage_env
 game = garbage_env.Game.from_snapshot({str(SAMPLES / "snapshot-1.json")!r})

@@ -26,6 +26,7 @@ def blocks(page, language):
 
 
 @EVERY_PAGE
+@pytest.mark.slow
 def test_snippets_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
@@ -115,6 +116,7 @@ def test_every_json_key_is_documented(garbage, page, command):
         ("torchrl_ppo", 2000, 50),
     ],
 )
+@pytest.mark.slow
 def test_examples_in_short_form(example, amount, least, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [example, str(amount)])

@@ -4,7 +4,10 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
 from helpers import ROOT
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_tutorial_prints_what_it_shows(garbage, tmp_path, monkeypatch, capsys):

@@ -39,6 +39,7 @@ def shown(aec):
 @pytest.mark.parametrize("skip_forced", [False, True])
 @settings(max_examples=60)
 @given(rules=rule_sets(), keywords=KEYWORDS, seed=st.integers(0, 2**70), listed=st.booleans())
+@pytest.mark.slow
 def test_it_equals_the_aec_env_game_for_game(skip_forced, rules, keywords, seed, listed):
     keywords |= {"skip_forced": skip_forced}
     keywords["rules"] = [rules, rules.replace(size=2, garbage=5)] if listed else rules
@@ -148,6 +149,7 @@ def aec_transitions(aec, actions):
 
 @settings(max_examples=40)
 @given(rules=rule_sets(), keywords=KEYWORDS, skip_forced=st.booleans(), seed=st.integers(0, 99))
+@pytest.mark.slow
 def test_the_tracker_gives_what_each_aec_agent_is_told(rules, keywords, skip_forced, seed):
     keywords |= {"rules": rules.replace(size=3), "skip_forced": skip_forced}
     envs, chooser = batch_env(GAMES, **keywords), np.random.default_rng(seed)

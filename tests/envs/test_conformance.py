@@ -34,6 +34,7 @@ OLD_CHECKER = [
 @pytest.mark.filterwarnings(
     "error", *OLD_CHECKER * (Version(pettingzoo.__version__) < Version("1.28"))
 )
+@pytest.mark.slow
 def test_the_libraries_own_checks(players, skip_forced):
     api_test(garbage_env.env(players=players, skip_forced=skip_forced, size=3), num_cycles=300)
     seed_test(lambda: garbage_env.raw_env(players=players, skip_forced=skip_forced), num_cycles=100)
@@ -47,6 +48,7 @@ def test_pettingzoo_renders():
 @pytest.mark.parametrize(
     "imports", ["garbage_env, gymnasium, pettingzoo", "pettingzoo, gymnasium, garbage_env"]
 )
+@pytest.mark.slow
 def test_registration_in_any_import_order(imports):
     code = f"""import {imports}
 print(gymnasium.make('Garbage-v0').rules.players)

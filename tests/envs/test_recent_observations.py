@@ -35,6 +35,7 @@ class Witness:
 @pytest.mark.parametrize("skip_forced", [False, True])
 @settings(max_examples=50)
 @given(rules=rule_sets(), seed=st.integers(0, 99))
+@pytest.mark.slow
 def test_a_memory_rebuilds_the_full_observation_on_every_seat(skip_forced, rules, seed):
     full, recent = (
         batch_env(8, rules, skip_forced=skip_forced, observation=kind, random_sizes=seed % 2 == 1)
@@ -74,6 +75,7 @@ def against_one(agent, rules):
 
 @pytest.mark.parametrize("play", [in_the_arena, against_a_batch, against_one])
 @pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.slow
 def test_a_stateful_agent_rebuilds_it_wherever_it_sits(play, players):
     rules, plain, counted = (
         TINY_DECK | {"players": players, "copies": players + 1},

@@ -50,6 +50,7 @@ def trajectory(env, steps, seed=0, careless=False):
         }
     ),
 )
+@pytest.mark.slow
 def test_a_batch_equals_single_envs(rules, mode, keywords):
     native = make_vec(4, rules=rules, autoreset_mode=mode, **keywords)
     looped = make_vec(
@@ -162,6 +163,7 @@ def arena_on_threads():
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.slow
 def test_worker_processes_run_after_the_parent_used_threads(start):
     expected = arena_on_threads()
     with multiprocessing.get_context(start).Pool(1) as pool:

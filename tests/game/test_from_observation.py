@@ -19,6 +19,7 @@ from garbage_env.game.observations import SLICES
 
 @settings(max_examples=150)
 @given(rule_sets(), st.integers(0, 99), st.integers(0, 150))
+@pytest.mark.slow
 def test_it_is_true_to_each_seats_view_and_plays_to_the_end(rules, seed, steps):
     game = wander(Game(rules, seed), steps, seed)
     for seat in range(rules.players):

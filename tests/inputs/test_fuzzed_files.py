@@ -102,6 +102,7 @@ def outcomes(read, inputs):
         {"endless_deck": True, "size": [1, 3]},
     ],
 )
+@pytest.mark.slow
 def test_snapshots(options):
     chooser = random.Random(0)
     env = garbage_env.env(**options)
@@ -138,6 +139,7 @@ def test_snapshots(options):
         ("run-1/policy.safetensors", agents.make),
     ],
 )
+@pytest.mark.slow
 def test_files(tmp_path, sample, read):
     chooser, content = random.Random(0), (SAMPLES / sample).read_bytes()
     read(SAMPLES / sample)
@@ -159,6 +161,7 @@ def test_record_fields():
     assert outcomes(records.Match.from_line, lines)[1] > 1000
 
 
+@pytest.mark.slow
 def test_weight_headers_with_a_valid_checksum(tmp_path):
     chooser, game = random.Random(0), Game(seed=0)
     tensors, header = tensor_files.read(SAMPLES / "run-1" / "policy.safetensors", "weights", 1)

@@ -23,6 +23,7 @@ print(*called)
 """
 
 
+@pytest.mark.slow
 def test_the_interpreted_kernel_plays_the_stored_games_in_plain_sight():
     variables = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONWARNINGS": "error::RuntimeWarning"}
     called = python(CODE, cwd=ROOT / "tests", env=variables).split()
@@ -41,6 +42,7 @@ print(digest.hexdigest())
 """
 
 
+@pytest.mark.slow
 def test_it_varies_matches_and_shows_recent_cards_as_the_compiled_one_does(capsys):
     exec(VARIED, {})
     assert python(VARIED, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}) == capsys.readouterr().out

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 
 import numpy as np
+import pytest
 from helpers import rule_sets
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -78,6 +79,7 @@ def check_observation(observation, observer, oracle, reshuffled):
 
 @settings(max_examples=120)
 @given(rule_sets(), st.integers(0, 2**70), st.sampled_from(["match", "round"]))
+@pytest.mark.slow
 def test_kernel_agrees_with_the_oracle(rules, seed, reward):
     env = garbage_env.env(rules, reward=reward)
     env.reset(seed=seed)

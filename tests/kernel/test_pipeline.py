@@ -40,6 +40,7 @@ print(*sorted(base.__name__ for base in bases if base.__module__.startswith("num
 """
 
 
+@pytest.mark.slow
 def test_an_untested_numba_is_used_as_it_is_and_deals_the_same_games(capsys, monkeypatch):
     monkeypatch.chdir(ROOT / "tests")
     exec(PLAY, {})

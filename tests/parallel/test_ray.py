@@ -15,6 +15,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from garbage_env.parallel import cluster
 
+pytestmark = pytest.mark.slow
+
 AGENT = """
 import functools, os, signal
 from pathlib import Path

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from garbage_env import Rules, records
 
 pytest_plugins = ["pages"]
-pytestmark = needs_chromium
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 
 def test_a_whole_match_by_clicks_then_its_record(page, site):

@@ -25,7 +25,7 @@ from garbage_env.agents.specs import Spec
 from garbage_env.play.hosting import Host
 
 pytest_plugins = ["pages"]
-pytestmark = needs_chromium
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 
 def test_a_match_opens_once_its_agent_is_served_again(page, site):

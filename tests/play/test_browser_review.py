@@ -23,7 +23,7 @@ from garbage_env.play.coach import Coach
 from garbage_env.records.matches import Replay
 
 pytest_plugins = ["pages"]
-pytestmark = needs_chromium
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 SAMPLE = SAMPLES / "record-1.jsonl"
 

@@ -1,12 +1,13 @@
 """The form for a new match."""
 
+import pytest
 from pages import SCREENS, button, check, needs_chromium, out_of_view, resize
 from playwright.sync_api import expect
 
 from garbage_env import Rules, agents
 
 pytest_plugins = ["pages"]
-pytestmark = needs_chromium
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 
 def dealt(page, site):

@@ -23,7 +23,7 @@ from playwright.sync_api import expect
 from garbage_env.agents.seats import Player
 
 pytest_plugins = ["pages"]
-pytestmark = needs_chromium
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 
 def stays_paused(page, cards_told):

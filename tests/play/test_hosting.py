@@ -19,6 +19,8 @@ from garbage_env.errors import AgentError, InputError
 from garbage_env.play import hosting, lobby
 from garbage_env.play.session import Session
 
+pytestmark = pytest.mark.slow
+
 BOTS = """
 import os, pathlib, re
 from garbage_env.agents import StatefulAgent

@@ -51,6 +51,7 @@ def review(client, record, number=1):
     return client.get(f"/api/records/{key}/matches/{number}").json()
 
 
+@pytest.mark.slow
 def test_fifty_matches_do_not_disturb_one_another(client):
     def play(size):
         state = start(client, size=size)
@@ -219,6 +220,7 @@ def test_a_paused_match_refuses_moves(client):
     assert not client.get(path.removesuffix("/pause")).json()["paused"]
 
 
+@pytest.mark.slow
 def test_cards_come_one_at_a_time_and_none_twice(client):
     state = start(client, size=2)
     path, told = f"/api/matches/{state['id']}/cards", []

@@ -100,6 +100,7 @@ def minari(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("keywords", [{}, {"reward": "round", "skip_forced": True}])
+@pytest.mark.slow
 def test_minari_reads_episodes_that_equal_the_records(minari, three_players, keywords):
     records.to_minari(three_players, "garbage/three-v0", **keywords)
     dataset, data = (
@@ -132,6 +133,7 @@ def test_minari_reads_episodes_that_equal_the_records(minari, three_players, key
     assert list(minari.list_local_datasets()) == ["garbage/three-v0"]
 
 
+@pytest.mark.slow
 def test_an_export_is_whole_or_not_at_all(minari, three_players, tmp_path):
     matches = [*records.read(three_players), *records.read(SAMPLE)]
     for source, name, cause in (
@@ -148,6 +150,7 @@ def test_an_export_is_whole_or_not_at_all(minari, three_players, tmp_path):
             records.to_minari(matches, name)
 
 
+@pytest.mark.slow
 def test_a_dataset_names_a_step_limit_and_the_built_in_opponent(
     minari, three_players, tmp_path, monkeypatch
 ):
@@ -160,6 +163,7 @@ def test_a_dataset_names_a_step_limit_and_the_built_in_opponent(
     assert sorted(minari.namespace.list_local_namespaces()) == ["our", "our/own"]
 
 
+@pytest.mark.slow
 def test_an_export_to_a_full_disk_raises_and_leaves_nothing(
     minari, three_players, tmp_path, monkeypatch
 ):
@@ -177,6 +181,7 @@ def test_an_export_to_a_full_disk_raises_and_leaves_nothing(
         assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_an_export_that_fails_at_its_last_step_leaves_no_namespace(
     minari, three_players, tmp_path, monkeypatch
 ):

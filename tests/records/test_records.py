@@ -17,6 +17,7 @@ from garbage_env.records.matches import Replay
 SAMPLE = SAMPLES / "record-1.jsonl"
 
 
+@pytest.mark.slow
 def test_the_arena_records_the_matches_that_it_counted(tmp_path):
     table = ["random", "optimal"]
     result = arena.play(table, games=40, record=tmp_path / "games.jsonl")
@@ -94,6 +95,7 @@ def test_a_file_of_another_kind_gets_its_name_and_what_it_is(refused, tmp_path, 
         records.load_arrays(file)
 
 
+@pytest.mark.slow
 def test_bad_lines_block_no_other_match(garbage, refused, tmp_path):
     line = SAMPLE.read_text().splitlines()[0]
     cut_at_a_brace = line[: line.index("}") + 1]
@@ -158,6 +160,7 @@ def test_a_writer_adds_to_a_record_and_leaves_other_files_alone(tmp_path):
     assert file.read_text() == "my thesis"
 
 
+@pytest.mark.slow
 def test_replay_marks_mistakes_and_makes_a_gif(garbage, refused, tmp_path):
     code, out, _ = garbage("replay", SAMPLE, "--match", "1")
     assert code == 0 and "Mistake: leaves a needed number" in out and "points" in out

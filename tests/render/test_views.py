@@ -129,6 +129,7 @@ def terminal(*arguments):
     return child
 
 
+@pytest.mark.slow
 def test_a_whole_match_in_a_terminal(tmp_path):
     child = terminal(
         "play", "random", "--seed", "3", "--pause", "0", "--record", tmp_path / "mine.jsonl"
@@ -150,6 +151,7 @@ def test_a_whole_match_in_a_terminal(tmp_path):
 
 
 @pytest.mark.parametrize(("key", "code"), [("c", 130), ("d", 0)])
+@pytest.mark.slow
 def test_leaving_the_terminal(key, code):
     child = terminal("play", "--seed", "0")
     child.expect(r"Enter\]> ")
@@ -158,6 +160,7 @@ def test_leaving_the_terminal(key, code):
     assert "Traceback" not in child.before and child.wait() == code
 
 
+@pytest.mark.slow
 def test_stepping_through_a_record():
     child = terminal("replay", SAMPLES / "record-1.jsonl")
     for typed, answer in (("m", "Mistake"), ("r", "finishes"), ("q", pexpect.EOF)):

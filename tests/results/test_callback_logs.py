@@ -20,6 +20,7 @@ def go_on(model, folder):
     return [row["steps"] for row in callback.rows]
 
 
+@pytest.mark.slow
 def test_another_unseeded_model_with_the_same_settings_is_refused(tmp_path):
     first, second = unseeded(), unseeded()
     go_on(first, tmp_path / "first"), go_on(second, tmp_path / "second")

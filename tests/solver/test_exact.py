@@ -48,11 +48,13 @@ def best_q(mdp):
     ("agent", "size", "expected"),
     [("greedy", 10, 0.00706345), ("draw_only", 4, 0.215385587), ("random", 3, 0.062802703)],
 )
+@pytest.mark.slow
 def test_exploitability_from_an_independent_implementation(agent, size, expected):
     assert solver.exploitability(agent, size=size) == pytest.approx(expected, abs=1e-8)
 
 
 @EVERY_VARIANT
+@pytest.mark.slow
 def test_best_play_cannot_be_exploited_and_beats_the_rest(options):
     rules = endless(**options)
     assert solver.exploitability("optimal", rules) < 1e-12
@@ -63,6 +65,7 @@ def test_best_play_cannot_be_exploited_and_beats_the_rest(options):
 
 @EVERY_VARIANT
 @pytest.mark.parametrize("name", ["draw_only", "greedy", "numbers_only", "counter", "expert"])
+@pytest.mark.slow
 def test_a_bot_is_judged_alike_when_asked_about_every_pair_of_tableaus(name, options):
     rules = endless(**options)
     bot = agents.make(name, rules)
@@ -73,6 +76,7 @@ def test_a_bot_is_judged_alike_when_asked_about_every_pair_of_tableaus(name, opt
 
 @EVERY_VARIANT
 @pytest.mark.parametrize("pair", [(by_the_discard, "random"), ("greedy", by_the_discard)])
+@pytest.mark.slow
 def test_the_arena_agrees(pair, options):
     rules = endless(**options)
     measured = arena.play(pair, rules, games=20_000).agents[0].adjusted_win_rate
@@ -82,6 +86,7 @@ def test_the_arena_agrees(pair, options):
 
 @EVERY_VARIANT
 @pytest.mark.parametrize("opponent", ["random", "greedy", "optimal", takes_high])
+@pytest.mark.slow
 def test_value_iteration_finds_the_best_response(opponent, options):
     rules = endless(**options)
     mdp, best = solver.mdp(rules, opponent), solver.exploitability(opponent, rules)
@@ -93,6 +98,7 @@ def test_value_iteration_finds_the_best_response(opponent, options):
 
 
 @pytest.mark.parametrize("options", VARIANTS[:3])
+@pytest.mark.slow
 def test_an_envs_observations_are_its_states(options):
     rules = endless(**options)
     mdp, evaluator = solver.mdp(rules, "optimal"), solver.Evaluator(rules)
@@ -185,6 +191,7 @@ def test_other_refusals():
         mdp.agent(np.full(len(mdp.start), 3))
 
 
+@pytest.mark.slow
 def test_the_command(garbage, refused):
     found = json.loads(garbage("solve", "--agent", "random", "--rule", "size=3", "--json")[1])
     assert found["exploitability"] == pytest.approx(0.062802703, abs=1e-8)

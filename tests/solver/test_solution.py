@@ -22,6 +22,7 @@ def test_values_from_an_independent_implementation(options, expected):
     assert solver.solve(**options).seat_wins == pytest.approx((expected, 1 - expected), abs=1e-9)
 
 
+@pytest.mark.slow
 def test_a_full_round_where_wilds_finish():
     expected, states = full_round_where_wilds_finish()
     assert states == 38_038
@@ -37,6 +38,7 @@ def marks(snapshot):
 
 
 @pytest.mark.parametrize(("wilds", "next_starter", "last_turn"), OPTIONS)
+@pytest.mark.slow
 def test_brute_force_agrees_on_matches_and_on_every_action(wilds, next_starter, last_turn):
     variant = OPTIONS.index((wilds, next_starter, last_turn))
     rules = Rules(
@@ -84,6 +86,7 @@ def test_brute_force_agrees_on_matches_and_on_every_action(wilds, next_starter, 
         },
     ],
 )
+@pytest.mark.slow
 def test_simulated_best_play_gets_the_solved_value(options):
     rules = Rules(endless_deck=True, **options)
     first = arena.play(["optimal", "optimal"], rules, games=40_000, fixed_seats=True).agents[0]

@@ -74,6 +74,7 @@ def test_a_failed_run_ranks_last_in_the_interquartile_mean():
 
 
 @pytest.mark.parametrize(("seeds", "splits"), [(2, 0), (3, 0), (5, 0), (5, 0.4)])
+@pytest.mark.slow
 def test_the_interquartile_means_interval_covers_the_truth(seeds, splits):
     random, truths = np.random.default_rng(0), np.linspace(0.3, 1, len(TASKS))[:, None]
 

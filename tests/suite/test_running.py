@@ -15,6 +15,8 @@ from garbage_env import InputError, suite
 from garbage_env.inputs import limits
 from garbage_env.suite import TASKS
 
+pytestmark = pytest.mark.slow
+
 TABLE_LEARNER = f"{ROOT / 'examples' / 'table_learner.py'}:learn"
 LEARNERS = """
 import importlib, multiprocessing, os, signal, sys, threading

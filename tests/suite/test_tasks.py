@@ -57,6 +57,7 @@ def test_a_task_that_changes_gets_a_new_version(task):
 
 
 @EVERY_TASK
+@pytest.mark.slow
 def test_the_floor_scores_0_and_the_ceiling_1(task):
     for name, expected in ((task.floor, 0), (task.ceiling, 1)):
         mean, low, high = task.score(name)
@@ -64,6 +65,7 @@ def test_the_floor_scores_0_and_the_ceiling_1(task):
         assert mean - 0.03 <= low < mean < high <= mean + 0.03
 
 
+@pytest.mark.slow
 def test_the_intervals_cover_the_exact_score_though_play_stops_when_they_are_narrow():
     task = TASKS["tiny"]
     floor, best, own = (
@@ -75,6 +77,7 @@ def test_the_intervals_cover_the_exact_score_though_play_stops_when_they_are_nar
     assert np.mean([one.mean for one in scores]) == pytest.approx(truth, rel=0.01)
 
 
+@pytest.mark.slow
 def test_scoring_stops_where_more_play_would_hardly_narrow_the_interval(monkeypatch):
     counts, play_block = [], scoring.play_block
     monkeypatch.setattr(scoring, "play_block", lambda *to: counts.append(to[2]) or play_block(*to))
@@ -168,6 +171,7 @@ def test_transfer_is_scored_on_rules_that_it_never_trains_on():
 @pytest.mark.parametrize(
     ("name", "maker"), [("tiny", "make_vec"), ("tiny", "make_sb3"), ("table", "make_vec")]
 )
+@pytest.mark.slow
 def test_a_step_past_the_budget_is_refused(name, maker):
     task, draws = TASKS[name], np.zeros(1 << 15, int)
     envs = getattr(task, maker)(len(draws))

@@ -34,6 +34,7 @@ def test_a_file_is_imported_under_its_own_name(tmp_path, code, helper):
 
 
 @pytest.mark.parametrize("way", ["at the top", "late", "plain folder", "another folder"])
+@pytest.mark.slow
 def test_two_folders_never_share_a_helper(tmp_path, way):
     a = bot_in(tmp_path / "a", 1, *WAYS[way])
     assert a() == 1
@@ -78,6 +79,7 @@ def test_in_the_arena(tmp_path):
     assert result.agents[0].win_rate.mean > 0.85
 
 
+@pytest.mark.slow
 def test_a_bot_with_a_numba_cache_still_imports_afterwards(tmp_path, monkeypatch):
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     write(
@@ -96,6 +98,7 @@ def test_a_bot_with_a_numba_cache_still_imports_afterwards(tmp_path, monkeypatch
         (HERE + "exec(open(here + '/weig' + 'hts.txt').read())\nbot = lambda: NAME", "weights.txt"),
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_a_change_to_a_module_or_its_data_gives_the_new_code(tmp_path, code, file):
     write(tmp_path / "a" / "bot.py", code)
     for value in (3, 4, 5) if file == "helper.py" else (3, 44):
@@ -145,6 +148,7 @@ bot = Counts()
 
 
 @pytest.mark.parametrize("in_a_worker", [False, True])
+@pytest.mark.slow
 def test_an_env_copies_its_opponent_as_it_is(tmp_path, in_a_worker):
     if in_a_worker:
         bot_in(tmp_path / "a", 1)
@@ -158,6 +162,7 @@ def test_an_env_copies_its_opponent_as_it_is(tmp_path, in_a_worker):
     assert calls[0] > 1 and calls == calls[:1] * 3
 
 
+@pytest.mark.slow
 def test_a_fork_never_shares_a_worker(tmp_path):
     bot_in(tmp_path / "a", 1)
     bot = bot_in(tmp_path / "b", 2, COUNTS)
@@ -171,6 +176,7 @@ def test_a_fork_never_shares_a_worker(tmp_path):
         assert bot.act(*[None] * 4) == expected + 1
 
 
+@pytest.mark.slow
 def test_an_agent_in_a_worker_fails_as_one_here_does(tmp_path):
     bot_in(tmp_path / "a", 1)
     write(
@@ -188,6 +194,7 @@ def test_an_agent_in_a_worker_fails_as_one_here_does(tmp_path):
         agents.make("b/bot.py:junky")
 
 
+@pytest.mark.slow
 def test_errors_give_the_file_and_line(tmp_path):
     write(tmp_path / "helper.py", "import json\n\ndef fail():\n    json.loads('')")
     write(tmp_path / "bot.py", "import helper\nbot = lambda seen, masks: helper.fail()")

@@ -33,6 +33,7 @@ def forget(*names):
 
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("has_played", [False, True])
+@pytest.mark.slow
 def test_it_travels_to_a_machine_without_its_files(tmp_path, way, has_played):
     bot = bot_in(tmp_path / "a", 1, *WAYS[way])
     if has_played:
@@ -80,6 +81,7 @@ def test_what_cannot_be_pickled_is_refused_by_name(tmp_path):
 RATE = 1
 
 
+@pytest.mark.slow
 def test_a_fingerprint_follows_the_values_that_a_function_holds(monkeypatch):
     class Holder:
         def __init__(self, rate):

@@ -7,6 +7,8 @@ import pytest
 from garbage_env import Rules
 from garbage_env.values import networks
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_the_shipped_networks_fit_their_targets_in_torch_as_in_the_kernel(players):

@@ -24,6 +24,7 @@ SPARSE = {"copies": 3, "garbage": 30, "wilds": 8, **STAYS_PUT}
         ("numbers_only greedy", {}, 0.0074),
     ],
 )
+@pytest.mark.slow
 def test_regret_gives_the_lead(table, rules, lead):
     result = arena.play(table.split(), rules, games=2400)
     first, second = result.agents
@@ -35,6 +36,7 @@ def test_regret_gives_the_lead(table, rules, lead):
     assert ("ignores the counts" in " ".join(str(result).split())) == ("optimal" in table)
 
 
+@pytest.mark.slow
 def test_regret_counts_the_numbers_that_are_better_left():
     """At three players the open slot keeps a number from the next player."""
     result = arena.play(["expert", "numbers_only", "numbers_only"], games=2400)
@@ -45,6 +47,7 @@ def test_regret_counts_the_numbers_that_are_better_left():
     assert regrets == pytest.approx([0, 0.003, 0.003], abs=0.0006)
 
 
+@pytest.mark.slow
 def test_regret_that_ignores_the_counts_fails_its_check(monkeypatch):
     value_fn = by_rules.value_function_for(Rules(**SPARSE))
     value_fn = value_fn._replace(  # That leaves the solved duel.
@@ -89,6 +92,7 @@ def test_the_leaderboard_says_what_optimal_ignores():
         (2, {"last_turn": True, "opening_discard": True}, 500),
     ],
 )
+@pytest.mark.slow
 def test_luck_adjustment_spares_matches(players, options, gain):
     result = arena.play(["numbers_only", *["greedy"] * (players - 1)], options, games=1200)
     raw_margin = 1.96 * np.sqrt((players - 1) / result.games) / players

@@ -30,6 +30,7 @@ def positions(rules, steps=40, games=64):
 
 @settings(max_examples=25)
 @given(rule_sets(), st.integers(0, 300))
+@pytest.mark.slow
 def test_any_position_has_chances_that_add_up(rules, steps):
     game, evaluator = wander(Game(rules, seed=steps), steps), solver.Evaluator(rules)
     by_action = evaluator.chances_by_action(game)
@@ -45,6 +46,7 @@ def test_any_position_has_chances_that_add_up(rules, steps):
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.slow
 def test_a_take_that_wins_a_last_turn_shows_100_percent(players):
     rules, found = Rules(players=players, size=[2] * (players - 1) + [1], last_turn=True), 0
     for seed in range(400):
@@ -65,6 +67,7 @@ def test_only_what_is_certain_shows_as_100_percent():
 
 
 @pytest.mark.parametrize("options", [{}, STAYS_PUT, {"last_turn": True, "opening_discard": True}])
+@pytest.mark.slow
 def test_at_the_largest_deck_they_are_nearly_the_solved_ones(options):
     rules = Rules(copies=76, garbage=152, wilds=76, **options)
     games = [wander(Game(rules, seed), seed, seed) for seed in range(150)]
@@ -134,6 +137,7 @@ def test_lookahead_holds_its_own_under_last_turn():
     assert result.agents[0].adjusted_win_rate.low > 1 / 3 - 0.01
 
 
+@pytest.mark.slow
 def test_at_four_seats_expert_is_clearly_above_counter():
     rules = Rules(players=4, copies=5, garbage=50, wilds=14, **STAYS_PUT)
     result = arena.play(["expert", *["counter"] * 3], rules, games=600)

@@ -20,6 +20,7 @@ from garbage_env.train.learning.learner import Learner
 
 @tries(max_examples=25, deadline=None)
 @given(rule_sets(), st.sampled_from(["full", "recent"]))
+@pytest.mark.slow
 def test_an_observation_tells_its_mask(rules, kind):
     env = garbage_env.batch_env(32, rules, observation=kind)
     step, chooser = env.reset(seed=0), agents.make("random", seed=0)
@@ -39,6 +40,7 @@ def test_actions_are_sampled_at_their_chances_and_never_against_the_mask():
     assert distribution.entropy()[0].item() == pytest.approx(-chances @ np.log(chances))
 
 
+@pytest.mark.slow
 def test_our_optimizer_steps_as_torchs_does_without_loading_its_compiler():
     learning = """import sys, torch
 from garbage_env.train.learning.layers import Layers
@@ -94,6 +96,7 @@ def action_probabilities(policy, observations, state, forgets):
 
 @pytest.mark.parametrize("architecture", ["slots", "mlp"])
 @pytest.mark.parametrize("episodes", ["matches", "rounds"])
+@pytest.mark.slow
 def test_recurrent_weights_pick_and_forget_as_the_model_does(architecture, episodes):
     chosen = {"architecture": architecture, "episodes": episodes, "observation": "recent"}
     learner = scrambled(learner_of("recurrent_ppo", num_envs=4, players=3, **chosen))

@@ -23,6 +23,7 @@ from garbage_env.train.learning.learner import Learner
         ("recurrent_ppo", 30_000, False),
     ],
 )
+@pytest.mark.slow
 def test_each_learns_and_never_plays_an_illegal_action(algorithm, steps, all_seats):
     learner = learner_of(algorithm, steps=steps, every_seat=all_seats)  # Its envs raise on one.
     before = arena.play([learner.policy(), "random"], games=1000).agents[0].adjusted_win_rate

@@ -43,6 +43,7 @@ def learner_of(chosen, *opponents):
 
 
 @pytest.mark.parametrize("chosen", RUNS.values(), ids=RUNS)
+@pytest.mark.slow
 def test_a_run_restored_after_every_update_equals_one_that_never_stopped(chosen):
     whole, stopped = learner_of(chosen), learner_of(chosen)
     whole.learn(6)
@@ -66,6 +67,7 @@ def test_the_games_come_back_though_an_opponent_would_now_play_otherwise():
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "dqn", "recurrent_ppo"])
+@pytest.mark.slow
 def test_saving_and_measuring_change_no_weight(garbage, tmp_path, algorithm):
     for name, more in {
         "seldom": "evaluations=1 checkpoint_every=99",
@@ -77,6 +79,7 @@ def test_saving_and_measuring_change_no_weight(garbage, tmp_path, algorithm):
 
 
 @pytest.mark.parametrize("sample", ["run-3", "run-3-every-seat"])
+@pytest.mark.slow
 def test_a_stored_run_of_format_3_resumes_in_its_games(garbage, tmp_path, sample):
     folder = shutil.copytree(SAMPLES / sample, tmp_path / "run")
     chosen = settings.load(folder / "settings.toml")

@@ -17,6 +17,7 @@ from garbage_env.train.runs import loop
 from garbage_env.train.runs.event_log import EventLog
 
 
+@pytest.mark.slow
 def test_a_short_default_run_learns(garbage, no_charts, tmp_path):
     measuring = "--set=eval_games=12", "--set=final_games=12", "--set=evaluations=1"
     code, out, _ = garbage("train", "--steps", "100000", "--out", tmp_path, "--json", *measuring)
@@ -24,6 +25,7 @@ def test_a_short_default_run_learns(garbage, no_charts, tmp_path):
     assert arena.play([tmp_path, "random"], games=4800).agents[0].adjusted_win_rate.low > 0.76
 
 
+@pytest.mark.slow
 def test_what_a_run_saves(whole_run):
     assert [int(row["steps"]) for row in curve(whole_run)] == [128, 256, 384, 512, 768, 1536]
     assert (whole_run / "progress.png").read_bytes().startswith(b"\x89PNG")
@@ -32,6 +34,7 @@ def test_what_a_run_saves(whole_run):
     assert settings.load(whole_run / "settings.toml").pool_size == 2
 
 
+@pytest.mark.slow
 def test_several_seeds_and_their_comparison(garbage, no_charts, whole_run, tmp_path):
     code, out, _ = garbage("train", *TINY, "--seeds", "2", "--out", tmp_path)
     assert code == 0 and "interquartile mean" in out
@@ -75,6 +78,7 @@ def test_many_seeds_within_few_open_files(garbage, instant, tmp_path):
     assert code == 0 and "worst" in out and (tmp_path / "seed-59" / "results.json").exists()
 
 
+@pytest.mark.slow
 def test_a_csv_that_excel_holds_does_not_end_the_run(garbage, whole_run, tmp_path, monkeypatch):
     replace = Path.replace
 

@@ -46,6 +46,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_stopped_run_resumes_to_the_same_weights(garbage, refused, whole_run, tmp_path, stop):
     def until_the_first_measurement():
         def then_freeze(*arguments, write=metrics.write_csv):
@@ -70,6 +71,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(garbage, refused, whole_run, 
 
 
 @pytest.mark.parametrize("writes", [1, 7, 12, 20])
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing(garbage, whole_run, tmp_path, monkeypatch, writes):
     allowed = iter(range(writes))
 
@@ -133,6 +135,7 @@ def test_a_resumed_run_keeps_the_settings_that_the_user_leaves_open(garbage, ref
     assert "algorithm: ppo, not a2c" in refused(*other)
 
 
+@pytest.mark.slow
 def test_a_run_on_recent_observations_resumes_and_stamps_its_weights(garbage, tmp_path):
     opponents = f"--set=opponents={ROOT}/examples/card_counter.py:agent"
     assert garbage("train", *TINY, "--set=observation=recent", opponents, "--out", tmp_path)[0] == 0
@@ -149,6 +152,7 @@ def test_a_run_on_recent_observations_resumes_and_stamps_its_weights(garbage, tm
     assert same(agents.make(tmp_path).tensors, whole.tensors)
 
 
+@pytest.mark.slow
 def test_a_stored_run_of_format_1_resumes(resumed_sample):
     folder = SAMPLES / "run-1"
     chosen = settings.load(folder / "settings.toml")
@@ -177,6 +181,7 @@ def test_a_stored_run_of_format_2_resumes(garbage, tmp_path):
         ("dqn", "", "q_loss"),
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_each_resumes_and_plays_without_torch(garbage, tmp_path, algorithm, more, logs):
     arguments, run = tiny(algorithm, f"size=3 {more}"), tmp_path / "run"
     assert garbage("train", *arguments, "--out", run)[0] == 0
@@ -193,6 +198,7 @@ def test_each_resumes_and_plays_without_torch(garbage, tmp_path, algorithm, more
         assert python(code).strip() == "False"
 
 
+@pytest.mark.slow
 def test_more_steps_extend_a_run_of_the_first_release(garbage, refused, run):
     ended, before = metrics.read_csv(run), contents(run)
     assert "give 32768 or more" in refused("train", "--out", run, "--resume", "--steps", 20000)

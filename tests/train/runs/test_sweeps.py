@@ -60,6 +60,7 @@ def compare(garbage, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_each_run_of_a_sweep_is_the_run_that_its_settings_make(garbage, sweep, tmp_path):
     assert list(sweeps.read(sweep)) == NAMES and len(learned(sweep)) == 8
     alone = "--set=ent_coef=0.5", "--set=hidden=8,4", "--seed=1"
@@ -69,6 +70,7 @@ def test_each_run_of_a_sweep_is_the_run_that_its_settings_make(garbage, sweep, t
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_workers_end_with_their_parent_and_a_sweep_resumes_whole(garbage, sweep, tmp_path, stop):
     half = "--sweep", "ent_coef=0", *SWEPT[2:]
     command = [*GARBAGE, "train", *SHORT, *half, "--workers", "2", "--out", tmp_path]
@@ -87,6 +89,7 @@ def test_workers_end_with_their_parent_and_a_sweep_resumes_whole(garbage, sweep,
     assert learned(tmp_path) == expected
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_ends_the_sweep_with_one_line(garbage, tmp_path):
     (tmp_path / "bot.py").write_text("import os\ndef dies(observations, masks):\n    os._exit(3)\n")
     swept = "--sweep", f"opponents={tmp_path}/bot.py:dies,greedy", "--workers", 2
@@ -94,6 +97,7 @@ def test_a_worker_that_dies_ends_the_sweep_with_one_line(garbage, tmp_path):
     assert code == 2 and "a worker process died" in said
 
 
+@pytest.mark.slow
 def test_a_sweep_is_extended_whole_and_not_changed(garbage, refused, sweep, tmp_path):
     folder = shutil.copytree(sweep, tmp_path / "sweep")
     again = "train", "--out", folder, "--workers", 1
@@ -149,6 +153,7 @@ def test_names_stay_apart_and_within_the_folder():
     ]
 
 
+@pytest.mark.slow
 def test_compare_groups_seeds_and_names_what_differs(garbage, compare, sweep, tmp_path):
     report, said = compare(sweep)
     assert not said and [Path(group["name"]).name for group in report["groups"]] == NAMES

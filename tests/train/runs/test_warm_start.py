@@ -28,6 +28,7 @@ def run(tmp_path):
     return shutil.copytree(SAMPLES / "run-1", tmp_path / "run")
 
 
+@pytest.mark.slow
 def test_a_run_is_the_same_agent_as_a_start_and_compare_knows_which(
     garbage, refused, run, tmp_path
 ):
@@ -128,6 +129,7 @@ def test_rules_that_are_named_win_over_the_starts_though_they_are_the_defaults()
 
 
 @pytest.mark.parametrize("more", [[], ["--sweep=gamma=1,0.9", "--workers=1"]])
+@pytest.mark.slow
 def test_the_command_that_began_a_run_resumes_it_though_its_start_is_gone(garbage, tmp_path, more):
     start = shutil.copytree(SAMPLES / "run-2", tmp_path / "start")
     command = "train", "self-play", "--from", start, *QUICK, *more, "--out", tmp_path / "run"
@@ -141,6 +143,7 @@ def test_the_command_that_began_a_run_resumes_it_though_its_start_is_gone(garbag
     } == {128}
 
 
+@pytest.mark.slow
 def test_a_typed_name_that_is_also_a_run_is_refused_and_a_default_is_not(
     garbage, refused, tmp_path, monkeypatch
 ):
@@ -174,6 +177,7 @@ def test_starts_that_cannot_be_taken_whole(refused, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_the_critic_learns_first_and_a_start_may_be_gone_by_the_resume(garbage, run, tmp_path):
     start, out = agents.make(run).tensors, tmp_path / "tuned"
     arguments = *TINY, "--rule=size=3", "--from", run, "--set=keep_checkpoints=99", "--seeds", 2
@@ -198,6 +202,7 @@ def test_the_critic_learns_first_and_a_start_may_be_gone_by_the_resume(garbage, 
     assert same(agents.make(out / "seed-0").tensors, whole)
 
 
+@pytest.mark.slow
 def test_a_short_fine_tuning_keeps_the_shipped_play(garbage, tmp_path):
     assert garbage("train", "--from", "ppo", "--steps", 200_000, *QUICK, "--out", tmp_path)[0] == 0
     assert not same(
@@ -206,6 +211,7 @@ def test_a_short_fine_tuning_keeps_the_shipped_play(garbage, tmp_path):
     assert arena.play([tmp_path, "greedy"], games=4000).agents[0].adjusted_win_rate.low > 0.506
 
 
+@pytest.mark.slow
 def test_fine_tuning_for_another_deck_gains(garbage, tmp_path):
     options = [f"--rule={key}={value}" for key, value in SCARCE.items()]
     assert (

@@ -16,6 +16,7 @@ from garbage_env.train.runs import comparing, loading, metrics
 pytestmark = pytest.mark.filterwarnings("ignore:action .* is illegal")
 
 
+@pytest.mark.slow
 def test_the_callback_logs_for_compare_and_leaves_learning_alone(garbage, tmp_path):
     for name, seed, gamma in (
         ("a/seed-0", 0, 1.0),
@@ -65,6 +66,7 @@ def test_a_log_goes_on_with_its_model_and_no_other(no_charts, refused, tmp_path)
 
 
 @pytest.mark.parametrize("name", ["plain", "stacked, then normalised", "recurrent", "DQN"])
+@pytest.mark.slow
 def test_after_a_crash_a_log_goes_on_from_the_last_saved_model(no_charts, name, tmp_path):
     def log():
         return ArenaCallback(tmp_path / "log", every=40, games=4)

@@ -45,6 +45,7 @@ def predicted(model, seed):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow
 def test_an_agent_picks_what_predict_does_through_whole_matches(name):
     model = scrambled(MODELS[name]())
     with warnings.catch_warnings():
@@ -67,6 +68,7 @@ def test_an_agent_picks_what_predict_does_through_whole_matches(name):
 
 
 @pytest.mark.parametrize("name", ["stacked", "recurrent"])
+@pytest.mark.slow
 def test_many_matches_at_once_keep_their_memories_apart_and_travel(name, tmp_path):
     model = scrambled(MODELS[name]())
     agent = as_agent(model)
@@ -146,6 +148,7 @@ def own_opponent(wrap, **keywords):
         (Passes, {"make": lambda env: DQN("MlpPolicy", env, buffer_size=64, learning_starts=8).learn(32)}),
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_an_env_whose_opponent_has_just_trained_can_be_copied(
     wrap, keywords, tmp_path, no_charts, monkeypatch
 ):

@@ -89,6 +89,7 @@ def compiled(module, _):
     "ignore:.*torch.jit.trace.* deprecated", "error::torch.jit.TracerWarning"
 )
 @pytest.mark.parametrize("tool", [torch.jit.trace, exported, compiled])
+@pytest.mark.slow
 def test_a_deployed_policy_plays_as_its_model_in_other_positions(tool):
     env = GarbageVecEnv(4, skip_forced=True)
     model = MaskablePPO(SlotPolicy, env, n_steps=8, batch_size=32, n_epochs=1, seed=0).learn(32)

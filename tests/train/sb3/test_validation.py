@@ -59,6 +59,7 @@ def shown(monkeypatch):
 
 @pytest.mark.parametrize("kept", KEPT)
 @pytest.mark.parametrize("name", ["counting", "memory", "placement"])
+@pytest.mark.slow
 def test_the_others_stay_covered_if_they_were_in_training(name, kept, shown, tmp_path):
     task = suite.TASKS[name]
     agent = KEPT[kept](trained(task.make_sb3(2)), tmp_path)
@@ -143,6 +144,7 @@ def test_only_a_model_that_looks_back_is_shown_forced_steps(tmp_path):
 @pytest.mark.parametrize(
     ("policy", "part"), [(SlotPolicy, "policy"), ("MlpPolicy", "policy"), ("MlpPolicy", "mlp_extractor")]
 )  # fmt: skip
+@pytest.mark.slow
 def test_a_compiled_model_is_seated_copied_and_exported(policy, part, tmp_path):
     model, positions = trained(GarbageVecEnv(2), policy), sample_positions()
     before, stored = as_agent(model)(*positions), exported(model, tmp_path)
@@ -181,6 +183,7 @@ def test_a_loaded_model_needs_its_wrappers_back(name, cause, tmp_path):
         lambda scale: scale(single(lambda env: FlattenObservation(FrameStackObservation(MaskInObservation(env), 2)))),
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_statistics_that_are_not_the_models_are_noticed(wrap, tmp_path):
     model, plain = (
         A2C("MlpPolicy", wrap(scale), seed=0).learn(200)
