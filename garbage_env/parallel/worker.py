@@ -79,6 +79,7 @@ class Worker:
             raise InputError("this needs a process to be forked; on Windows, use WSL")
         self._warm_up, self._quiet, self._owner = warm_up, quiet, os.getpid()
         self._link: connection.Connection | None = None
+        self._megabytes: float | None = None
         self._output: list[connection.Connection] = []
         self._printed_bytes, self.printed = 0, b""
         self._is_closed, self._lock = False, threading.Lock()

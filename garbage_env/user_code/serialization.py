@@ -218,7 +218,8 @@ def pack(value: Any, what: str, with_sources: bool = False) -> Packed:
     except Exception as error:  # Any object's own pickling code may run.
         raise InputError(f"{what} cannot be sent to another process: {error}") from error
     path = [] if with_sources else [str(Path(entry).absolute()) for entry in sys.path]
-    return Packed(content, path, frozenset(_users_modules().keys() - sent.keys()), sources)
+    unsent = _users_modules().keys() - sent.keys() if names else ()  # Else it holds no such code.
+    return Packed(content, path, frozenset(unsent), sources)
 
 
 def fingerprint(value: Any) -> str:
