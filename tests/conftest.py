@@ -39,6 +39,7 @@ FIRST = [
     "manual",
     "browser",
     "grading",
+    "resuming_a_suite",
     "sweeps",
     "browser_review",
     "intervals",
