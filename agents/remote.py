@@ -1,8 +1,10 @@
 """An agent that plays in a `Worker`, and its proxy in this process."""
 
 import collections
+import contextlib
 import copy
 import inspect
+import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -10,10 +12,10 @@ from typing import Any, NamedTuple
 
 from garbage_env.agents.base import Agent, attribute
 from garbage_env.agents.stateful import StatefulAgent
-from garbage_env.errors import WorkerError, show
+from garbage_env.errors import GarbageError, WorkerError, show
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import Array
-from garbage_env.parallel.worker import Worker
+from garbage_env.parallel.worker import CAN_START, Worker
 from garbage_env.user_code import files, loader, serialization
 
 _agent: Any = None  # In the worker.
@@ -68,6 +70,7 @@ class AgentProcess:
     def __init__(self, load: Callable[[], Agent], quiet: bool = False) -> None:
         self._load, self._quiet, self._has_played = load, quiet, False
         self._start_worker()
+        _PROCESSES.add(self)
 
     def _start_worker(self) -> None:
         self._worker = Worker(quiet=self._quiet)
@@ -85,7 +88,8 @@ class AgentProcess:
         if not self._worker.has_state:
             if self._has_played or not self.close.alive:
                 raise WorkerError(
-                    "exited", "is out of reach: its process has ended, or is another's"
+                    "exited",
+                    "its process has ended, or cannot be copied; make it again",
                 )
             self._start_worker()  # This is a fork of its owner, and loading gives the same agent.
             self.load()
@@ -108,9 +112,27 @@ class AgentProcess:
     def pack(self) -> serialization.Packed:
         return self._call(_pack)
 
+    def save_for_fork(self) -> None:
+        """A fork cannot share the worker, so it starts its own from the agent as it is now."""
+        if self._has_played and self._worker.has_state:
+            with contextlib.suppress(GarbageError):
+                self._load, self._has_played = self.pack().keep_open, False
+
     def is_current(self) -> bool:
         """Whether it still runs, with the code that is on disk."""
         return self._worker.has_state and not self._worker.call(loader.has_changed)
+
+
+_PROCESSES = weakref.WeakSet[AgentProcess]()
+
+
+def _before_fork() -> None:
+    for process in list(_PROCESSES):
+        process.save_for_fork()
+
+
+if CAN_START:
+    os.register_at_fork(before=_before_fork)
 
 
 class Proxy:

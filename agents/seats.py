@@ -18,7 +18,7 @@ from garbage_env.game.state import State
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import ACTIONS, ASK_AGENT, SLOTS, Array
 from garbage_env.rules import Rules
-from garbage_env.user_code import files
+from garbage_env.user_code import files, loader
 
 _FIRST_ROW = np.zeros(1, np.int64)
 
@@ -28,6 +28,10 @@ class Player:
     name: str
     agent: Agent
     recurrent_state: RecurrentState | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = {key: value for key, value in vars(self).items() if key != "_origin"}
+        return {"_origin": loader.origin_of(self.agent), **own}
 
     @property
     def is_compiled(self) -> bool:

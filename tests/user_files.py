@@ -34,7 +34,8 @@ def forget_agents():
         sys.path[:] = [entry for entry in sys.path if entry in imported.path_before]
         loader._imported = None
         for name, module in sys.modules.copy().items():
-            if getattr(module, "__dict__", {}).get("__file__") in imported.record.files():
+            file = getattr(module, "__dict__", {}).get("__file__")
+            if file in imported.record.files() and str(imported.folder.parent) in file:
                 del sys.modules[name]
     remote._BY_KEY.clear()
     remote._RECENT.clear()

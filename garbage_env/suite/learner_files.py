@@ -1,14 +1,14 @@
 """The user's files that a learner has read, kept beside its report so that it never mixes two."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from garbage_env.errors import InputError
 from garbage_env.inputs import checks, limits, reading
 from garbage_env.output import files
-from garbage_env.user_code.files import first_changed
+from garbage_env.user_code.files import first_changed, hash_of
 
 FILE, FORMAT = "learner.json", 1
 
@@ -52,10 +52,14 @@ class LearnerFiles:
             self.hashes |= new
         return changed
 
+    def refresh(self, paths: Iterable[str]) -> None:
+        """For files that a run has changed itself, so that a later edit still shows."""
+        self.hashes |= _relative({path: hash_of(path) for path in paths})
+
     def objection(self, imported: Mapping[str, str]) -> str | None:
         """Why a learner whose import has just read these files may not be the same one."""
         if not self.is_complete:
-            return "the learner stepped in processes of its own, so what it read is not known"
+            return "the learner worked in processes of its own, so what it read is not known"
         new = (path for path in _relative(imported) if path not in self.hashes)
         if changed := first_changed(self.hashes) or next(new, None):
             return f"{changed} has changed since, or is in another place"

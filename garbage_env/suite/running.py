@@ -64,12 +64,14 @@ def _resumed_files(
     """What the saved runs have read. Refuses a resume that could mix two learners."""
     objection, known = _objection(saved, fresh), LearnerFiles()
     keeps_runs = candidate.learns and any(result.score for result in saved.tasks.values())
-    if keeps_runs and not (objection or candidate.is_config):
-        if (folder / learner_files.FILE).exists():
-            known = LearnerFiles.load(folder)
-            objection = known.objection(candidate.imported)
-        else:
-            objection = f"it has no {learner_files.FILE}, so what its learner read is not known"
+    if keeps_runs and not (folder / learner_files.FILE).exists():
+        objection = (
+            f"it has no {learner_files.FILE}, as when an earlier release began it, so what its "
+            "learner read is not known"
+        )
+    elif keeps_runs and not objection:
+        known = LearnerFiles.load(folder)
+        objection = known.objection(candidate.imported)
     if objection:
         raise InputError(f"the run in {folder} cannot go on: {objection}; choose another --out")
     return known
@@ -114,7 +116,9 @@ def _trials(report: Report, names: Sequence[str]) -> list[Trial]:
 
 def _as_run(outcome: Outcome, seed: int, known: LearnerFiles) -> Run:
     """Adds what the run has read to `known`. It fails if another run has read something else."""
-    run, inputs, is_complete = outcome.value or (Run(seed, None, str(outcome.error)), {}, True)
+    failed = trial.Finished(Run(seed, None, str(outcome.error)))
+    run, inputs, rewritten, is_complete = outcome.value or failed
+    known.refresh(rewritten)
     if run.score and (changed := known.add(inputs)):
         run = dataclasses.replace(run, score=None, error=trial.changed_meanwhile(changed), curve=())
     if run.score and not is_complete:

@@ -8,7 +8,7 @@ import tempfile
 import time
 import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,7 +38,8 @@ class Trial(NamedTuple):
 
 class Finished(NamedTuple):
     run: Run
-    inputs: dict[str, str]  # The hashes of the user's files that it read.
+    inputs: Mapping[str, str] = {}  # The hashes of the user's files that it read.
+    rewritten: Sequence[str] = ()  # Those that it read and then changed.
     inputs_are_complete: bool = True
 
 
@@ -129,7 +130,12 @@ def _run(
     steps = budget.spent if candidate.learns else None
     seconds = round(time.process_time() - started, 1)
     result = Run(seed, score, message, steps, seconds, tuple(curve.points))
-    return Finished(result, record.inputs(), not budget.others_stepped)
+    return Finished(
+        result,
+        record.inputs(),
+        record.rewritten(),
+        record.is_complete and not budget.others_stepped,
+    )
 
 
 @functools.cache

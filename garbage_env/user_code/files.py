@@ -15,6 +15,14 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+_ABSENT = "absent"
+_EVENTS = {"open", "os.rename", "os.fork", "subprocess.Popen"}
+# These start a process with no audit event. Each is imported only to do that.
+_SPAWNERS = (
+    "multiprocessing.popen_spawn_posix",
+    "multiprocessing.popen_forkserver",
+    "joblib.externals.loky.backend.popen_loky_posix",
+)
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/run", "/sys", "/usr/lib", "/usr/share", "/System")
 
@@ -72,13 +80,13 @@ def _hash(path: str, *version: int) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def hash_of(path: str) -> str | None:
-    """The SHA-256 of a regular file, or None if there is none to read."""
+def hash_of(path: str) -> str:
+    """The SHA-256 of a regular file, or "absent"."""
     with contextlib.suppress(OSError, ValueError):
         if Path(path).is_file():
             status = Path(path).stat()
             return _hash(path, status.st_ino, status.st_size, status.st_ctime_ns)
-    return None
+    return _ABSENT
 
 
 def first_changed(hashes: Mapping[str, str]) -> str | None:
@@ -103,10 +111,21 @@ class FileRecord:
 
     def __init__(self) -> None:
         self.records_data = True  # Otherwise it records only modules.
-        self._hashes: dict[str, str | None] = {}
+        self._hashes: dict[str, str] = {}
         self._written: set[str] = set()
-        self._started = time.time()
+        self._made_here: set[str] = set()  # Written before they were read.
+        self._started, self._has_started_python = time.time(), False
         _records().add(self)
+
+    def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "os.fork":
+            self._has_started_python = True
+        elif event == "subprocess.Popen":
+            self._has_started_python |= "python" in Path(os.fsdecode(arguments[0])).name
+        elif event == "os.rename":
+            self._written.add(os.path.abspath(os.fsdecode(arguments[1])))  # noqa: PTH100
+        elif not isinstance(arguments[0], int):
+            self._on_open(os.fsdecode(arguments[0]), arguments[2])
 
     def _on_open(self, name: str, flags: int) -> None:
         if name.endswith(".pyc"):  # An import tries the bytecode first.
@@ -117,25 +136,44 @@ class FileRecord:
         if flags & (os.O_WRONLY | os.O_RDWR):
             self._written.add(path)
         elif not (path in self._hashes or is_installed(path) or _is_cache(Path(path))):
-            self._hashes[path] = None  # Hashing opens it too.
+            self._hashes[path] = _ABSENT  # Hashing opens it too.
             self._hashes[path] = hash_of(path)
+            # Compiled code writes unseen, as `torch.save` does, so the file's time counts too.
+            is_new = not name.endswith(".py") and Path(path).stat().st_mtime > self._started
+            if is_new or path in self._written:
+                self._made_here.add(path)
 
     def files(self) -> dict[str, str]:
         """By absolute path."""
-        return {path: digest for path, digest in self._hashes.copy().items() if digest}
+        return self._hashes.copy()
 
     def inputs(self) -> dict[str, str]:
-        """`files`, without those that this process has written or removed."""
-        return {path: digest for path, digest in self.files().items() if not self._is_output(path)}
+        """`files`, without those that this process has made, or data that it has changed."""
+        return {
+            path: digest
+            for path, digest in self.files().items()
+            if path not in self._made_here and not self._is_changed_data(path, digest)
+        }
 
-    def _is_output(self, path: str) -> bool:
-        if path.endswith(".py"):
-            return path in self._written and not Path(path).exists()  # A library generated it.
-        # Compiled code writes unseen, as `torch.save` does, so the time of the file counts too.
-        try:
-            return path in self._written or Path(path).stat().st_mtime > self._started
-        except OSError:
-            return True
+    def rewritten(self) -> list[str]:
+        """The data that was there before, and that this process has read and then changed."""
+        found = self.files().items()
+        return [
+            path
+            for path, digest in found
+            if path not in self._made_here
+            and digest != _ABSENT
+            and self._is_changed_data(path, digest)
+        ]
+
+    def _is_changed_data(self, path: str, digest: str) -> bool:
+        is_ours = path in self._written or digest == _ABSENT
+        return is_ours and not path.endswith(".py") and hash_of(path) != digest
+
+    @property
+    def is_complete(self) -> bool:
+        """False once another Python process may have read files for this one."""
+        return not (self._has_started_python or any(map(sys.modules.get, _SPAWNERS)))
 
 
 @functools.cache
@@ -144,10 +182,10 @@ def _records() -> weakref.WeakSet[FileRecord]:
     records = weakref.WeakSet[FileRecord]()
 
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and not isinstance(arguments[0], int):
+        if event in _EVENTS:
             for record in list(records):
                 with contextlib.suppress(OSError, ValueError):  # It must not fail the user's call.
-                    record._on_open(os.fsdecode(arguments[0]), arguments[2])
+                    record._on_event(event, arguments)
 
     sys.addaudithook(on_event)
     return records

@@ -26,10 +26,12 @@ class _Imported:
     """The folder whose code this process has imported."""
 
     folder: Path
+    entries: list[Path]  # What `sys.path` needs for it.
+    added: set[str] = field(default_factory=set)  # To `sys.path`, by its imports.
     path_before: list[str] = field(default_factory=lambda: list(sys.path))
     record: files.FileRecord = field(default_factory=files.FileRecord)
     modules: dict[Path, ModuleType] = field(default_factory=dict)
-    working_folder: Path | None = None  # Where its import went, if it called `os.chdir`.
+    has_moved: bool = False  # Whether its import called `os.chdir`.
 
 
 _imported: _Imported | None = None
@@ -100,11 +102,14 @@ def fits_here(spec: str, cwd: Path) -> bool:
     """Whether importing it here gives the code that is on disk, with its own modules."""
     if not (located := _locate(spec, cwd)):
         return True
-    folder, entries = located
-    if _imported and (_imported.folder != folder or _imported.working_folder or has_changed()):
+    if _imported and (_imported.folder != located[0] or _imported.has_moved or has_changed()):
         return False
     if (file := file_of(spec, cwd)) and _is_stale(file):
         return False
+    return _names_are_free(located[1])
+
+
+def _names_are_free(entries: list[Path]) -> bool:
     own = {
         name.partition(".")[0]: (entry / path.relative_to(entry).parts[0]).resolve()
         for entry in reversed(entries)
@@ -114,13 +119,17 @@ def fits_here(spec: str, cwd: Path) -> bool:
     return all(_origin(name) in (None, path) for name, path in own.items())
 
 
+def _is_agents_entry(entry: str) -> bool:
+    if not _imported or entry in _imported.path_before or files.is_installed(entry):
+        return False
+    # It may add its own subfolders as it plays. Those of the working folder are the program's.
+    is_inside = Path(entry).absolute().is_relative_to(_imported.folder)
+    return entry in _imported.added or (is_inside and _imported.folder != Path.cwd())
+
+
 def program_path() -> list[str]:
     """`sys.path`, without what the imported code has added."""
-    return [
-        str(Path(entry).absolute())
-        for entry in sys.path
-        if not _imported or entry in _imported.path_before or files.is_installed(entry)
-    ]
+    return [str(Path(entry).absolute()) for entry in sys.path if not _is_agents_entry(entry)]
 
 
 def _run_file(file: Path) -> ModuleType:
@@ -138,13 +147,43 @@ def _run_file(file: Path) -> ModuleType:
     return module
 
 
-def import_module(spec: str, cwd: Path) -> ModuleType:
+def _take_in(folder: Path, entries: list[Path]) -> _Imported:
     global _imported
+    _imported = _imported or _Imported(folder, entries)
+    sys.path[:0] = [str(entry) for entry in entries if str(entry) not in sys.path[:2]]
+    return _imported
+
+
+def _take_in_for_pickle(folder: Path, entries: list[Path]) -> None:
+    if _imported.folder != folder if _imported else not _names_are_free(entries):
+        raise InputError(
+            f"this pickle holds an agent from {folder}, whose modules could clash with this "
+            "program's; open it before any other agent's file, or in a new process"
+        )
+    _take_in(folder, entries).added.update(map(str, entries))
+
+
+class Origin:
+    """Goes before an agent in a pickle, which names its module, so that the right one is found."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        assert _imported
+        return _take_in_for_pickle, (_imported.folder, _imported.entries)
+
+
+def origin_of(value: Any) -> Origin | None:
+    """None unless it is from the folder that was imported here."""
+    module = sys.modules.get(getattr(getattr(value, "func", value), "__module__", ""))
+    file = getattr(module, "__file__", None)
+    is_inside = _imported and file and Path(file).is_relative_to(_imported.folder)
+    return Origin() if is_inside and file in imported_files() else None
+
+
+def import_module(spec: str, cwd: Path) -> ModuleType:
     source, file = spec.rpartition(":")[0], file_of(spec, cwd)
     if not (located := _locate(spec, cwd)):
         return importlib.import_module(source)
-    _imported = imported = _imported or _Imported(located[0])
-    sys.path[:0] = [str(entry) for entry in located[1] if str(entry) not in sys.path[:2]]
+    path_before, imported = set(sys.path), _take_in(*located)
     # Bytecode would pass for a file that is rewritten within the same second.
     wrote_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     imported.record.records_data, start = True, Path.cwd()
@@ -156,8 +195,8 @@ def import_module(spec: str, cwd: Path) -> ModuleType:
         return imported.modules[file]
     finally:
         sys.dont_write_bytecode, imported.record.records_data = wrote_none, False
-        if Path.cwd() != start:
-            imported.working_folder = Path.cwd()
+        imported.has_moved |= Path.cwd() != start
+        imported.added |= set(sys.path) - path_before
 
 
 def load(spec: str, cwd: Path, kind: str, shape: str) -> Any:

@@ -22,7 +22,7 @@ import cloudpickle
 
 from garbage_env.errors import InputError
 from garbage_env.inputs import limits
-from garbage_env.user_code import files
+from garbage_env.user_code import files, loader
 
 _CACHED_FUNCTION = type(functools.cache(len))
 _KEPT_OPEN = contextlib.ExitStack()
@@ -80,6 +80,8 @@ class _Pickler(cloudpickle.Pickler):
         if type(value) is CodeType:
             texts = [text for text in (*value.co_names, *value.co_consts) if isinstance(text, str)]
             self.names.update(part for text in texts for part in text.split("."))
+        if type(value) is loader.Origin:  # The code itself is sent.
+            return type(None), ()
         if type(value) is functools.cached_property:
             return functools.cached_property, (value.func,), {"attrname": value.attrname}
         if type(value) is _CACHED_FUNCTION:
@@ -103,9 +105,15 @@ class _Pickler(cloudpickle.Pickler):
 class _Fingerprinter(_Pickler):
     """Leaves out what differs between two runs of one program."""
 
+    @functools.cached_property
+    def _cwd(self) -> str:
+        return str(Path.cwd())
+
     def persistent_id(self, value: Any) -> Any:
         if type(value) is CodeType:
             return value.co_code, value.co_consts, value.co_names
+        if type(value) is str and value.startswith(self._cwd):  # The project may be moved.
+            return value.removeprefix(self._cwd)
         if type(value) in (set, frozenset):
             return sorted(map(repr, value))
         return None

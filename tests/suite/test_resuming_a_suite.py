@@ -19,6 +19,7 @@ from pathlib import Path
 def learn(task, seed):
     from lab import late
     Path("rate.txt").read_text()
+    Path("calls.txt").write_text(Path("calls.txt").read_text() + "1")
     Path("output").write_text(str(seed))
     Path("output").read_text()
     return "greedy"
@@ -82,13 +83,13 @@ def test_a_resume_checks_what_the_learner_has_really_read():
     Path("lab").mkdir()
     Path("lab/__init__.py").touch()
     Path("lab/learner.py").write_text(READS)
-    inputs = {"lab/late.py": "rate = 1", "rate.txt": "1"}
+    inputs = {"lab/late.py": "rate = 1", "rate.txt": "1", "calls.txt": ""}
     for name, text in inputs.items():
         Path(name).write_text(text)
     run = functools.partial(suite.run, "lab.learner:learn", ["tiny"], quick=True, out="run")
     assert run().tasks["tiny"].status == "ok"
-    for name, text in inputs.items():
-        Path(name).write_text(text + "0")
+    for name in inputs:
+        Path(name).write_text((text := Path(name).read_text()) + "0")
         with pytest.raises(InputError, match=f"{name} has changed"):
             run(resume=True, seeds=2)
         Path(name).write_text(text)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from helpers import forked, make, python
-from user_files import HERE, UNPICKLES, WAYS, bot_in, write, write_bot
+from user_files import HERE, UNPICKLES, WAYS, bot_in, forget_agents, write, write_bot
 
 from garbage_env import AgentError, InputError, agents, arena
 from garbage_env.agents.remote import Proxy
@@ -167,13 +167,31 @@ def test_a_fork_never_shares_a_worker(tmp_path):
     bot_in(tmp_path / "a", 1)
     bot = bot_in(tmp_path / "b", 2, COUNTS)
 
-    def first_call():
-        assert bot.act(*[None] * 4) == 1
+    def next_call(expected):
+        assert bot.act(*[None] * 4) == expected
 
-    for expected in (0, 1):  # Once it has played, loading it again would give another agent.
-        (child := forked(first_call)).join()
-        assert child.exitcode == expected
-        assert bot.act(*[None] * 4) == expected + 1
+    for expected in (1, 2):  # Each fork gets a copy of the agent as it is.
+        (child := forked(next_call, expected)).join()
+        assert child.exitcode == 0
+        next_call(expected)
+
+
+def test_a_pickled_env_finds_its_opponents_file_and_never_another(tmp_path):
+    code = "import helper\ndef bot(*_): return helper.NAME"
+    content = pickle.dumps(make(opponent=write_bot(tmp_path / "a", 1, code)))
+    forget_agents()
+    assert pickle.loads(content)._setup.opponents[0].agent() == 1
+    forget_agents()
+    bot_in(tmp_path / "b", 2, code)
+    with pytest.raises(InputError, match=r"an agent from .*a, whose modules could clash"):
+        pickle.loads(content)
+
+
+def test_a_worker_has_what_the_program_has_added_to_its_path(tmp_path):
+    bot_in(tmp_path / "a", 1)
+    write(tmp_path / "lib" / "second.py", "bot = lambda: 2")
+    sys.path.append(str(tmp_path / "lib"))
+    assert agents.make("second:bot")() == 2
 
 
 @pytest.mark.slow

@@ -100,7 +100,7 @@ def test_a_fingerprint_follows_the_values_that_a_function_holds(monkeypatch):
             assert first == again and len({first, other, serialization.fingerprint(make(1))}) == 3
 
 
-def test_a_program_gets_the_same_fingerprint_each_time():
+def test_a_program_gets_the_same_fingerprint_each_time_and_after_a_move(tmp_path):
     code = """
 from garbage_env.user_code import serialization
 class Table:
@@ -108,5 +108,10 @@ class Table:
 def learn(task, seed):
     return Table(), task in {"x", "y", "z"}
 print(serialization.fingerprint(learn))"""
-    first, second = (python(code, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12")
+    for seed in "12":
+        write(tmp_path / seed / "script.py", code)
+    run = "import os, runpy; runpy.run_path(os.path.abspath('script.py'), run_name='__main__')"
+    first, second = (
+        python(run, cwd=seed, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12"
+    )
     assert first == second
