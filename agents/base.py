@@ -47,9 +47,11 @@ def observation_kind(agent: Agent) -> str:
 
 def best_legal(scores: Array, masks: Array) -> Array:
     """The first legal action that ties with the best, so that no CPU's rounding decides a tie."""
-    tolerance = _TIE * np.abs(scores := np.nan_to_num(scores)).max(axis=1, keepdims=True)
-    scores = np.where(masks != 0, scores, -np.inf)
-    return (scores >= scores.max(axis=1, keepdims=True) - tolerance).argmax(axis=1)
+    scores = np.ascontiguousarray(scores.T)  # NumPy reduces long rows far quicker than short ones.
+    if not np.isfinite(largest := np.abs(scores).max(axis=0)).all():
+        return best_legal(np.nan_to_num(scores.T), masks)
+    scores = np.where(np.ascontiguousarray(masks.T), scores, -np.inf)
+    return (scores >= scores.max(axis=0) - _TIE * largest).argmax(axis=0)
 
 
 def or_first_legal(actions: Array, masks: Array) -> Array:
