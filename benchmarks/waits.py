@@ -1,4 +1,4 @@
-"""What a user waits for, with the first release run beside. Rewrites that table in docs/speed.md.
+"""What a user waits for, with the last release run beside. Rewrites that table in docs/speed.md.
 
 It needs Linux, and the git history.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import report
 
-BASELINE, ROUNDS = "296ceac", 3
+BASELINE, ROUNDS = "3e4474c", 3
 ROOT = Path(__file__).resolve().parent.parent
 FIRST_STEP = "import gymnasium as g; e = g.make('garbage_env:Garbage-v0'); e.reset(); e.step(0)"
 COMMANDS = {
@@ -74,10 +74,10 @@ def waits(sides: dict[Path, str]) -> str:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        first_release = Path(scratch, "code")
-        subprocess.run(["git", "clone", "-q", ROOT, first_release], check=True)
-        subprocess.run(["git", "-C", first_release, "checkout", "-q", BASELINE], check=True)
-        sides = {first_release: f"{scratch}/before", ROOT: f"{scratch}/now"}
+        last_release = Path(scratch, "code")
+        subprocess.run(["git", "clone", "-q", ROOT, last_release], check=True)
+        subprocess.run(["git", "-C", last_release, "checkout", "-q", BASELINE], check=True)
+        sides = {last_release: f"{scratch}/before", ROOT: f"{scratch}/now"}
         for code, cache in sides.items():
             prepare(code, cache)
         report.publish("speed.md", "waits", waits(sides))
