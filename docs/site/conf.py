@@ -3,7 +3,6 @@
 from typing import Any
 
 from garbage_env import __version__
-from garbage_env.envs.attributes import Fixed, Live
 
 project, release = "garbage-env", __version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
@@ -34,7 +33,8 @@ napoleon_custom_sections = [
 def _is_said_elsewhere(app: Any, kind: str, name: str, member: Any, *rest: Any) -> bool | None:
     """A class's docstring has its keywords and fields."""
     is_field = str(getattr(member, "__doc__", "")).startswith("Alias for field")
-    return is_field or (isinstance(member, Fixed) and not isinstance(member, Live)) or None
+    is_keyword = isinstance(member, property) and "setting.<locals>" in repr(member.fget)
+    return is_field or is_keyword or None
 
 
 def setup(app: Any) -> None:
