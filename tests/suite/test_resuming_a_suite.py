@@ -1,15 +1,17 @@
 """`garbage suite --resume`, and how a report never mixes two learners."""
 
 import functools
+import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import GARBAGE
+from helpers import GARBAGE, SAMPLES
 from own_learners import LEARNERS, started
 
 from garbage_env import InputError, suite
+from garbage_env.suite.learner_files import LearnerFiles
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("beside_learners")]
 
@@ -98,6 +100,14 @@ def test_a_resume_checks_what_the_learner_has_really_read():
     Path("run/learner.json").unlink()
     with pytest.raises(InputError, match="what its learner read is not known"):
         run(resume=True, seeds=3)
+
+
+def test_the_stored_list_of_a_learners_files_opens():
+    shutil.copy(SAMPLES / "learner-1.json", "learner.json")
+    Path("rate.txt").write_text("1")
+    assert LearnerFiles.load(Path()).objection({}) is None
+    Path("override.txt").touch()
+    assert "override.txt has changed" in LearnerFiles.load(Path()).objection({})
 
 
 def test_steps_in_the_learners_own_workers_count_and_rule_out_a_resume():
