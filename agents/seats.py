@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from garbage_env.agents import answers
+from garbage_env.agents.answers import Answer
 from garbage_env.agents.base import Agent, BuiltIn, attribute, observation_kind
 from garbage_env.agents.bots import Bot
 from garbage_env.agents.recurrent import Question, RecurrentState
 from garbage_env.agents.specs import AgentLike, Spec
 from garbage_env.agents.stateful import StatefulAgent
-from garbage_env.errors import AgentError, GarbageError, WorkerError, show
+from garbage_env.errors import AgentError, GarbageError, InputError, WorkerError, show
 from garbage_env.game import cards
 from garbage_env.game.observations import views
 from garbage_env.game.state import State
 from garbage_env.inputs import checks
-from garbage_env.kernel.layout import ACTIONS, ASK_AGENT, SLOTS, Array
+from garbage_env.kernel.layout import ACTIONS, ASK_AGENT, RANDOM, SLOTS, Array
 from garbage_env.rules import Rules
 from garbage_env.user_code import files, loader
 
@@ -57,17 +59,27 @@ class Player:
             self, recurrent_state=RecurrentState(kind == "recent") if is_followed else None
         )
 
-    def ask(self, question: Question) -> Array:
-        """The agent's actions, as legal int64s. It gets copies, to keep or change as it likes."""
+    @property
+    def is_uniform(self) -> bool:
+        return isinstance(self.agent, Bot) and self.agent.controller == RANDOM
+
+    def known_probability(self, choices: int) -> float | None:
+        """That of an action which it gave without probabilities, among so many legal ones."""
+        if self.is_uniform:
+            return 1 / choices
+        return 1.0 if self.is_built_in else None
+
+    def ask(self, question: Question) -> Answer:
+        """The actions are legal int64s. The agent gets copies, to keep or change as it likes."""
         if not (self.skips_forced and question.state.games["seating"]["asks_forced"][0]):
             return self._call(question)
         # The kernel stops at forced steps for another agent at this table.
         actions, has_choice = question.masks.argmax(axis=1), question.masks.sum(axis=1) > 1
-        if has_choice.any():
-            actions[has_choice] = self._call(question.part(has_choice))
-        return actions
+        if not has_choice.any():
+            return Answer(actions)
+        return answers.joined(actions, [(has_choice, self._call(question.part(has_choice)))])
 
-    def _call(self, question: Question) -> Array:
+    def _call(self, question: Question) -> Answer:
         agent, seen, masks = self.agent, question.observations, question.masks
         if self.recurrent_state is None:
             if isinstance(agent, BuiltIn) and type(agent).__call__ is BuiltIn.__call__:
@@ -77,18 +89,18 @@ class Player:
         places, starts = self.recurrent_state.prepare(question, seen)
         if isinstance(agent, StatefulAgent):
             ids = self.recurrent_state.ids(agent, places)
-            actions = self._checked(question, agent.act, seen, masks, ids, starts)
+            given = self._checked(question, agent.act, seen, masks, ids, starts)
         else:
-            actions = self._checked(question, agent, seen, masks)
+            given = self._checked(question, agent, seen, masks)
         self.recurrent_state.note_answer(places)
-        return actions
+        return given
 
-    def ask_one(self, state: State) -> int:
+    def ask_one(self, state: State) -> Answer:
         """`ask`, for the seat to move in a state of one game."""
         seen, mask = state.observe(state.field("to_move"))
-        return self.ask(Question(state, _FIRST_ROW, seen[None], mask[None])).item()
+        return self.ask(Question(state, _FIRST_ROW, seen[None], mask[None]))
 
-    def _checked(self, question: Question, call: Callable[..., Any], *arguments: Array) -> Array:
+    def _checked(self, question: Question, call: Callable[..., Any], *arguments: Array) -> Answer:
         observations, masks = question.observations, question.masks
         try:
             answer = call(*arguments)
@@ -101,7 +113,15 @@ class Player:
                 raise
             problem = f"raised {files.describe(error)}"
             raise self._error(problem, observations, masks, 0) from error
-        actions = self._as_numbers(answer, observations, masks)
+        numbers = self._as_numbers(answer, observations, masks)
+        if numbers.ndim == 1:
+            return Answer(self._as_legal(numbers, observations, masks))
+        probabilities = numbers.astype(np.float64)
+        if fault := answers.first_fault(probabilities, masks):
+            raise self._error(fault[1], observations, masks, fault[0])
+        return answers.sampled(question, probabilities)
+
+    def _as_legal(self, actions: Array, observations: Array, masks: Array) -> Array:
         legal = (actions >= 0) & (actions < ACTIONS)
         if actions.dtype.kind == "f":
             legal &= actions == np.floor(actions)
@@ -120,11 +140,14 @@ class Player:
     def _as_numbers(self, answer: Any, observations: Array, masks: Array) -> Array:
         actions = checks.array(answer)
         if actions is None or actions.dtype.kind not in "iuf":
-            problem = f"returned {show(answer)}, not an array of integers"
+            problem = f"returned {show(answer)}, not an array of integers or of probabilities"
             if getattr(self.agent, "__name__", None) == "predict":
                 problem += " (seat a model with garbage_env.train.as_agent)"
-        elif actions.shape != (len(masks),):
-            problem = f"returned shape {actions.shape}, not {(len(masks),)}"
+        elif actions.shape not in ((len(masks),), masks.shape):
+            problem = (
+                f"returned shape {actions.shape}, not {(len(masks),)} for actions or "
+                f"{masks.shape} for probabilities"
+            )
         else:
             return actions
         raise self._error(problem, observations, masks, 0)
@@ -160,6 +183,16 @@ def player(spec: AgentLike | Player, rules: Rules) -> Player:
     return Player(parsed.name, parsed.load(rules))
 
 
+def opponents(given: AgentLike | Sequence[AgentLike], rules: Rules) -> list[Player]:
+    """A seated player for each seat but the learner's, from one agent or a list."""
+    others = rules.players - 1
+    if not isinstance(given, list | tuple):
+        return [player(given, rules).seated()] * others  # type: ignore[arg-type]
+    if len(given) != others:
+        raise InputError(f"opponent lists {len(given)} agents; give {others}, one per seat")
+    return [player(spec, rules).seated() for spec in given]
+
+
 def caveats(players: Iterable[Player], rules: Rules) -> tuple[str, ...]:
     said = (one.agent.caveat(rules) for one in players if isinstance(one.agent, BuiltIn))
     return tuple(dict.fromkeys(filter(None, said)))
@@ -180,11 +213,12 @@ def any_wants_forced(players: Iterable[Player]) -> bool:
     return not all(player.skips_forced for player in players)
 
 
-def answer(players: Sequence[Player], asked: Array, question: Question) -> Array:
-    """Actions for waiting games, from one call to each agent. `asked` holds their controllers."""
-    actions = np.empty(len(asked), np.int64)
+def answer(players: Sequence[Player], asked: Array, question: Question) -> Answer:
+    """For waiting games, from one call to each agent. `asked` holds their controllers."""
+    parts = []
     for controller in np.flatnonzero(np.bincount(asked)).tolist():
         own = np.flatnonzero(asked == controller)
-        its_part = question if len(own) == len(asked) else question.part(own)
-        actions[own] = players[controller - ASK_AGENT].ask(its_part)
-    return actions
+        if len(own) == len(asked):
+            return players[controller - ASK_AGENT].ask(question)
+        parts.append((own, players[controller - ASK_AGENT].ask(question.part(own))))
+    return answers.joined(np.empty(len(asked), np.int64), parts)

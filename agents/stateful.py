@@ -32,7 +32,7 @@ class StatefulAgent(abc.ABC):
             starts: `bool[N]`. True on an id's first call of a match: forget what that id held.
 
         Returns:
-            N legal actions, as integers.
+            N legal actions, as integers, or their probabilities as `float[N, 12]`.
         """
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:

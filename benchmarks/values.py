@@ -3,7 +3,6 @@
 import copy
 import itertools
 import sys
-import threading
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,9 +11,11 @@ import report
 import garbage_env
 from garbage_env import Game, Rules, agents, arena, solver, views
 from garbage_env.agents import seats
-from garbage_env.arena import Estimate, blocks
+from garbage_env.agents.matches import play_out
+from garbage_env.arena import Estimate
 from garbage_env.game.game import state_of
 from garbage_env.kernel.entries import single
+from garbage_env.kernel.layout import NO_ACTION
 from garbage_env.train.values import fitting, targets
 
 STAYS_PUT = {"wilds_finish": "always", "wilds_bounce": False}
@@ -136,8 +137,8 @@ def _played_out(game: Game, action: int, matches: int = 2000) -> float:
         single.step(one.games, one.piles, action, False)
     experts = (seats.player("expert", rules),) * rules.players
     state.games["seating"]["controllers"][:, : rules.players] = seats.controllers(experts)
-    job = blocks.Job(rules, experts, 0, rotates=False, paired=False, adjusted=False, recorded=False)
-    blocks._play_out(job, state, np.empty(0), 1, threading.Event())
+    for _ in play_out(state, experts, np.full(matches, NO_ACTION), None):
+        pass
     return np.mean(state.games["winner"] == game.to_move)
 
 

@@ -85,6 +85,8 @@ def _game(saved: Saved) -> None:
 def _setup(saved: Saved) -> None:
     saved.setdefault("random_sizes", False)
     saved.setdefault("observation", "full")
+    saved.setdefault("remove_luck", 0.0)
+    saved.setdefault("luck", None)
     if players := saved["opponents"]:
         if "opponent" not in saved:  # The first release kept only the players.
             given = [player.name if player.is_built_in else player.agent for player in players]
@@ -165,6 +167,7 @@ def _model_agent(saved: Saved) -> None:
     saved["on_illegal"] = "first_legal" if plays_first else "best_legal"
     saved.setdefault("covers_others", False)
     saved.setdefault("skip_forced", True)
+    saved["deterministic"] = True
 
 
 def _player(saved: Saved) -> None:

@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 from hypothesis import strategies as st
 
-from garbage_env import Rules
+from garbage_env import Rules, views
 from garbage_env.agents import StatefulAgent
 from garbage_env.rules import FLAGS
 
@@ -85,6 +85,38 @@ def make_vec(count, **keywords):
 def last_legal(masks):
     """A policy for one mask or many: take when possible, and use the highest slot."""
     return 11 - np.asarray(masks)[..., ::-1].argmax(axis=-1)
+
+
+def taking(number, wild):
+    """A policy that takes a number and a wild with these chances, and picks any slot for a wild."""
+
+    def policy(observations, masks):
+        probabilities = masks / masks.sum(axis=1, keepdims=True)
+        chances = np.where(views(observations).discard[:, 11], wild, number)
+        rows = masks[:, TAKE] == 1
+        probabilities[rows, :2] = np.stack([1 - chances, chances], axis=1)[rows]
+        return probabilities
+
+    return policy
+
+
+def random_network(seed, scale=0.5):
+    """A policy that tells all slots and discards apart."""
+    weights = np.random.default_rng(seed).normal(0, scale, (152, 12))
+
+    def network(observations, masks):
+        odds = np.exp(observations @ weights) * masks
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    return network
+
+
+def sample(probabilities, generator):
+    return (probabilities / generator.exponential(size=probabilities.shape)).argmax(axis=-1)
+
+
+def standard_errors_from(expected, samples):
+    return abs(np.mean(samples) - expected) / np.std(samples) * len(samples) ** 0.5
 
 
 def wander(game, steps, seed=0):

@@ -5,27 +5,24 @@ A match's deal depends on the seed and its number alone, so blocks can run anywh
 
 import threading
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from garbage_env.agents import seats
-from garbage_env.agents.recurrent import Question
-from garbage_env.game.game import as_game
-from garbage_env.game.observations import SIZE
+from garbage_env.agents.matches import play_out
+from garbage_env.game import events
+from garbage_env.game.game import as_game, state_of
 from garbage_env.game.state import State
 from garbage_env.kernel.entries import matches
-from garbage_env.kernel.layout import ACTIONS, NO_ACTION, NOBODY, Array
+from garbage_env.kernel.layout import NO_ACTION, Array
 from garbage_env.kernel.values import luck_and_regret
-from garbage_env.parallel import ahead, threads
-from garbage_env.records.matches import Match, transcribe
+from garbage_env.parallel import ahead
+from garbage_env.records.matches import Match, Recorder
 from garbage_env.rules import Rules
 from garbage_env.values import fitted
 from garbage_env.values.by_rules import is_exact, value_function_for
-
-_MATCHES_WORTH_A_THREAD = 512
 
 
 @dataclass(frozen=True)
@@ -45,6 +42,14 @@ class Job:
         return self.rules.players if self.rotates else 1
 
 
+class Chosen(NamedTuple):
+    """An action that Python chose."""
+
+    step: int
+    action: int
+    probability: float  # 0 if it was not sampled.
+
+
 class Block(NamedTuple):
     """Results by agent (not by seat) and match; the mistakes are totals by agent and kind.
 
@@ -60,7 +65,7 @@ class Block(NamedTuple):
     turns: int
     rounds: int
     steps: int
-    chosen: list[list[int]]  # For a record: the actions that Python chose in each match.
+    chosen: list[list[Chosen]]  # For a record, by match.
 
 
 def _deal(job: Job, numbers: Array) -> tuple[State, Array]:
@@ -77,51 +82,35 @@ def _deal(job: Job, numbers: Array) -> tuple[State, Array]:
 
 
 def _play_out(
-    job: Job, state: State, totals: Array, workers: int, stop: threading.Event
-) -> list[list[int]]:
-    """Play all the matches. For a record, returns the actions that Python chose in each."""
-    games, piles = state.games, state.piles
-    players = [player.seated() for player in job.players]
-    rows, actions = np.arange(len(games)), np.full(len(games), NO_ACTION)
-    chosen: list[list[int]] = [[] for _ in rows] if job.recorded else []
-
-    def advance(part: Array) -> None:
-        value_fn = value_function_for(job.rules) if job.adjusted else None
-        choices = np.zeros(1, luck_and_regret.CHOICE)
-        while len(part):
-            if stop.is_set():
-                raise CancelledError
-            if value_fn is None:
-                part = part[matches.advance(games, piles, part, actions) :]
-            else:
-                played = matches.advance_adjusted(
-                    value_fn, choices, totals, games, piles, part, actions
-                )
-                part = part[played:]
-
-    while True:
-        threads.split(advance, rows, min(workers, len(rows) // _MATCHES_WORTH_A_THREAD), stop)
-        if all(player.is_compiled for player in job.players):
-            return chosen
-        asked = np.empty(len(rows), np.int8)
-        matches.find_asked(games, rows, asked)
-        rows, asked = rows[asked != NOBODY], asked[asked != NOBODY]
-        if not len(rows):
-            return chosen
-        observations = np.empty((len(rows), SIZE), np.float32)
-        masks = np.empty((len(rows), ACTIONS), np.int8)
-        matches.show_movers(games, rows, observations, masks)
-        actions[rows] = seats.answer(players, asked, Question(state, rows, observations, masks))
-        for row in rows if job.recorded else ():
-            chosen[row].append(int(actions[row]))
+    job: Job, state: State, totals: Array | None, workers: int, stop: threading.Event | None
+) -> list[list[Chosen]]:
+    """Play all the matches. For a record, returns what Python chose in each."""
+    chosen: list[list[Chosen]] = [[] for _ in range(len(state.games))] if job.recorded else []
+    actions = np.full(len(state.games), NO_ACTION)
+    for rows, answer in play_out(state, job.players, actions, totals, workers, stop):
+        if job.recorded:
+            columns = (
+                rows,
+                state.games["steps"][rows],
+                answer.actions,
+                answer.chosen_probabilities(),
+            )
+            for row, *fields in zip(*(column.tolist() for column in columns), strict=True):
+                chosen[row].append(Chosen(*fields))
+    return chosen
 
 
 def recorded_matches(job: Job, start: int, block: Block) -> Iterator[Match]:
     """Play a block once more, card by card, so that unrecorded runs pay nothing for records."""
     state, seat_of = _deal(job, start + np.arange(len(block.chosen)))
-    for row, asked in enumerate(block.chosen):
-        names = [job.players[agent].name for agent in seat_of[:, row].argsort()]
-        yield transcribe(as_game(state.row(row)), asked, names)
+    for row, chosen in enumerate(block.chosen):
+        game, players = as_game(state.row(row)), [job.players[i] for i in seat_of[:, row].argsort()]
+        recorder = Recorder(game, [player.name for player in players])
+        sampled = {one.step: one.probability for one in chosen}
+        for step, action in enumerate(events.actions(game, (one.action for one in chosen))):
+            known = players[game.to_move].known_probability(state_of(game).legal().bit_count())
+            recorder.step(action, sampled.get(step) or known)
+        yield recorder.match()
 
 
 def play_block(
@@ -134,7 +123,7 @@ def play_block(
         luck_and_regret.add_first_luck(
             value_function_for(job.rules), np.zeros(1, luck_and_regret.CHOICE), games, totals
         )
-    chosen = _play_out(job, state, totals, workers, stop or threading.Event())
+    chosen = _play_out(job, state, totals if job.adjusted else None, workers, stop)
     by_agent = np.arange(len(totals)), seat_of[:, : len(totals)]
     costs, counted = totals["regret"][by_agent], count
     if start + count > job.group:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from garbage_env.agents import Agent, StatefulAgent, remote, seats
+from garbage_env.agents.answers import Answer
 from garbage_env.agents.recurrent import Question
 from garbage_env.agents.specs import Spec
 from garbage_env.arena import evaluation, runners
@@ -61,7 +62,7 @@ class _BaselineError(GarbageError):
 
 
 class _Baseline(seats.Player):
-    def ask(self, question: Question) -> Array:
+    def ask(self, question: Question) -> Answer:
         try:
             return super().ask(question)
         except GarbageError as error:

@@ -115,7 +115,7 @@ class Batch(Lockstep):
                 self._opponents,
                 self._asked[rows],
                 Question(state, rows, step.observations[rows], step.masks[rows]),
-            )
+            ).actions
         self.setup.shown(step.observations)
 
     def reset(

@@ -25,7 +25,7 @@ def _play(state: State, asked: list[int], opponents: Sequence[seats.Player]) -> 
         _, seat, legal, rewards_wait = quick_step.call(state.games, state.piles, asked[-1], True)
         if seat == learner or not opponents:
             return seat, legal, rewards_wait
-        asked.append(opponents[seat - (seat > learner)].ask_one(state))
+        asked.append(opponents[seat - (seat > learner)].ask_one(state).actions.item())
 
 
 class OneGame(Attributes):

@@ -142,6 +142,11 @@ class State:
         self.piles[:] = stacks[trial.games["seating"]["rule_set"]]
         quick_start.call(self.games, self.piles, self.rule_sets.packed, first, stacked)
 
+    def resample_each(self, keys: Array | int) -> None:
+        """Deal each game's hidden cards anew, by its 64-bit key."""
+        self.games["seating"]["seed"] = keys
+        single.resample(self.games, self.piles)
+
     def end_episodes(self, rows: Array | slice = _ALL) -> None:
         self.games["seating"]["stage"][rows] = ENDED
 
@@ -203,9 +208,7 @@ class State:
         return rewards
 
     def resample(self, seed: int | None) -> None:
-        """Deal the hidden cards anew."""
-        self.games["seating"]["seed"] = seed_key(seed)
-        single.resample(self.games, self.piles)
+        self.resample_each(seed_key(seed))
 
 
 def unpickled(rule_sets: RuleSets, games: Array, piles: Array, is_dealt: bool) -> State:

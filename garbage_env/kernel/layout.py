@@ -38,7 +38,7 @@ DRAW = 0
 TAKE = 1
 FIRST_SLOT = 2
 ACTIONS = FIRST_SLOT + SLOTS
-NO_ACTION, FORFEIT = -1, -2  # Orders that Python may give in place of an action.
+NO_ACTION, FORFEIT, JUST_DEALT = -1, -2, -3  # Orders that Python may give in place of an action.
 
 # Phases. A step ends in one of the first three; the others occur within a step.
 DRAWING, PLACING_WILD, OVER, HOLDING, ROUND_OVER = range(5)

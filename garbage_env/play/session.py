@@ -40,22 +40,26 @@ class Session:
     def waits_for_agent(self) -> bool:
         return not (self.game.is_over or self.waits_for_human)
 
-    def play(self, action: int) -> Step:
+    def play(self, action: int, probability: float | None = None) -> Step:
         action = state_of(self.game).checked(action)
-        step = self.coach.follow(action, self.recorder.moves(action))
+        if probability is None and (player := self.players[self.game.to_move]):
+            probability = player.known_probability(len(self.game.legal_actions()))
+        step = self.coach.follow(action, self.recorder.moves(action, probability))
         self.actions.append(action)
         if self.game.is_over:  # A server keeps the match a while, but its ids are free now.
             self.players = [None] * len(self.players)
         return step
 
-    def _ask_agent(self) -> int:
+    def _ask_agent(self) -> tuple[int, float | None]:
+        """Its action, with the probability if that was sampled."""
         player, legal = self.players[self.game.to_move], self.game.legal_actions()
         if player is None or (len(legal) == 1 and player.skips_forced):
-            return legal[0]
-        return player.ask_one(state_of(self.game))
+            return legal[0], None
+        answer = player.ask_one(state_of(self.game))
+        return answer.actions.item(), answer.chosen_probabilities().item() or None
 
     def play_agent(self) -> Step:
-        return self.play(self._ask_agent())
+        return self.play(*self._ask_agent())
 
     def replay(self, action: int) -> None:
         """Play an action again. An agent that has a memory is asked too, so as to rebuild that."""

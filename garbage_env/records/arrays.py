@@ -34,7 +34,7 @@ class Transitions(_Columns):
     """A row per step, in the order played, seen by the seat that acted. It is a named tuple.
 
     `next_rows`, `next_observations` and `next_masks` follow each seat's own steps. They are made
-    on first use, and are no items of the tuple.
+    on first use. They and `probabilities` are no items of the tuple.
 
     Attributes:
         observations: `float32[rows, 152]`.
@@ -46,12 +46,22 @@ class Transitions(_Columns):
         matches: The match's number, counted from 0.
     """
 
-    _is_as_loaded = False
+    _probabilities: Array | None = None  # Only rows as they were loaded have them.
+
+    @property
+    def probabilities(self) -> Array:
+        """`float64[rows]`: the probability that the seat gave its action, or NaN if unknown."""
+        if self._probabilities is None:
+            raise StateError(
+                "only rows as they were loaded have probabilities; "
+                "take them before you pick or shuffle rows"
+            )
+        return self._probabilities
 
     @functools.cached_property
     def next_rows(self) -> Array:
         """The number of the same seat's next row, or -1 where it is done."""
-        if not self._is_as_loaded:
+        if self._probabilities is None:
             raise StateError(
                 "only rows as they were loaded know their next ones; "
                 "take next_observations and next_masks before you pick or shuffle rows"
@@ -90,7 +100,8 @@ def _replayed(match: Match, number: int, pays_rounds: bool, skip_forced: bool) -
     for row, _ in enumerate(replay.steps()):
         seats[row], earned[row] = game.to_move, state.unpaid()
         observations[row], masks[row] = state.observe(game.to_move)
-    kept = np.flatnonzero(masks.sum(axis=1) > 1) if skip_forced else np.arange(size)
+    has_choice = masks.sum(axis=1) > 1
+    kept = np.flatnonzero(has_choice) if skip_forced else np.arange(size)
     rewards, dones = np.zeros(size, np.float32), np.zeros(size, bool)
     for seat, total in enumerate(state.unpaid()):
         if len(rows := kept[seats[kept] == seat]):
@@ -98,6 +109,8 @@ def _replayed(match: Match, number: int, pays_rounds: bool, skip_forced: bool) -
             dones[rows[-1]] = True
     columns = observations, masks, np.array(match.actions), rewards, dones, seats
     own = Transitions(*(column[kept] for column in (*columns, np.full(size, number))))
+    stored = np.array(match.probabilities or np.nan, np.float64)  # None becomes NaN.
+    own._probabilities = np.where(has_choice, stored, 1.0)[kept]
     return Replayed(match, own, game)
 
 
@@ -139,7 +152,8 @@ def _joined(matches: Iterator[Replayed], enough: float) -> Transitions | None:
     """The next matches, until they have `enough` rows. None if there is no match left."""
     columns, rows = list[Array](), 0
     for _, part, _ in matches:
-        columns = columns or [column[:0].copy() for column in part]
+        parts = *part, part.probabilities
+        columns = columns or [column[:0].copy() for column in parts]
         start, rows = rows, rows + len(part.actions)
         if rows > limits.ARRAY_ROWS:
             raise InputError(
@@ -148,15 +162,15 @@ def _joined(matches: Iterator[Replayed], enough: float) -> Transitions | None:
             )
         if rows > len(columns[0]):
             _resize(columns, rows + rows // 16)
-        for column, values in zip(columns, part, strict=True):
+        for column, values in zip(columns, parts, strict=True):
             column[start:rows] = values
         if rows >= enough:
             break
     if not columns:
         return None
     _resize(columns, rows)
-    loaded = Transitions(*columns)
-    loaded._is_as_loaded = True
+    loaded = Transitions(*columns[:-1])
+    loaded._probabilities = columns[-1]
     return loaded
 
 
@@ -166,7 +180,7 @@ def load_arrays(
 ) -> Transitions:
     """Recorded matches as arrays, for imitation and offline RL.
 
-    A row takes 649 bytes, and 636 more once you use its next observation and mask. More than
+    A row takes 657 bytes, and 636 more once you use its next observation and mask. More than
     50 million rows are refused: `load_pieces` reads such a record.
 
     Args:

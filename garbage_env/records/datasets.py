@@ -40,7 +40,10 @@ def _episodes(played: Replayed) -> Iterator[tuple[Any, dict[str, Any]]]:
             rewards=rows.rewards[own],
             terminations=rows.dones[own],
             truncations=np.zeros(own.sum(), bool),
-            infos={"action_mask": np.pad(rows.masks[own], ((0, 1), (0, 0)))},
+            infos={
+                "action_mask": np.pad(rows.masks[own], ((0, 1), (0, 0))),
+                "probability": np.append(rows.probabilities[own], np.nan),
+            },
         )
         name = printable(played.match.agents[seat])
         yield episode, {"match": int(rows.matches[0]), "seat": seat, "agent": name}
@@ -103,8 +106,9 @@ def to_minari(
 ) -> Any:
     """Save recorded matches as a local Minari dataset, whole or not at all, and return it.
 
-    Each seat's own steps of a match are one episode, with `action_mask` in its infos. The
-    episode's metadata has its `match`, `seat` and `agent`. This needs the `minari` extra.
+    Each seat's own steps of a match are one episode, with `action_mask` and the action's
+    `probability` in its infos. The episode's metadata has its `match`, `seat` and `agent`. This
+    needs the `minari` extra.
 
     Args:
         source: A record's path, or some `Match` objects.

@@ -1,6 +1,7 @@
 """A record's lines, and what a file is if it turns out to be something else."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
@@ -20,7 +21,7 @@ _LINES_SEARCHED = 30  # For a first match, since a bad line must not block the o
 
 def _is_match(line: str) -> bool:
     """Whole or damaged. A snapshot opens as a match does, but has tableaus."""
-    is_as_written = line.startswith('{"format":1,"rules":')
+    is_as_written = re.match(r'\{"format":\d,"rules":', line) is not None
     has_keys = line.startswith("{") and '"actions"' in line
     return (is_as_written or has_keys) and '"tableaus"' not in line
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,8 +17,9 @@ from garbage_env.kernel.engine.moves import NOTHING_NEW, OPENING_DISCARD
 from garbage_env.kernel.layout import ACTIONS
 from garbage_env.rules import Rules, resolve
 
-FORMAT = 1
+FORMAT = 2
 _KEYS = ("format", "rules", "agents", "first", "actions", "cards", "winner", "checksum")
+_KEYS_BY_FORMAT = {1: _KEYS, 2: (*_KEYS, "probabilities")}
 _LONGEST = 2_000_000  # Actions or cards in a match.
 _LONGEST_NAME = 4096
 
@@ -38,6 +39,8 @@ class Match:
         actions: Every action, forced ones too.
         cards: Every card in the order it was revealed: 1 to 10, `"G"` or `"W"`.
         winner: The seat that won.
+        probabilities: For each action, the probability that its player gave it, or None where that
+            is unknown. It is empty in a match that an earlier release recorded.
     """
 
     rules: Rules
@@ -46,6 +49,7 @@ class Match:
     actions: tuple[int, ...]
     cards: tuple[Card, ...]
     winner: int
+    probabilities: tuple[float | None, ...] = ()
 
     def to_line(self) -> str:
         """The match as a line of a record, without the line ending."""
@@ -60,11 +64,12 @@ class Match:
             line: One line of a record.
         """
         data = checks.fields("a record", reading.parse_json(line), ["format"])
-        checks.version("record", data["format"], FORMAT)
-        for key in checks.fields("the record", data, _KEYS):
-            checks.choice("record key", key, _KEYS)
+        keys = _KEYS_BY_FORMAT[checks.version("record", data["format"], FORMAT)]
+        for key in checks.fields("the record", data, keys):
+            checks.choice("record key", key, keys)
         rules = resolve(checks.fields("rules", data["rules"], []))
         actions = checks.sequence("actions", data["actions"], _LONGEST)
+        probabilities = checks.sequence("probabilities", data.get("probabilities", []), _LONGEST)
         match = cls(
             rules,
             _checked_names(data["agents"], rules),
@@ -72,12 +77,21 @@ class Match:
             tuple(checks.action(action, ACTIONS) for action in actions),
             tuple(checks.sequence("cards", data["cards"], _LONGEST)),
             checks.integer("winner", data["winner"], 0, rules.players - 1),
+            tuple(map(_checked_probability, probabilities)),
         )
         for _ in Replay(match).steps():
             pass
         if data.pop("checksum") != checksum(data):
             raise InputError("it was edited: its checksum does not match")
         return match
+
+
+def _checked_probability(given: Any) -> float | None:
+    if given is None:
+        return None
+    if (probability := checks.real("a probability", given, 0, 1)) == 0:
+        raise InputError("an action that was played cannot have the probability 0")
+    return 1 if probability == 1 else probability  # Most are 1, and JSON tools drop a ".0".
 
 
 def _checked_names(names: Any, rules: Rules) -> tuple[str, ...]:
@@ -119,6 +133,8 @@ class Replay:
             raise InputError("its actions and cards do not end where the match does")
         if self.game.winner != self.match.winner:
             raise InputError(f"seat {self.game.winner} wins, not seat {self.match.winner}")
+        if len(self.match.probabilities) not in (0, len(self.match.actions)):
+            raise InputError("it must have a probability for each action, or none at all")
 
 
 def _is_just_dealt(game: Game) -> bool:
@@ -147,42 +163,48 @@ class Recorder:
         if tuple(sizes) != game.rules.sizes:  # As with an env's `random_sizes`.
             self._rules = game.rules.replace(size=sizes)
         self._first, self._actions = game.to_move, list[int]()
+        self._probabilities: list[float | None] = []
         self._cards = [CARDS[state_of(game).field("top")]] if game.rules.opening_discard else []
         seats = [f"Player {seat}" for seat in range(game.rules.players)]
         self.agents = _checked_names(seats if agents is None else agents, game.rules)
 
-    def moves(self, action: int) -> Iterator[Move]:
+    def moves(self, action: int, probability: float | None = None) -> Iterator[Move]:
         """`step`, pausing after each card that moves. Read it to its end; its items are internal.
 
         Args:
             action: A legal action.
+            probability: As for `step`.
         """
-        self._actions.append(state_of(self.game).checked(action))
-        for move in events.moves(self.game, self._actions[-1]):
+        state = state_of(self.game)
+        action, probability = state.checked(action), _checked_probability(probability)
+        self._actions.append(action)
+        self._probabilities.append(1 if state.legal() == 1 << action else probability)
+        for move in events.moves(self.game, action):
             if move.source != NOTHING_NEW:
                 self._cards.append(CARDS[move.card])
             yield move
 
-    def step(self, action: int) -> None:
+    def step(self, action: int, probability: float | None = None) -> None:
         """Play an action, as `Game.step` does.
 
         Args:
             action: A legal action.
+            probability: The probability that its player gave it, if you know that. A forced action
+                always has 1.
         """
-        for _ in self.moves(action):
+        for _ in self.moves(action, probability):
             pass
 
     def match(self) -> Match:
         """The finished match. Before the end this raises `StateError`."""
         if self.game.winner is None:
             raise StateError("only a finished match makes a record")
-        actions, revealed = tuple(self._actions), tuple(self._cards)
-        return Match(self._rules, self.agents, self._first, actions, revealed, self.game.winner)
-
-
-def transcribe(game: Game, asked: Iterable[int], agents: Sequence[str]) -> Match:
-    """Record a dealt game in which the kernel plays what it can, and `asked` holds the rest."""
-    recorder = Recorder(game, agents)
-    for action in events.actions(game, iter(asked)):
-        recorder.step(action)
-    return recorder.match()
+        return Match(
+            self._rules,
+            self.agents,
+            self._first,
+            tuple(self._actions),
+            tuple(self._cards),
+            self.game.winner,
+            tuple(self._probabilities),
+        )

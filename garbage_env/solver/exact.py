@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from garbage_env.agents import AgentLike, seats
-from garbage_env.kernel.layout import CARD_KINDS
+from garbage_env.kernel.layout import CARD_KINDS, SLOTS
 from garbage_env.kernel.values import best_response
 from garbage_env.output import progress_bars
 from garbage_env.rules import Rules, RulesLike
@@ -28,14 +28,14 @@ def _first_players_rate(
         for deal in deals:
             pairs = pairs_at(deal.sizes)
             takes = np.empty((len(pairs), 2, CARD_KINDS))
-            slots = np.empty((len(pairs), 2, columns), np.int8)
+            slots = np.empty((len(pairs), 2, columns, SLOTS))
             for seat, player in enumerate(players):
                 strategy = strategies.tabulate(player, rules, deal, seat, pairs)
                 takes[:, seat], slots[:, seat] = strategy
             endings = np.array(
                 [[chances[end] for end in row] for row in rounds.endings(rules, deal)]
             )
-            results = np.zeros((2, *slots.shape))
+            results = np.zeros((2, len(pairs), 2, columns))
             round_ = best_response.Round(pairs, takes, slots, deck, endings, *results)
             best_response.solve(round_)
             chances[deal] = best_response.before_deal(round_, deal.starter, rules.opening_discard)
@@ -54,7 +54,8 @@ def win_rate(
     """An agent's exact share of the matches, where it has each of the two seats equally often.
 
     The built-in bots are judged at any size. Weights and other callables are asked about every
-    position, so they go up to size 5, and must give one position the same answer each time.
+    position, so they go up to size 5, and must give one position the same answer each time: an
+    agent that samples must return its probabilities.
 
     Args:
         agent: The agent to judge, or its spec.
@@ -66,7 +67,7 @@ def win_rate(
 
     Raises:
         InputError: There is no exact answer for these rules or agents.
-        AgentError: An agent raised, or gave something other than legal actions.
+        AgentError: An agent raised, or gave something other than legal actions or probabilities.
     """
     solved = rounds.solvable(rules, options)
     players = [strategies.seat(agent, solved), strategies.seat(opponent, solved)]

@@ -1,7 +1,7 @@
 """Joins the graphs of a match's rounds, and folds away the nodes that are no states."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,11 @@ from garbage_env.solver import graphs, rounds, strategies
 from garbage_env.solver.graphs import HOLDS_WILD, UNSEEN, RoundGraph
 
 MOST_PAIRS = 400_000  # Past this, building takes gigabytes.
+_ROUNDING = 1e-6  # Of a float32 probability.
 WON, LOST, _START, _FIRST_DEAL = range(4)  # Nodes. The first two are states, and their own codes.
 # A state's code has these as its digits: both sizes, the starter, the mover, the node's kind, and
 # the pair's key.
-DIGITS = (SLOTS + 1, SLOTS + 1, 2, 2, graphs.NODES, 1 << 4 * SLOTS)
+DIGITS = (SLOTS + 1, SLOTS + 1, 2, 2, graphs.KINDS, 1 << 4 * SLOTS)
 
 
 class Folded(NamedTuple):
@@ -32,7 +33,7 @@ def _round_graphs(rules: Rules, merging: int) -> list[RoundGraph]:
     round_graphs: list[RoundGraph] = []
     for deal in rounds.every_deal(rules):
         first = round_graphs[-1].end if round_graphs else _FIRST_DEAL
-        round_graphs.append(RoundGraph(rules, deal, pairs_at(deal.sizes), first))
+        round_graphs.append(RoundGraph(rules, deal, pairs_at(deal.sizes), first, columns=1))
         if sum(len(graph.pairs) for graph in round_graphs) > MOST_PAIRS:
             raise InputError(
                 f"this MDP would have over {MOST_PAIRS:,} pairs of tableaus; lower size, or set "
@@ -43,40 +44,50 @@ def _round_graphs(rules: Rules, merging: int) -> list[RoundGraph]:
 
 def _markov_strategy(opponent: seats.Player, graph: RoundGraph) -> strategies.Strategy:
     strategy = strategies.tabulate(opponent, graph.rules, graph.deal, 1, graph.pairs)
-    asked = strategy.slots[:, np.append(graph.rules.deck, 1)[-strategy.slots.shape[1] :] > 0]
-    if (asked != asked[:, -1:]).any():
+    asked = strategy.slots[:, strategies.can_show(graph.rules, strategy.slots.shape[1])]
+    if np.abs(asked - asked[:, -1:]).max() > _ROUNDING:
         raise InputError(
             f"agent {show(opponent.name)} picks a wild's slot by the discard that shows. After a "
             "take that is a card which your observation lacks, so observations are no states of an "
-            "MDP against it; solver.win_rate and solver.exploitability still judge it"
+            "MDP against it; solver.evaluate, win_rate and exploitability still take it"
         )
-    return strategy
+    return strategy._replace(slots=asked[:, -1:])
 
 
-def _edges(opponent: seats.Player, round_graphs: Sequence[RoundGraph], slots: int) -> list[Array]:
+def _learners_edges(graph: RoundGraph, slots: int) -> Iterator[graphs.Edges]:
+    """In the MDP's own actions, which count a wild's slot among those that are face down."""
+    each = strategies.Strategy(takes=np.ones((1, 1)), slots=np.ones(1))
+    draws, takes, places = graph.chosen(0, each)
+    rank = np.cumsum(places.exist, axis=2) - 1
+    yield draws._replace(chances=1.0)
+    yield takes
+    yield places._replace(actions=FIRST_SLOT + rank, exist=places.exist & (rank < slots))
+
+
+def _edges(
+    opponent: seats.Player, round_graphs: Sequence[RoundGraph], slots: int
+) -> Iterator[graphs.Edges]:
+    rules, ends = round_graphs[0].rules, np.array([WON, LOST])
     deals = {0: WON, 1: LOST} | {graph.deal: graph.first for graph in round_graphs}
-    openings = np.array([deals[deal] for deal in rounds.first_deals(round_graphs[0].rules)])
-    ends = np.array([WON, LOST])
-    parts = []
-
-    def add(edges: graphs.Edges) -> None:
-        *indices, chances, kept = np.broadcast_arrays(*edges)
-        parts.append([*(part[kept].astype(np.int32) for part in indices), chances[kept]])
-
-    add(graphs.Edges(ends, 0, ends, 1.0))
-    add(graphs.Edges(_START, 0, openings, 0.5))
+    openings = np.array([deals[deal] for deal in rounds.first_deals(rules)])
+    yield graphs.Edges(ends, 0, ends, 1.0)
+    yield graphs.Edges(_START, 0, openings, 0.5)
     for graph in round_graphs:
-        for edges in graph.edges(_markov_strategy(opponent, graph), deals, slots):
-            add(edges)
-    return [np.concatenate(column) for column in zip(*parts, strict=True)]
+        endings = np.array(
+            [[deals[end] for end in row] for row in rounds.endings(rules, graph.deal)]
+        )
+        for seat in (0, 1):
+            yield from graph.forced(seat, endings)
+        yield from _learners_edges(graph, slots)
+        yield from graph.chosen(1, _markov_strategy(opponent, graph))
 
 
 def _states_in(graph: RoundGraph, reached: Array) -> tuple[Array, Array]:
     """The nodes where a card is about to be seen or the learner chooses, and their codes."""
     nodes = reached[slice(*reached.searchsorted([graph.first + 1, graph.end]))]
-    rows, movers, kinds = graph.place_of(nodes)
-    has_choice = (kinds != HOLDS_WILD) | (graph.pairs["face_down"][rows, 0] != 0)
-    kept = (kinds == UNSEEN) | ((movers == 0) & has_choice)
+    rows, movers, kinds, _ = graph.place_of(nodes)
+    places_wild = (kinds == HOLDS_WILD) & (graph.pairs["face_down"][rows, 0] != 0)
+    kept = (kinds == UNSEEN) | ((movers == 0) & ((kinds < UNSEEN) | places_wild))
     digits = *graph.deal.sizes, graph.deal.starter, movers, kinds, graph.pairs["key"][rows]
     return nodes[kept], np.ravel_multi_index(digits, DIGITS)[kept]
 
@@ -86,7 +97,7 @@ def fold(rules: Rules, opponent: seats.Player, merging: int, slots: int) -> Fold
     from scipy import sparse
 
     round_graphs, width = _round_graphs(rules, merging), FIRST_SLOT + slots
-    nodes, actions, targets, chances = _edges(opponent, round_graphs, slots)
+    nodes, actions, targets, chances = graphs.flattened(_edges(opponent, round_graphs, slots))
     count = round_graphs[-1].end
     links = sparse.csr_array((chances, (nodes, targets)), shape=(count, count))
     reached = np.sort(sparse.csgraph.breadth_first_order(links, _START, return_predecessors=False))

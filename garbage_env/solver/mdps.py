@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from garbage_env import notices
@@ -12,14 +13,22 @@ from garbage_env.agents import BASELINES, Agent, AgentLike
 from garbage_env.agents.base import BuiltIn
 from garbage_env.errors import InputError, show
 from garbage_env.game import batches
-from garbage_env.game.observations import views
 from garbage_env.inputs import checks
-from garbage_env.kernel.layout import FIRST_SLOT, GAME, NO_CARD, NUMBER_BITS, OVER, SLOTS, Array
+from garbage_env.kernel.layout import (
+    FIRST_SLOT,
+    NO_CARD,
+    NUMBER_BITS,
+    OVER,
+    PLACING_WILD,
+    SLOTS,
+    Array,
+)
 from garbage_env.kernel.values import tableau_pairs
 from garbage_env.rules import RulesLike
 from garbage_env.solver import folding, rounds, strategies
 from garbage_env.solver.folding import DIGITS, LOST, WON
 from garbage_env.solver.graphs import HOLDS_WILD, UNSEEN
+from garbage_env.solver.mdp_env import MDPEnv
 
 _STATE = np.dtype(
     [
@@ -88,13 +97,12 @@ class MDP:
                 the match is over.
         """
         batch, shape = batches.checked(observations, self.rules)
-        view, decisions = views(batch), np.zeros(len(batch), tableau_pairs.DECISION)
-        tableau_pairs.recognize(np.zeros(1, GAME), self._merging, batch, decisions)
-        kinds = np.where(decisions["top"] == NO_CARD, UNSEEN, decisions["top"])
-        kinds[decisions["places_wild"]] = HOLDS_WILD
-        sizes, movers = np.rint(view.sizes.T[:2] * SLOTS).astype(int), view.to_move.argmax(axis=1)
-        digits = *sizes, view.starter.argmax(axis=1), movers, kinds, decisions["key"]
-        is_over = view.phase[:, OVER] == 1  # Then the mover has won.
+        decisions = rounds.recognized(batch, self._merging)
+        kinds = np.where(decisions["offer"] == NO_CARD, UNSEEN, decisions["offer"])
+        kinds[decisions["phase"] == PLACING_WILD] = HOLDS_WILD
+        movers = decisions["mover"]
+        digits = *decisions["sizes"].T, decisions["starter"], movers, kinds, decisions["key"]
+        is_over = decisions["phase"] == OVER  # Then the mover has won.
         codes = np.where(is_over, np.where(movers, LOST, WON), np.ravel_multi_index(digits, DIGITS))
         if (is_theirs := (movers == 1) & ~is_over).any():
             raise InputError(
@@ -125,6 +133,15 @@ class MDP:
             raise InputError(f"this MDP's actions are 0 to {width - 1}, and the policy has others")
         is_legal = self.legal[np.arange(count), actions]
         return _TableAgent(self, np.where(is_legal, actions, self.legal.argmax(axis=1)))
+
+    def env(self) -> gymnasium.Env:
+        """A Gymnasium env whose steps are this MDP's transitions, for tabular learners.
+
+        An observation is a state's number, and the actions are this MDP's. Coming to state 0 pays 1
+        and to state 1 pays -1, and both end the episode. `info["action_mask"]` and `action_masks()`
+        give the state's row of `legal`.
+        """
+        return MDPEnv(self.transitions, self.legal, self.start)
 
     def __repr__(self) -> str:
         return "<MDP against {}: {:,} states, {} actions>".format(self._opponent, *self.legal.shape)
@@ -159,7 +176,7 @@ def mdp(rules: RulesLike = None, opponent: AgentLike = "builtin:greedy", **optio
     Raises:
         InputError: There is no exact answer for these rules or this opponent, or the MDP would be
             too large.
-        AgentError: The opponent raised, or gave something other than legal actions.
+        AgentError: The opponent raised, or gave neither legal actions nor probabilities.
     """
     if isinstance(rules, str) and rules in BASELINES:
         raise InputError(f"the rules come first; name the agent as opponent={rules!r}")

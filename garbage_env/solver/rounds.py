@@ -1,14 +1,15 @@
-"""Lists the pairs of a round between two agents at an endless deck."""
+"""Lists the rounds of two players at an endless deck, their pairs, and what those show."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from garbage_env.errors import InputError
+from garbage_env.game.observations import FLOAT, SIZE
 from garbage_env.game.state import State
-from garbage_env.kernel.layout import SLOTS, Array
+from garbage_env.kernel.layout import ACTIONS, GAME, SLOTS, Array
 from garbage_env.kernel.values import tableau_pairs
-from garbage_env.kernel.values.tableau_pairs import NO_MOVE, PAIR
+from garbage_env.kernel.values.tableau_pairs import DECISION, NO_MOVE, PAIR
 from garbage_env.rules import Rules, RulesLike, resolve
 from garbage_env.values.match_solver import Sizes, after_round
 
@@ -23,15 +24,13 @@ class Deal(NamedTuple):
     starter: int
 
 
-def solvable(rules: RulesLike, options: dict[str, Any]) -> Rules:
+def solvable(rules: RulesLike, options: dict[str, Any], instead: str = USE_THE_ARENA) -> Rules:
     """The rules, if they are solved. Options alone are taken to be for an endless deck."""
     resolved = resolve(rules, **({"endless_deck": True} if rules is None else {}) | options)
     if resolved.players != 2:
-        raise InputError(f"exact answers need two players, not {resolved.players}; {USE_THE_ARENA}")
+        raise InputError(f"exact answers need two players, not {resolved.players}; {instead}")
     if not resolved.endless_deck:
-        raise InputError(
-            f"exact answers need an endless deck; add endless_deck=True, or {USE_THE_ARENA}"
-        )
+        raise InputError(f"exact answers need an endless deck; add endless_deck=True, or {instead}")
     return resolved
 
 
@@ -61,15 +60,32 @@ def every_deal(rules: Rules) -> list[Deal]:
     return sorted(found)
 
 
-def state_at(rules: Rules, deal: Deal, mover: int = 0) -> State:
-    state = State.new(rules)
-    state.games["sizes"][:, :2], state.games["starter"], state.games["to_move"] = *deal, mover
-    return state
+def decisions(deal: Deal, keys: Array, mover: Any, phase: Any, tops: Array) -> Array:
+    found = np.zeros(len(keys), DECISION)
+    found["sizes"], found["starter"] = deal
+    found["key"], found["mover"], found["phase"], found["top"] = keys, mover, phase, tops
+    return found
+
+
+def shown(rules: Rules, decisions: Array, observer: int) -> tuple[Array, Array]:
+    """The observations and masks of some decisions."""
+    observations = np.empty((len(decisions), SIZE), FLOAT)
+    masks = np.empty((len(decisions), ACTIONS), np.int8)
+    tableau_pairs.show(State.new(rules).games, observer, decisions, observations, masks)
+    return observations, masks
+
+
+def recognized(observations: Array, merging: int) -> Array:
+    """The decisions that some checked observations show."""
+    found = np.zeros(len(observations), DECISION)
+    tableau_pairs.recognize(np.zeros(1, GAME), merging, observations, found)
+    return found
 
 
 def list_pairs(rules: Rules, sizes: Sizes, merging: int) -> Array:
     """All that a round can come to. Each move leads to an earlier row, and the deal is the last."""
-    games, found = state_at(rules, Deal(sizes, 0)).games, []
+    games, found = State.new(rules).games, []
+    games["sizes"][:, :2] = sizes
     known = keys = np.array([(1 << sizes[0]) - 1 | (1 << sizes[1]) - 1 << 2 * SLOTS])
     while len(keys):
         found.append(new := np.zeros(len(keys), PAIR))

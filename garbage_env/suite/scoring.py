@@ -11,6 +11,7 @@ from typing import Any
 
 from garbage_env import stats
 from garbage_env.agents import AgentLike, StatefulAgent, seats, specs
+from garbage_env.agents.answers import Answer
 from garbage_env.agents.recurrent import Question
 from garbage_env.arena.blocks import Job, play_block
 from garbage_env.arena.intervals import Moments
@@ -18,7 +19,6 @@ from garbage_env.errors import InputError, show
 from garbage_env.game import state
 from garbage_env.game.observations import cover_others
 from garbage_env.inputs import checks, reading
-from garbage_env.kernel.layout import Array
 from garbage_env.rules import Rules
 from garbage_env.stats import Estimate
 from garbage_env.suite import anchors
@@ -49,7 +49,7 @@ class _TaskPlayer(seats.Player):
     def kind(self) -> str:
         return "recent" if self.task.observation == "recent" else super().kind()
 
-    def ask(self, question: Question) -> Array:
+    def ask(self, question: Question) -> Answer:
         if self.task.covers_others:
             question = question._replace(observations=cover_others(question.observations.copy()))
         return super().ask(question)

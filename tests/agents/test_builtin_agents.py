@@ -101,7 +101,7 @@ def test_a_users_file_and_module(tmp_path, monkeypatch):
     ("answer", "cause"),
     [
         (lambda masks: 1 / 0, "raised ZeroDivisionError"),
-        (lambda masks: masks, "returned shape"),
+        (lambda masks: masks[:, :2], "returned shape"),
         (lambda masks: None, "returned None"),
         (lambda masks: np.full(len(masks), np.nan), "NaN"),
         (lambda masks: np.full(len(masks), 0.5), "illegal action 0.5"),

@@ -30,6 +30,9 @@ def late():
 def agent(observations, masks):
     return late()(lowest(masks))
 
+def coin(observations, masks):
+    return masks / masks.sum(1, keepdims=True)
+
 def dies_once(observations, masks):
     fuse = Path({fuse!r})
     if fuse.exists() and len(masks) < 500:
@@ -80,9 +83,9 @@ def on_ray(nodes, unshared, fuse, monkeypatch):
     return lambda *arguments, **more: nodes.on_a_node(*arguments, "--ray", ADDRESS, **more)
 
 
-@pytest.mark.parametrize("command", ["arena", "leaderboard"])
-def test_results_equal_the_local_ones(garbage, on_ray, command):
-    arguments = [command, "mine.py:agent", "net.safetensors", "--games", "10000", *SHORT]
+@pytest.mark.parametrize(("command", "name"), [("arena", "coin"), ("leaderboard", "agent")])
+def test_results_equal_the_local_ones(garbage, on_ray, command, name):
+    arguments = [command, f"mine.py:{name}", "net.safetensors", "--games", "10000", *SHORT]
     code, out, err = on_ray(*arguments)
     assert code == 0, err
     assert json.loads(out) == json.loads(garbage(*arguments)[1])

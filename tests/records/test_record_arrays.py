@@ -125,6 +125,8 @@ def test_minari_reads_episodes_that_equal_the_records(minari, three_players, key
             episode.terminations,
         )
         assert same(got, [column[own] for column in data[:5]]) and not episode.truncations.any()
+        stored = episode.infos["probability"][:-1]
+        assert np.array_equal(stored, data.probabilities[own], equal_nan=True)
         assert about["agent"] == match.agents[about["seat"]]
         assert (episode.rewards[-1] > 0) == (match.winner == about["seat"]) or keywords
         assert garbage_env.views(episode.observations[-1]).phase.tolist() == [0, 0, 1]

@@ -42,8 +42,17 @@ def test_a_replay_does_not_lean_on_the_generator():
 
 def test_stored_records_of_format_1_open_whole():
     written = [match.to_line() for match in records.read(SAMPLE)]
-    assert list(map(stored, written)) == list(map(stored, SAMPLE.read_text().splitlines()))
+    upgrade = {"format": 2, "probabilities": []}
+    expected = [stored(line) | upgrade for line in SAMPLE.read_text().splitlines()]
+    assert list(map(stored, written)) == expected
     assert list(map(records.Match.from_line, written)) == list(records.read(SAMPLE))
+
+
+def test_stored_records_of_format_2_open_whole():
+    sample = SAMPLES / "record-2.jsonl"
+    written = [match.to_line() for match in records.read(sample)]
+    assert list(map(stored, written)) == list(map(stored, sample.read_text().splitlines()))
+    assert {None, 0.7, 1} < {one for match in records.read(sample) for one in match.probabilities}
 
 
 def edited(key, change):
@@ -58,7 +67,7 @@ def edited(key, change):
     ("edit", "cause"),
     [
         (lambda line: line[:-30], "cut short"),
-        (edited("format", lambda _: 2), "newer"),
+        (edited("format", lambda _: 3), "newer"),
         (edited("winner", lambda seat: 1 - seat), "wins, not"),
         (edited("actions", lambda actions: [11, *actions]), "step 1: action 11"),
         (edited("actions", lambda actions: actions[:-1]), "do not end"),

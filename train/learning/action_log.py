@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from garbage_env.agents.answers import Answer
 from garbage_env.agents.recurrent import Question
 from garbage_env.agents.seats import Player
 from garbage_env.envs.batch import Batch
@@ -79,5 +80,5 @@ class ActionLog:
 class LoggedPlayer(Player):
     log: ActionLog = field(kw_only=True)
 
-    def ask(self, question: Question) -> Array:
-        return self.log.add(super().ask(question), question.rows)
+    def ask(self, question: Question) -> Answer:
+        return Answer(self.log.add(super().ask(question).actions, question.rows))

@@ -51,8 +51,11 @@ def action_scores(policy: Any, observations: Any, state: Any = None, starts: Any
 class ModelAgent:
     """Shows a model what it saw in training, and plays what it predicts."""
 
-    def __init__(self, model: Any, inputs: validation.Inputs, on_illegal: str) -> None:
+    def __init__(
+        self, model: Any, inputs: validation.Inputs, on_illegal: str, deterministic: bool
+    ) -> None:
         self.name, self._model, self.on_illegal = type(model).__name__, model, on_illegal
+        self.deterministic = deterministic
         self.observation, self.skip_forced = inputs.observation, inputs.skip_forced
         self.transforms, self.covers_others = inputs.transforms, inputs.covers_others
         self.takes_masks = "action_masks" in inspect.signature(model.predict).parameters
@@ -85,6 +88,9 @@ class ModelAgent:
         actions, next_state = self._model.predict(inputs, deterministic=True, **keywords)
         if self._lstm is not None:
             self._lstm.keep(ids, np.moveaxis(np.array(next_state), 2, 0))
+        if not self.deterministic:
+            scores = action_scores(self._model.policy, inputs, state, starts)
+            return self._probabilities(scores, actions, masks)
         is_legal = masks[np.arange(len(masks)), actions] != 0
         if is_legal.all() or self.on_illegal == "raise":  # Whoever seats an agent checks it.
             return actions
@@ -92,6 +98,23 @@ class ModelAgent:
             return or_first_legal(actions, masks)
         scores = action_scores(self._model.policy, inputs, state, starts)
         return np.where(is_legal, actions, best_legal(scores, masks))
+
+    def _probabilities(self, scores: Array, greedy: Array, masks: Array) -> Array:
+        """Those of `predict(deterministic=False)`, with `on_illegal` applied to each action."""
+        offered = masks != 0 if self.takes_masks else np.ones(masks.shape, bool)
+        if hasattr(self._model.policy, "get_distribution"):
+            logits = np.where(offered, scores.astype(np.float64), -np.inf)
+            probabilities = np.exp(logits - logits.max(axis=1, keepdims=True))
+        else:  # Epsilon-greedy.
+            epsilon = getattr(self._model, "exploration_rate", 0.0)
+            probabilities = (1 - epsilon) * np.eye(ACTIONS)[greedy] + epsilon / ACTIONS
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        if self.on_illegal == "raise":
+            return probabilities
+        is_first = self.on_illegal == "first_legal"
+        instead = masks.argmax(axis=1) if is_first else best_legal(scores, masks)
+        illegal = np.where(masks, 0, probabilities)
+        return probabilities - illegal + np.eye(ACTIONS)[instead] * illegal.sum(1, keepdims=True)
 
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
@@ -113,9 +136,12 @@ class _Stateful(ModelAgent, StatefulAgent):
 def _check_plays_legally(agent: ModelAgent) -> None:
     """The arena has no forfeits. A policy may read its masks from the observations, though."""
     observations, masks = (part.copy() for part in validation.sample_positions(agent.observation))
-    if share := np.mean(masks[np.arange(len(masks)), agent.choose(observations, masks)] == 0):
+    answer = agent.choose(observations, masks)
+    probabilities = np.eye(ACTIONS)[answer] if agent.deterministic else answer
+    if share := np.mean(((probabilities > 0) & (masks == 0)).any(axis=1)):
+        picks = "picks" if agent.deterministic else "may pick"
         raise InputError(
-            f"this model takes no masks, and picks an illegal action in {share:.0%} of sample "
+            f"this model takes no masks, and {picks} an illegal action in {share:.0%} of sample "
             'positions. Train it with masks, or in an env with on_illegal="first_legal"; or say '
             'here what it plays there: on_illegal="best_legal" or "first_legal"'
         )
@@ -126,6 +152,7 @@ def as_agent(
     env: VecEnv | gymnasium.Env | None = None,
     *,
     on_illegal: str | None = None,
+    deterministic: bool = True,
 ) -> Agent:
     """A model of Stable-Baselines3 or sb3-contrib as an agent, for the arena or as an opponent.
 
@@ -139,6 +166,8 @@ def as_agent(
         on_illegal: Where a model with no masks picks an illegal action, the agent plays the
             `"first_legal"` or its `"best_legal"` one. With `"raise"` the pick stands, and is an
             `AgentError`. None takes the env's `"first_legal"`, or else refuses such a model.
+        deterministic: With False the agent returns the probabilities that `predict` would sample
+            from. For DQN those are epsilon-greedy, at the model's `exploration_rate`.
 
     Raises:
         InputError: The model saw or did something that an agent cannot repeat.
@@ -149,6 +178,7 @@ def as_agent(
         raise InputError(f"env must be an SB3 VecEnv or a Gymnasium env, not {show(env)}")
     if model.action_space != gymnasium.spaces.Discrete(ACTIONS):
         raise InputError(f"this model is not for Garbage: its actions are {model.action_space}")
+    deterministic = checks.boolean("deterministic", deterministic)
     if on_illegal is not None:
         checks.choice("on_illegal", on_illegal, (*ON_ILLEGAL, "raise"))
     batch = DummyVecEnv([lambda: env]) if isinstance(env, gymnasium.Env) else env or model.env
@@ -159,7 +189,8 @@ def as_agent(
             f"cannot use this model: {error}. Any model can be measured as a function that calls "
             'its predict, with the attribute observation = "recent" if it trained on those'
         ) from None
-    agent = (_Stateful if inputs.has_memory else _Stateless)(model, inputs, on_illegal or "raise")
+    kind = _Stateful if inputs.has_memory else _Stateless
+    agent = kind(model, inputs, on_illegal or "raise", deterministic)
     if on_illegal is None and not agent.takes_masks:
         if validation.trained_with(model, batch, "on_illegal") == "first_legal":
             agent.on_illegal = "first_legal"

@@ -1,8 +1,8 @@
-"""What follows from observations alone, such as the compiled bots' choices."""
+"""For agents' answers: the compiled bots' choices, sampled actions, and checks of observations."""
 
 from garbage_env.kernel.engine import bots, observation
-from garbage_env.kernel.layout import DRAW, Array
-from garbage_env.kernel.support import bits
+from garbage_env.kernel.layout import ACTIONS, DRAW, Array, wide
+from garbage_env.kernel.support import bits, rng
 from garbage_env.kernel.support.jit import entry
 
 
@@ -15,6 +15,18 @@ def bot_actions(scratch: Array, bot: int, observations: Array, masks: Array, out
         observation.read(observations[row], game)
         action = bots.choose(game, bot, legal) if legal & (legal - 1) else DRAW
         out[row] = action if (legal >> action) & 1 else bits.lowest(legal)
+
+
+@entry
+def sample(games: Array, rows: Array, probabilities: Array, out: Array) -> None:
+    """The random number depends on the match and its step alone, and so on no batch or worker."""
+    for index, row in enumerate(rows):
+        key = rng.branch(games[row].match_key, rng.POLICY_BRANCH)
+        left = rng.uniform(key, wide(games[row].steps))
+        for action in range(ACTIONS):
+            if probabilities[index, action] > 0 and left >= 0:
+                out[index] = action
+                left -= probabilities[index, action]
 
 
 @entry

@@ -1,9 +1,9 @@
 """What Python calls to work on one game, held as a batch of one."""
 
 from garbage_env.kernel.engine import deck, episodes, observation, seating, turns
-from garbage_env.kernel.layout import FACE_DOWN_POOL, NO_ACTION, OPENING, STOCK_POOL, Array
+from garbage_env.kernel.layout import FACE_DOWN_POOL, NO_ACTION, OPENING, STOCK_POOL, Array, Record
 from garbage_env.kernel.support import rng
-from garbage_env.kernel.support.jit import Shortcut, entry
+from garbage_env.kernel.support.jit import Shortcut, entry, inner
 
 
 @entry
@@ -68,10 +68,8 @@ def resume(games: Array, needs_key: bool) -> None:
         turns.update_accepts(game, seat)
 
 
-@entry
-def resample(games: Array, piles: Array) -> None:
-    """Determinize: deal the hidden cards anew, from the public counts and its seed alone."""
-    game, pile = games[0], piles[0]
+@inner
+def _resample(game: Record, pile: Array) -> None:
     game.match_key = rng.branch(game.seating.seed, rng.RESAMPLE_BRANCH)
     game.shuffle_key = rng.branch(game.match_key, rng.RESAMPLE_BRANCH)
     game.shuffled_to = 0
@@ -83,3 +81,10 @@ def resample(games: Array, piles: Array) -> None:
     if pool == FACE_DOWN_POOL:
         deck.lay_out(game, pile, STOCK_POOL)
     deck.set_shuffle_key(game)
+
+
+@entry
+def resample(games: Array, piles: Array) -> None:
+    """Determinize: deal the hidden cards anew, from each game's public counts and seed alone."""
+    for row in range(len(games)):
+        _resample(games[row], piles[row])

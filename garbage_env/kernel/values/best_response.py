@@ -7,18 +7,17 @@ the only one if neither agent cares.
 
 from typing import NamedTuple
 
-from garbage_env.kernel.layout import CARD_KINDS, NO_CARD, SLOTS, WILD, Array, Record, wide
-from garbage_env.kernel.support import bits
+from garbage_env.kernel.layout import CARD_KINDS, NO_CARD, SLOTS, WILD, Array, Record
 from garbage_env.kernel.support.jit import entry, inner
 
-BEST, ANY_SLOT = -2, -1  # In place of a chance to take, or of a slot.
+BEST = -1.0  # In place of a chance to take, or of each slot's.
 _ROUNDING, _MOST_STEPS = 4e-16, 60
 
 
 class Round(NamedTuple):
     pairs: Array  # The moves lead to earlier rows, and the deal is the last.
     takes: Array  # The chance to take, by pair, seat and discard. BEST is for seat 0 alone.
-    slots: Array  # For a wild, by pair, seat and column.
+    slots: Array  # The chance to get a wild, by pair, seat, column and slot.
     deck: Array  # Each card's chance.
     endings: Array  # By who is first, and by whether the other follows.
     # These are filled in: a card is about to be seen, and a wild is in hand.
@@ -58,16 +57,13 @@ def _discarding(round_: Round, row: int, seat: int, column: int, card: int) -> f
 
 @inner
 def _placing_wild(round_: Round, row: int, seat: int, column: int) -> float:
-    pair, slot = round_.pairs[row], round_.slots[row, seat, column]
-    if slot >= 0:
-        return round_.unseen[pair.after_wild[seat, slot], seat, column]
-    total = best = 0.0
+    pair, shares = round_.pairs[row], round_.slots[row, seat, column]
+    mean = best = 0.0
     for slot in range(SLOTS):
         if pair.face_down[seat] >> slot & 1:
             chance = round_.unseen[pair.after_wild[seat, slot], seat, column]
-            total, best = total + chance, max(best, chance)
-    is_best = round_.slots[row, seat, column] == BEST
-    return best if is_best else total / bits.count(wide(pair.face_down[seat]))
+            mean, best = mean + shares[slot] * chance, max(best, chance)
+    return best if shares[0] == BEST else mean
 
 
 @inner

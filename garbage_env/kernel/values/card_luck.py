@@ -34,6 +34,17 @@ _LOW_STOCK = 12  # With no more cards to draw than this, each draw changes the v
 
 
 @inner
+def forget_cards(cache: Record) -> None:
+    cache.valid_for = 0
+
+
+@inner
+def forget_game(cache: Record) -> None:
+    for mover in range(MAX_PLAYERS):
+        cache.shifts_stage[mover] = 0
+
+
+@inner
 def _dot(value_fn: NeuralValueFunction, card_features: tuple[Vector, ...], offset: int) -> Vector:
     even = odd = of_set(0)  # Two sums wait less than one.
     for index in range(0, CARD_FEATURES, 2):

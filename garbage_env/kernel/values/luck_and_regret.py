@@ -15,6 +15,7 @@ from garbage_env.kernel.layout import (
     FIRST_SLOT,
     MAX_PLAYERS,
     NO_ACTION,
+    NOBODY,
     TAKE,
     WILD,
     Array,
@@ -46,7 +47,8 @@ TOTALS = np.dtype(
         ("luck", np.float64, MAX_PLAYERS),
         ("gifts", np.float64, MAX_PLAYERS),  # What the other seats' regret gave this one.
         ("regret", np.float64, (MAX_PLAYERS, MISTAKE_KINDS)),
-        ("mistakes", np.int64, (MAX_PLAYERS, MISTAKE_KINDS)),
+        ("mistakes", np.float64, (MAX_PLAYERS, MISTAKE_KINDS)),
+        ("policy", np.float64, ACTIONS),  # What the next action was sampled from, or zeros.
         ("cache", card_luck.CACHE),
     ]
 )
@@ -88,17 +90,8 @@ def is_beyond_doubt(cost: float, error: float, error_of_best: float) -> bool:
 
 
 @inner
-def add_regret(
-    value_fn: ValueFunction, game: Record, action: int, choice: Record, totals: Record
-) -> None:
-    """Charge the mover for a legal action that is about to be played."""
-    legal, mover = turns.legal_actions(game), game.to_move
-    if legal == 1 << action or _slots_are_alike(game, legal):
-        return
-    weight = value_functions.regret_weight(value_fn, game, action)
-    if weight == 0:
-        return
-    evaluate_actions(value_fn, game, legal, choice)
+def _charge(game: Record, action: int, weight: float, choice: Record, totals: Record) -> None:
+    mover = game.to_move
     best, chosen = choice.chances[choice.best], choice.chances[action]
     cost = best[mover] - chosen[mover]
     if cost > TIE:
@@ -108,6 +101,31 @@ def add_regret(
         totals.mistakes[mover, kind] += weight
         for seat in range(game.rules.players):
             totals.gifts[seat] += weight * (chosen[seat] - best[seat]) * (seat != mover)
+
+
+@inner
+def _add_regret(
+    value_fn: ValueFunction, game: Record, action: int, choice: Record, totals: Record
+) -> None:
+    """Charge the mover for a legal action that is about to be played.
+
+    If that was sampled, the charge is the mean over its probabilities, and the draw is luck.
+    """
+    legal = turns.legal_actions(game)
+    if legal == 1 << action or _slots_are_alike(game, legal):
+        return
+    is_sampled = 0 < totals.policy[action] < 1
+    weight = 1 if is_sampled else value_functions.regret_weight(value_fn, game, action)
+    if weight == 0:
+        return
+    evaluate_actions(value_fn, game, legal, choice)
+    for other in range(ACTIONS):
+        share = totals.policy[other] if is_sampled else 1.0 * (other == action)
+        if share > 0:
+            _charge(game, other, weight * share, choice, totals)
+            for seat in range(game.rules.players):
+                gain = choice.chances[action, seat] - choice.chances[other, seat]
+                totals.luck[seat] += share * gain
 
 
 @shared
@@ -128,25 +146,52 @@ def _add_opening_luck(value_fn: ValueFunction, game: Record, choice: Record, luc
 
 
 @inner
+def _add_luck(
+    value_fn: ValueFunction, game: Record, source: int, action: int, choice: Record, totals: Record
+) -> None:
+    """Of the card that has just come from `source`. Where rounds pay, it counts for its round."""
+    pays_rounds, single_round = game.seating.pays_rounds, game.rules.single_round
+    if source == moves.NOTHING_NEW or (pays_rounds and game.finisher != NOBODY):
+        return
+    game.rules.single_round = single_round or pays_rounds
+    if source == moves.OPENING_DISCARD:
+        _add_opening_luck(value_fn, game, choice, totals.luck)
+    else:
+        value_functions.add_luck(value_fn, game, action == DRAW, totals.cache, totals.luck)
+    game.rules.single_round = single_round
+
+
+@inner
+def add_luck_of_deal(value_fn: ValueFunction, game: Record, choice: Record, totals: Record) -> None:
+    _add_luck(value_fn, game, moves.opening(game), NO_ACTION, choice, totals)
+
+
+@inner
+def play_cards(
+    value_fn: ValueFunction, game: Record, pile: Array, action: int, choice: Record, totals: Record
+) -> None:
+    """`turns.play`, adding each card's luck to the totals. `choice` is scratch space."""
+    while action != NO_ACTION or turns.is_mid_step(game):
+        _add_luck(value_fn, game, moves.make(game, pile, action), action, choice, totals)
+        action = NO_ACTION
+
+
+@inner
 def play(
     value_fn: ValueFunction, game: Record, pile: Array, action: int, choice: Record, totals: Record
 ) -> None:
-    """`turns.play`, adding to the match's totals. `choice` is scratch space."""
-    add_regret(value_fn, game, action, choice, totals)
-    while action != NO_ACTION or turns.is_mid_step(game):
-        source = moves.make(game, pile, action)
-        if source == moves.OPENING_DISCARD:
-            _add_opening_luck(value_fn, game, choice, totals.luck)
-        elif source != moves.NOTHING_NEW:
-            value_functions.add_luck(value_fn, game, action == DRAW, totals.cache, totals.luck)
-        action = NO_ACTION
+    """`play_cards`, with the regret of the action too."""
+    _add_regret(value_fn, game, action, choice, totals)
+    for other in range(ACTIONS):
+        totals.policy[other] = 0
+    play_cards(value_fn, game, pile, action, choice, totals)
 
 
 @entry
 def add_first_luck(value_fn: ValueFunction, choices: Array, games: Array, totals: Array) -> None:
     """Credit the opening discard of games that were just dealt."""
     for row in range(len(games)):
-        _add_opening_luck(value_fn, games[row], choices[0], totals[row].luck)
+        add_luck_of_deal(value_fn, games[row], choices[0], totals[row])
 
 
 @entry

@@ -9,11 +9,11 @@ import numpy as np
 from garbage_env.kernel.engine import observation, turns
 from garbage_env.kernel.layout import (
     CARD_KINDS,
-    DRAWING,
+    DRAW,
     NO_CARD,
     NOBODY,
     NUMBER_BITS,
-    PLACING_WILD,
+    OVER,
     SLOTS,
     STOCK_POOL,
     TAKE,
@@ -46,7 +46,19 @@ PAIR = np.dtype(
     ],
     align=True,
 )
-DECISION = np.dtype([("key", np.int64), ("top", np.int64), ("places_wild", np.bool_)], align=True)
+# All that an observation shows.
+DECISION = np.dtype(
+    [
+        ("key", np.int64),
+        ("sizes", np.int8, 2),
+        ("starter", np.int8),
+        ("mover", np.int8),
+        ("phase", np.int8),
+        ("top", np.int8),
+        ("offer", np.int8),  # From `recognize`: the merged card that may be taken, or NO_CARD.
+    ],
+    align=True,
+)
 
 
 @inner
@@ -141,25 +153,32 @@ def explore(games: Array, merging: int, pairs: Array) -> None:
 
 
 @entry
-def show(games: Array, decisions: Array, observations: Array, masks: Array) -> None:
-    """What the game's mover sees in each decision. The game gives the sizes and the starter."""
+def show(games: Array, observer: int, decisions: Array, observations: Array, masks: Array) -> None:
+    """What a seat sees in each decision, and the mover's mask. The game gives the rules."""
     game = games[0]
     for card in range(CARD_KINDS):
         game.pools[STOCK_POOL, card] = game.rules.deck[card]
     for row, decision in enumerate(decisions):
+        mover = wide(decision.mover)
+        game.sizes[0], game.sizes[1] = decision.sizes[0], decision.sizes[1]
+        game.starter, game.to_move = decision.starter, mover
+        game.top, game.phase = decision.top, decision.phase
         _unpack(game, decision.key)
-        game.top, game.phase = decision.top, PLACING_WILD if decision.places_wild else DRAWING
-        game.finisher = NOBODY if game.accepts[1 - game.to_move] else 1 - game.to_move
-        observation.write(game, game.to_move, observations[row])
-        observation.write_mask(turns.legal_actions(game), masks[row])
+        game.finisher = mover if game.phase == OVER else NOBODY
+        if game.accepts[1 - mover] == 0:
+            game.finisher = 1 - mover
+        observation.write(game, observer, observations[row])
+        observation.write_mask(max(turns.legal_actions(game), 1 << DRAW), masks[row])
 
 
 @entry
 def recognize(scratch: Array, merging: int, observations: Array, decisions: Array) -> None:
-    """The reverse of `show`, with the pairs merged, and no discard that cannot be taken."""
+    """The reverse of `show` for seat 0, with the pairs merged."""
     game = scratch[0]
     for row, decision in enumerate(decisions):
         observation.read(observations[row], game)
-        top = game.top if turns.legal_actions(game) >> TAKE & 1 else NO_CARD
-        decision.key, decision.top = _key_of(game, merging), _merged_card(game, merging, top)
-        decision.places_wild = game.phase == PLACING_WILD
+        offer = game.top if turns.legal_actions(game) >> TAKE & 1 else NO_CARD
+        decision.key, decision.offer = _key_of(game, merging), _merged_card(game, merging, offer)
+        decision.sizes[0], decision.sizes[1] = game.sizes[0], game.sizes[1]
+        decision.starter, decision.mover = game.starter, game.to_move
+        decision.top, decision.phase = game.top, game.phase

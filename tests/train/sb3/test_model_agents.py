@@ -67,6 +67,28 @@ def test_an_agent_picks_what_predict_does_through_whole_matches(name):
     assert len(picked) > 1
 
 
+@pytest.mark.parametrize("name", ["normalised", "stacked", "recurrent", "TRPO", "DQN"])
+@pytest.mark.slow
+def test_a_stochastic_agent_has_the_probabilities_of_predict(name):
+    model = scrambled(MODELS[name]())
+    model.exploration_rate = 0.3
+    agent, env = as_agent(model, deterministic=False), model.get_env()
+    if scaler := model.get_vec_normalize_env():
+        scaler.training = False
+    env.seed(0)
+    inputs = env.reset()[:1]
+    shown, info = gymnasium.make(ENV_ID, observation=agent.observation, **GAME).reset(seed=0)
+    row, mask = (shown[None], info["action_mask"][None]), info["action_mask"]
+    remembers = isinstance(agent, agents.StatefulAgent)
+    [given] = agent.act(*row, np.array([0]), np.array([True])) if remembers else agent(*row)
+    keywords = {"action_masks": mask} if isinstance(model, MaskablePPO) else {}
+    model.set_random_seed(0)
+    picks = np.concatenate([model.predict(inputs, **keywords)[0] for _ in range(600)])
+    played = np.where(mask[picks], picks, mask.argmax())
+    assert np.bincount(played, minlength=12) / len(played) == pytest.approx(given, abs=0.06)
+    assert arena.play([agent, "greedy"], games=20, size=4, luck=False).games == 20
+
+
 @pytest.mark.parametrize("name", ["stacked", "recurrent"])
 @pytest.mark.slow
 def test_many_matches_at_once_keep_their_memories_apart_and_travel(name, tmp_path):
