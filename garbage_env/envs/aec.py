@@ -70,6 +70,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         random_sizes: bool = False,
         observation: str = "full",
         reward: str = "match",
+        remove_luck: float = 0.0,
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
@@ -135,7 +136,7 @@ class GarbageAECEnv(OneGame, AECEnv):
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {agent: {"illegal": False} for agent in self.agents}
         self._skip_agent_selection = None
-        self._stepped, self._plain = True, not self._viewer
+        self._stepped, self._plain = True, not (self._viewer or self._setup.luck)
         self._show_deal()
 
     def observe(self, agent: str) -> dict[str, Array]:
@@ -229,14 +230,14 @@ class GarbageAECEnv(OneGame, AECEnv):
                 self.truncations = dict.fromkeys(self.agents, True)
 
     def _careful_step(self, action: Any) -> Outcome:
-        """A step with more to do: an illegal action, rewards to clear, or a view to keep."""
+        """A step with more to do: an illegal action, rewards to clear, a view, or luck."""
         action = checks.action(action, ACTIONS)
         if illegal := not self._legal >> action & 1:
             action = self._setup.handle_illegal(action, self._legal)
         self.infos = {agent: {"illegal": False} for agent in self.agents}
         self.infos[self.agent_selection]["illegal"] = illegal
         self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._plain = not (illegal or self._viewer)
+        self._plain = not (illegal or self._viewer or self._setup.luck)
         return self._careful_play(action)
 
     def _pay(self) -> None:

@@ -31,7 +31,9 @@ def setting(name: str) -> Any:
 
 
 def _is_same(first: Any, second: Any) -> bool:
-    is_plain = type(first) is type(second) and isinstance(first, str | int | tuple | list | Rules)
+    is_plain = type(first) is type(second) and isinstance(
+        first, str | int | float | tuple | list | Rules
+    )
     return first is second or (is_plain and first == second)
 
 
@@ -46,6 +48,7 @@ class Attributes:
     random_sizes: bool
     observation: str
     reward: str
+    remove_luck: float
     skip_forced: bool
     on_illegal: str
     render_mode: Any

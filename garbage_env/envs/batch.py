@@ -94,7 +94,7 @@ class Batch(Lockstep):
 
     def advance(self, rows: Array, actions: Array, step: Step) -> None:
         """Step these games, asking Python's opponents until each is back with its learner."""
-        state = self.state
+        state, actions = self.state, self._left_to_play(rows, actions)
 
         def work(part: Array) -> int:
             return kernel.quick_advance.call(
@@ -116,6 +116,7 @@ class Batch(Lockstep):
                 self._asked[rows],
                 Question(state, rows, step.observations[rows], step.masks[rows]),
             ).actions
+            actions = self._left_to_play(rows, actions)
         self.setup.shown(step.observations)
 
     def reset(

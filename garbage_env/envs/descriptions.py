@@ -17,7 +17,8 @@ _PASSAGES = {
         parts.
     """,
     "rewards": """
-        The winner gets +1 and each other player -1/(players-1). Other steps give 0.
+        The winner gets +1 and each other player -1/(players-1). Other steps give 0, but for
+        `remove_luck`.
     """,
     "start": """
         A new deal with seat 0 to move, unless the reset options `"deck"`, `"first"` or
@@ -46,6 +47,8 @@ _PASSAGES = {
         observation: `"full"` has the counts of unseen cards. `"recent"` has in their place what was
             revealed since the seat last acted, so that counting needs a memory.
         reward: `"match"` pays at the end of the match, and `"round"` after each round.
+        remove_luck: From 0 to 1: the share of each revealed card's luck that is subtracted from the
+            rewards. They get less noisy, and no policy's expected return changes.
         skip_forced: Play each step that has one legal action without asking.
         on_illegal: For an action that the mask forbids: `"forfeit"` ends the match with -1,
             `"first_legal"` plays the lowest legal action, and `"raise"` raises.

@@ -64,6 +64,7 @@ class GarbageBatchEnv(Attributes):
         random_sizes: bool = False,
         observation: str = "full",
         reward: str = "match",
+        remove_luck: float = 0.0,
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,

@@ -43,6 +43,13 @@ class Lockstep(OwnsArrays):
     def _threads(self, games: int) -> int:
         return min(self.setup.workers, games // _GAMES_WORTH_A_THREAD)
 
+    def _left_to_play(self, rows: Array, actions: Array) -> Array:
+        """The actions for the batch's own entry. With `remove_luck`, they are played here."""
+        if not self.setup.luck:
+            return actions
+        self.setup.luck.step(self.state, rows, actions, self._threads(len(rows)))
+        return self._no_actions
+
     def _deal(
         self, rows: Array, seeds: Sequence[int | None] | None, options: Mapping[str, Any] | None
     ) -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from garbage_env.agents import seats
 from garbage_env.envs.attributes import Attributes
 from garbage_env.envs.setup import Setup, require_reset
@@ -17,12 +19,20 @@ from garbage_env.kernel.layout import NO_ACTION
 
 Outcome = tuple[int, int, bool]  # Who acts next, their legal actions, and whether rewards wait.
 
+_FIRST_ROW = np.zeros(1, np.int64)
 
-def _play(state: State, asked: list[int], opponents: Sequence[seats.Player]) -> Outcome:
+
+def _play(
+    setup: Setup, state: State, asked: list[int], opponents: Sequence[seats.Player]
+) -> Outcome:
     """Play the one action in `asked`, then Python's opponents, whose actions are appended."""
     learner = state.learner()
     while True:
-        _, seat, legal, rewards_wait = quick_step.call(state.games, state.piles, asked[-1], True)
+        action = asked[-1]
+        if setup.luck:
+            setup.luck.play(state, _FIRST_ROW, np.array([action]))
+            action = NO_ACTION
+        _, seat, legal, rewards_wait = quick_step.call(state.games, state.piles, action, True)
         if seat == learner or not opponents:
             return seat, legal, rewards_wait
         asked.append(opponents[seat - (seat > learner)].ask_one(state).actions.item())
@@ -55,7 +65,7 @@ class OneGame(Attributes):
         Returns who acts first, and what an env kept in the snapshot among the options.
         """
         kept = self._setup.deal(state, options)
-        seat, self._legal, _ = _play(state, [NO_ACTION], opponents)
+        seat, self._legal, _ = _play(self._setup, state, [NO_ACTION], opponents)
         self._kernel_state = state
         return seat, kept
 
@@ -67,7 +77,7 @@ class OneGame(Attributes):
         """Play so that an opponent's failure changes nothing, and keep the step for the view."""
         state, before, asked = self._kernel_state, self._kernel_state.copy(), [action]
         try:
-            outcome = _play(state, asked, self._setup.opponents)
+            outcome = _play(self._setup, state, asked, self._setup.opponents)
         except BaseException:
             state.put(before)
             raise

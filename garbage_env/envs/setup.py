@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
@@ -16,6 +16,9 @@ from garbage_env.game.state import State
 from garbage_env.inputs import checks, limits, parsers
 from garbage_env.kernel.layout import ASK_ALWAYS, ASK_CHOICES, DRAW, FORFEIT, NOBODY, Array
 from garbage_env.rules import OPTIONS, Rules, resolve, resolve_each
+
+if TYPE_CHECKING:
+    from garbage_env.envs.luck import LuckRemover
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
@@ -53,6 +56,7 @@ class Setup:
     random_sizes: bool
     observation: str
     reward: str
+    remove_luck: float
     skip_forced: bool
     on_illegal: str
     render_mode: str | None
@@ -79,8 +83,15 @@ class Setup:
         for name in keywords:
             if name != "rules":
                 setattr(self, name, self.checked(name, arguments[name]))
-        self.opponents = self.players_for(arguments["opponent"]) if "opponent" in keywords else []
+        self.opponents: list[seats.Player] = []
+        if "opponent" in keywords:
+            self.opponents = seats.opponents(arguments["opponent"], self.rule_sets[0])
         self._warned = False
+        self.luck: LuckRemover | None = None
+        if self.remove_luck:
+            from garbage_env.envs import luck  # Other envs are spared the solver's imports.
+
+            self.luck = luck.LuckRemover(self.remove_luck, self.reward == "round")
 
     def checked(self, name: str, value: Any) -> Any:
         """A keyword's value, as the env keeps it."""
@@ -91,6 +102,8 @@ class Setup:
                 return checks.choice(name, value, observations.KINDS)
             case "reward":
                 return checks.choice(name, value, ("match", "round"))
+            case "remove_luck":
+                return checks.real(name, value, 0, 1)
             case "on_illegal":
                 return checks.choice(name, value, ("forfeit", "first_legal", "raise"))
             case "autoreset_mode":
@@ -132,20 +145,11 @@ class Setup:
         vars(space)["garbage_env"] = {key: getattr(self, key) for key in _SAVED_WITH_MODELS}
         return space
 
-    def players_for(self, opponent: AgentLike | Sequence[AgentLike]) -> list[seats.Player]:
-        """A player for each other seat."""
-        others = self.players - 1
-        if not isinstance(opponent, list | tuple):
-            return [seats.player(opponent, self.rule_sets[0]).seated()] * others  # type: ignore[arg-type]
-        if len(opponent) != others:
-            raise InputError(f"opponent lists {len(opponent)} agents; give {others}, one per seat")
-        return [seats.player(spec, self.rule_sets[0]).seated() for spec in opponent]
-
     def new_opponents(self, opponent: AgentLike | Sequence[AgentLike]) -> list[seats.Player]:
-        """`players_for`, on a live env."""
+        """A player for each other seat of a live env."""
         if self.fixed_opponent:
             raise InputError("the opponent cannot be changed: this env has fixed_opponent=True")
-        return self.players_for(opponent)
+        return seats.opponents(opponent, self.rule_sets[0])
 
     def new_state(self, count: int) -> State:
         """Games with these players and rewards, still to be dealt."""
@@ -175,6 +179,8 @@ class Setup:
         if snapshot is None:
             last_seat = self.players - 1
             state.deal(checks.integer("first", 0 if first is None else first, 0, last_seat), deck)
+            if self.luck:
+                self.luck.after_deal(state)
             return {}
         if deck is not None or first is not None:
             raise InputError("a snapshot fixes the deck and who starts; leave out deck and first")

@@ -68,6 +68,7 @@ class GarbageEnv(OneGame, gymnasium.Env):
         random_sizes: bool = False,
         observation: str = "full",
         reward: str = "match",
+        remove_luck: float = 0.0,
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
@@ -124,7 +125,8 @@ class GarbageEnv(OneGame, gymnasium.Env):
         self._seeded_from = self.np_random
         if self._next_opponents or not self._plain:
             setup.opponents, self._next_opponents = opponents, None
-            self._plain = not (self._viewer or setup.calls_python) and setup.on_step is None
+            has_more = self._viewer or setup.calls_python or setup.luck
+            self._plain = not has_more and setup.on_step is None
         self._show_deal()
         observation = setup.shown(state.observe(self._seat, as_env=True)[0])
         return observation, {"action_mask": self.action_masks(), "illegal": False}

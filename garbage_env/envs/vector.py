@@ -74,6 +74,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         random_sizes: bool = False,
         observation: str = "full",
         reward: str = "match",
+        remove_luck: float = 0.0,
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,

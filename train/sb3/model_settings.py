@@ -53,6 +53,8 @@ def settings_of(model: Any, rules: Rules) -> dict[str, Any]:
     for key in (key for key in _SCHEDULES if callable(found.get(key))):
         values = [float(f"{found[key](left):.6g}") for left in (1.0, 0.75, 0.5, 0.25, 0.0)]
         found[key] = values if len(set(values)) > 1 else values[0]
+    if share := wrappers.keyword(env, "remove_luck"):  # Stored logs without the key had none.
+        found["remove_luck"] = share
     trained_on = wrappers.keyword(env, "rules")
     found["trained_on"] = [
         {key: value for key, value in own.to_dict().items() if value != rules.to_dict()[key]}
