@@ -28,6 +28,12 @@ def add_arguments(parser: arguments.Parser) -> None:
     parser.add_argument("--out", metavar="DIR", help="the report's folder (runs/suite-NAME-TIME)")
     parser.add_switch("--resume", "go on in --out, with the runs that are missing or have failed")
     parser.add_switch("--quick", "small budgets and rough scores, to see that all works")
+    parser.add_value(
+        "--remove-luck",
+        parsers.number,
+        "train on rewards with this share of the luck removed, from 0 to 1 (0)",
+        metavar="SHARE",
+    )
     parser.add_value("--timeout", parsers.number, "seconds for one run (no limit)", metavar="S")
     parser.add_value("--workers", parsers.whole, "runs at once (one per core)")
     parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
@@ -55,6 +61,7 @@ def run(parsed: argparse.Namespace) -> None:
             report = suite.run(
                 **{key: getattr(parsed, key) for key in keys},
                 out=folder,
+                remove_luck=parsed.remove_luck or 0.0,
                 workers=arguments.workers(parsed),
                 progress=True,
             )

@@ -7,9 +7,10 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from garbage_env.errors import BudgetError
+from garbage_env.errors import BudgetError, InputError
 
 _VARIABLE = "GARBAGE_SUITE_BUDGET"  # The file of a run's count. Its processes inherit this.
+_LUCK_VARIABLE = "GARBAGE_SUITE_REMOVE_LUCK"
 _STEPS, _SPENT, _OWNER, _OTHERS_STEPPED = _FIELDS = range(4)
 
 
@@ -31,10 +32,10 @@ class RunBudget:
         self._fields = memoryview(mmap.mmap(self._descriptor, 0)).cast("q")
 
     @classmethod
-    def start(cls, file: Path, steps: int) -> "RunBudget":
+    def start(cls, file: Path, steps: int, remove_luck: float) -> "RunBudget":
         """From now on it counts for this process, and for all that this starts."""
         file.write_bytes(bytes(8 * len(_FIELDS)))
-        os.environ[_VARIABLE] = str(file)
+        os.environ.update({_VARIABLE: str(file), _LUCK_VARIABLE: repr(remove_luck)})
         budget = _open(str(file))
         budget._fields[_STEPS], budget._fields[_OWNER] = steps, os.getpid()
         return budget
@@ -64,6 +65,15 @@ _open = functools.cache(RunBudget)
 
 def in_run() -> bool:
     return _VARIABLE in os.environ
+
+
+def share_of_luck_removed(wanted: float | None, otherwise: float) -> float:
+    """In a run, every env of a task has the run's `remove_luck`, as its report says."""
+    if not in_run():
+        return otherwise if wanted is None else wanted
+    if wanted not in (None, share := float(os.environ[_LUCK_VARIABLE])):
+        raise InputError(f"this run has remove_luck={share:g}; change it with --remove-luck")
+    return share
 
 
 class Budget:

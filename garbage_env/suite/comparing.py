@@ -95,6 +95,7 @@ class Comparison:
             "interquartile_mean": json_data(dict(zip(_SIDES, self._iqms, strict=True))),
             "tasks": json_data(tasks),
             "left_out": self._left_out,
+            "remove_luck": self.first.remove_luck,
         }
 
     def _table(self) -> Table:
@@ -140,13 +141,18 @@ def compare(first: Report | reading.PathLike, second: Report | reading.PathLike)
         second: The other.
 
     Raises:
-        InputError: They have no such task.
+        InputError: They have no such task, or differ in `quick` or `remove_luck`.
     """
     comparison = Comparison(
         *(given if isinstance(given, Report) else Report.load(given) for given in (first, second))
     )
     if comparison.first.quick != comparison.second.quick:
         raise InputError("only one of them is of the quick form, which has other budgets")
+    if len(shares := {comparison.first.remove_luck, comparison.second.remove_luck}) > 1:
+        raise InputError(
+            "they trained on other rewards, with remove_luck {:g} and {:g}, so they are not "
+            "ranked; read each report by itself".format(*sorted(shares))
+        )
     if not comparison._pairs:
         raise InputError("these reports have no task in common, in one version and with one budget")
     return comparison

@@ -23,7 +23,7 @@ from garbage_env.suite import results
 from garbage_env.suite.catalogue import REFERENCES, TASKS
 from garbage_env.suite.results import TaskResult, in_words, text
 
-FORMAT, KIND = 2, "suite"
+FORMAT, KIND = 3, "suite"
 SHIPPED = Path(str(resources.files("garbage_env.suite") / "references"))
 IQM_RULE = (
     "It is the mean of the middle half of all runs. A failed run ranks last, so there is none if "
@@ -61,6 +61,7 @@ class Report:
         release: The version of garbage-env that made it.
         digest: Of the learner's settings or source.
         tasks: A `TaskResult` for each task's name.
+        remove_luck: The share of the luck that was removed from the rewards in training.
     """
 
     name: str
@@ -69,6 +70,7 @@ class Report:
     release: str
     digest: str
     tasks: Mapping[str, TaskResult]
+    remove_luck: float = 0.0
 
     @classmethod
     def load(cls, source: reading.PathLike) -> Report:
@@ -89,7 +91,8 @@ class Report:
                 (task.name, task) for task in map(TaskResult._from_dict, listed)
             )
             header: Any = {key: check(key, data[key]) for key, check in _HEADER.items()}
-            return cls(**header, tasks=tasks)
+            remove_luck = checks.real("remove_luck", data.get("remove_luck", 0), 0, 1)
+            return cls(**header, tasks=tasks, remove_luck=remove_luck)
         except InputError as error:
             raise InputError(f"cannot use {file}: {error}") from None
 
@@ -108,6 +111,7 @@ class Report:
             "kind": KIND,
             "format": FORMAT,
             **{key: getattr(self, key) for key in _HEADER},
+            "remove_luck": self.remove_luck,
             "interquartile_mean": json_data(self.interquartile_mean),
             "tasks": [task._to_dict() for task in self.tasks.values()],
         }
@@ -122,8 +126,10 @@ class Report:
 
     def _beside_references(self) -> Table:
         """Each of those with just the tasks that it has had on the same terms."""
-        if self.quick:
-            return results.table({f"{self.name} (quick form)": self.tasks.values()})
+        terms = ["quick form"] if self.quick else []
+        terms += [f"{self.remove_luck:.0%} of luck removed"] if self.remove_luck else []
+        if terms:
+            return results.table({f"{self.name} ({', '.join(terms)})": self.tasks.values()})
         learners = {self.name: list(self.tasks.values())}
         versions = {(task.name, task.version) for task in self.tasks.values()}
         for reference in references():
@@ -167,6 +173,11 @@ class Report:
     def _caveats(self) -> Iterator[str]:
         if self.quick:
             yield "This is the quick form: small budgets and rough scores, to see that all works."
+        if self.remove_luck:
+            yield (
+                f"It trained with remove_luck={self.remove_luck:g}, which makes the tasks easier. "
+                "Its scores do not rank against those of other shares, or the references."
+            )
         if not self.learns:
             yield f"{self.name} is a finished agent: no task has counted its steps of training."
             for task in (TASKS[name] for name in self.tasks if name in TASKS):

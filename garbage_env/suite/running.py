@@ -50,6 +50,8 @@ def _objection(saved: Report, fresh: Report) -> str | None:
         return f"{show(saved.name)} has changed since, or cannot be shown to be the same"
     if saved.quick != fresh.quick:
         return f"it was started {'with' if saved.quick else 'without'} --quick"
+    if saved.remove_luck != fresh.remove_luck:
+        return f"it was started with --remove-luck {saved.remove_luck:g}"
     if saved.release != fresh.release:
         return f"garbage-env {saved.release} made it"
     for result in saved.tasks.values():
@@ -178,6 +180,7 @@ def run(
     out: reading.PathLike | None = None,
     resume: bool = False,
     quick: bool = False,
+    remove_luck: float = 0.0,
     timeout: float | None = None,
     workers: int = 1,
     ray: str | None = None,
@@ -196,6 +199,7 @@ def run(
         out: A new folder for the report, its charts and what the runs print. None keeps nothing.
         resume: Go on in `out`, with the runs that are missing or have failed.
         quick: Use the smallest budget for all tasks, and rough scores, to see that all works.
+        remove_luck: That keyword of the envs that it trains on. The scoring stays the same.
         timeout: Seconds for one run. None is no limit.
         workers: How many runs go at once.
         ray: The address of a Ray cluster to run on.
@@ -209,9 +213,13 @@ def run(
     if checks.boolean("resume", resume) and out is None:
         raise InputError("--resume needs the run's folder; add --out DIR")
     quick, progress = checks.boolean("quick", quick), checks.boolean("progress", progress)
+    if (remove_luck := checks.real("remove_luck", remove_luck, 0, 1)) and agent is not None:
+        raise InputError("remove_luck is for a learner's training; a finished agent has none")
     candidate = _candidate(learner, agent, seeds, for_ray=ray is not None)
     release = garbage_env.__version__
-    fresh = Report(candidate.spec.name, candidate.learns, quick, release, candidate.digest, {})
+    fresh = Report(
+        candidate.spec.name, candidate.learns, quick, release, candidate.digest, {}, remove_luck
+    )
     if ray is not None:
         cluster.join(ray)  # A refusal is to leave no folder.
 
@@ -225,8 +233,12 @@ def run(
             logs.mkdir(exist_ok=True)
         trials = _trials(report, names)
         used, shares_cores = list(dict(trials)), workers > 1 or ray is not None
-        warm_up = functools.partial(trial.warm_up, used, candidate.is_config, shares_cores)
-        start = functools.partial(trial.run, candidate, quick=quick, logs=None if ray else logs)
+        warm_up = functools.partial(
+            trial.warm_up, used, remove_luck, candidate.is_config, shares_cores
+        )
+        start = functools.partial(
+            trial.run, candidate, quick=quick, remove_luck=remove_luck, logs=None if ray else logs
+        )
         clock = notices.waiting("running the suite") if progress else contextlib.nullcontext()
         with executors.make(workers, ray, warm_up) as executor, clock:
             submit = functools.partial(executor.submit_isolated, start, seconds=seconds)

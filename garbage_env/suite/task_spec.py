@@ -22,6 +22,7 @@ class TaskSpec:
     covers_others: bool = False
     held_out: tuple[Rules, ...] = ()
     env_version: int = 0
+    remove_luck: float = 0.0
 
     @property
     def _scored_on(self) -> tuple[Rules, ...]:

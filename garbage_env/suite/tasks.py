@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # By the id of a run's process. Its forks have no curve.
 OFFER_LISTENERS: dict[int, Callable[[Any], None]] = {}
-_FREE_KEYWORDS = ("render_mode", "autoreset_mode", "workers")  # They change no game.
+_FREE_KEYWORDS = ("render_mode", "autoreset_mode", "workers", "remove_luck")  # They change no game.
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Task(TaskSpec):
         covers_others: Whether the other tableaus are shown as at the deal, all face down.
         held_out: The rule sets that it is scored on, where those are not `rules`.
         env_version: The number in its `env_id`. It changes only when its games do.
+        remove_luck: The envs' keyword. It is 0, but in a run with `--remove-luck`.
     """
 
     @property
@@ -65,6 +66,8 @@ class Task(TaskSpec):
         keywords |= {key: getattr(self, key) for key in own}
         if not self.every_seat:
             keywords |= {"opponent": as_builtin(self.opponent), "fixed_opponent": True}
+        wanted = keywords.get("remove_luck")
+        keywords["remove_luck"] = budget.share_of_luck_removed(wanted, self.remove_luck)
         keywords["on_step"] = budget.Budget(self.steps if is_counted else None)
         # Most libraries know no masks, and a forfeit would be all that they learnt about.
         return kind(*num_envs, on_illegal="first_legal", **keywords)
@@ -77,7 +80,7 @@ class Task(TaskSpec):
 
         Args:
             num_envs: How many games.
-            **keywords: `autoreset_mode`, `render_mode` or `workers`.
+            **keywords: `autoreset_mode`, `render_mode`, `workers`, or outside a run `remove_luck`.
         """
         import garbage_env
 
@@ -89,7 +92,7 @@ class Task(TaskSpec):
 
         Args:
             num_envs: How many games.
-            **keywords: `render_mode` or `workers`.
+            **keywords: `render_mode`, `workers`, or outside a run `remove_luck`.
 
         Raises:
             InputError: The task has `every_seat`, which a `VecEnv` cannot show.

@@ -90,13 +90,16 @@ def _print_to(log: Path) -> None:
             os.dup2(stream.fileno(), descriptor)
 
 
-def run(candidate: Candidate, trial: Trial, quick: bool, logs: Path | None) -> Finished:
+def run(
+    candidate: Candidate, trial: Trial, quick: bool, remove_luck: float, logs: Path | None
+) -> Finished:
     """What it prints goes to a file in `logs`, if that is on this machine."""
-    task = dataclasses.replace(TASKS[trial.task], steps=budget_of(trial.task, quick))
+    steps = budget_of(trial.task, quick)
+    task = dataclasses.replace(TASKS[trial.task], steps=steps, remove_luck=remove_luck)
     try:
         if logs:
             _print_to(logs / trial.log_name)
-        budget = RunBudget.start(Path(_scratch().name, "budget"), task.steps)
+        budget = RunBudget.start(Path(_scratch().name, "budget"), steps, remove_luck)
         return _run(candidate, task, trial.seed, quick, budget)
     except (Exception, SystemExit) as error:
         if not worker.is_full_disk(error):
@@ -144,13 +147,15 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="garbage-")
 
 
-def warm_up(names: Sequence[str], needs_torch: bool, shares_cores: bool) -> None:
+def warm_up(
+    names: Sequence[str], remove_luck: float, needs_torch: bool, shares_cores: bool
+) -> None:
     """Compile, solve and import before the fork, and so once for all runs."""
     if shares_cores:
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     _scratch()
     for task in map(TASKS.__getitem__, names):
-        envs = task.make_vec(1)
+        envs = task.make_vec(1, remove_luck=remove_luck)
         first = envs.reset(seed=0)
         envs.step((first.masks if task.every_seat else first[1]["action_mask"]).argmax(axis=1))
         scoring.win_rate(task, lambda _, masks: masks.argmax(axis=1), 0, lambda _: True)

@@ -80,6 +80,15 @@ def agent(observations, masks):
 def imports_late(task, seed):
     return lambda seen, masks: importlib.import_module("beside").lowest(masks)
 
+def sees_rewards(task, seed):
+    envs = task.make_vec(64)
+    rewards = envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(1))[1]
+    print("fractions:", (rewards % 1 != 0).any())
+    return lambda seen, masks: masks / masks.sum(1, keepdims=True)
+
+def removes_luck_itself(task, seed):
+    task.make_vec(64, remove_luck=1)
+
 def lacks_a_seed(task):
     pass
 """

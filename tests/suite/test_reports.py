@@ -166,15 +166,17 @@ def test_version_1_opens_whole():
     assert {one.status for one in Report.load(SAMPLE).tasks.values()} == {"ok", "failed"}
 
 
-def test_version_2_opens_whole():
-    sample = SAMPLES / "suite-report-2.json"
+@pytest.mark.parametrize(("version", "remove_luck"), [(2, 0), (3, 1)])
+def test_later_versions_open_whole(version, remove_luck):
+    sample = SAMPLES / f"suite-report-{version}.json"
+    assert Report.load(sample).remove_luck == remove_luck
     assert Report.load(sample).to_dict()["tasks"] == json.loads(sample.read_text())["tasks"]
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda data: data.update(format=3), "newer"),
+        (lambda data: data.update(format=4), "newer"),
         (lambda data: data.update(tasks=[]), "number of tasks"),
         (lambda data: data.pop("learns"), "learns"),
         (lambda data: data["tasks"].append(data["tasks"][0]), "twice"),

@@ -46,6 +46,21 @@ def test_the_example_learns_and_a_seed_fixes_its_result(reported):
     assert again._asdict() == shown["runs"][0]["score"] != shown["runs"][1]["score"]
 
 
+def test_luck_is_removed_in_training_alone_and_the_report_says_so(reported, refused):
+    learner = ["mine.py:sees_rewards", "--tasks=tiny", "--quick"]
+    plain = reported(*learner, "--out=plain")
+    steady = reported(*learner, "--out=steady", "--remove-luck=0.5")
+    assert (plain["remove_luck"], steady["remove_luck"]) == (0, 0.5)
+    assert plain["tasks"][0]["runs"][0]["score"] == steady["tasks"][0]["runs"][0]["score"]
+    for folder, printed in (("plain", "False"), ("steady", "True")):
+        assert f"fractions: {printed}" in next(Path(folder).rglob("*.log")).read_text()
+    assert "remove_luck=0.5" in str(suite.Report.load("steady"))
+    assert "remove_luck 0 and 0.5" in refused("compare", "plain", "steady")
+    assert "luck" in refused("suite", *learner, "--out=steady", "--resume")
+    [run] = suite.run("mine.py:removes_luck_itself", ["tiny"], quick=True).tasks["tiny"].runs
+    assert "--remove-luck" in run.error
+
+
 def test_the_runs_of_a_task_share_no_deals():
     runs = suite.run("mine.py:noted", ["tiny"], seeds=2, quick=True).tasks["tiny"].runs
     assert runs[1].seed - runs[0].seed > limits.ENVS  # Game `i` of a batch takes `seed + i`.
