@@ -8,6 +8,7 @@ import runpy
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
 import numba
 import pytest
@@ -95,6 +96,30 @@ def test_every_json_key_is_documented(garbage, page, command):
         (ROOT / "docs" / page).read_text(),
     )
     assert [key for key in keys if f"`{key}`" not in text] == []
+
+
+def figures_of(example, amount, monkeypatch, capsys):
+    """The decimals that it prints. It must end in a plot."""
+    monkeypatch.setattr(sys, "argv", [example, str(amount)])
+    names = runpy.run_path(str(ROOT / "examples" / f"{example}.py"), run_name="__main__")
+    names["plt"].close()
+    assert Path(f"{example}.png").stat().st_size > 10_000
+    return list(map(float, re.findall(r"-?\d\.\d+", capsys.readouterr().out))), names
+
+
+@pytest.mark.slow
+def test_the_examples_that_plot_against_the_truth(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (first_error, _, last_error, spread), _ = figures_of(
+        "critic_against_truth", 1, monkeypatch, capsys
+    )
+    assert last_error < spread < first_error
+    (reinforce, td, exact), names = figures_of("gae_and_gradients", 2**15, monkeypatch, capsys)
+    assert reinforce < td < 0.9 < exact and names["variance"][0] < names["variance"][-1]
+    assert abs(names["squared_bias"][-1]) < names["squared_bias"][0] / 3
+    (true, *estimates), _ = figures_of("off_policy_evaluation", 300, monkeypatch, capsys)
+    for mean, margin in zip(estimates[::2], estimates[1::2], strict=True):
+        assert abs(mean - true) < 1.5 * margin < 0.5
 
 
 # The rate against `random` that each must surely pass. No untrained network here does.

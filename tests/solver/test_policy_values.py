@@ -162,7 +162,7 @@ def test_an_estimate_keeps_the_shape_and_follows_the_seed():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: solver.evaluate("greedy"), "limit is 4,000,000.*solver.estimate"),
+        (lambda: solver.evaluate("greedy"), "limit is 6,000,000.*solver.estimate"),
         (lambda: solver.evaluate("greedy", size=2, players=3), "solver.estimate"),
         (lambda: solver.evaluate("greedy", rules=Rules(size=2)), "endless.*solver.estimate"),
         (lambda: solver.evaluate("greedy", size=2, gamma=1.1), "gamma"),
