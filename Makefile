@@ -16,7 +16,7 @@ define venv_with_torch
 		|| $(1)/bin/pip install -q $(TORCH)
 endef
 
-.PHONY: train test quick lint docs bounds coverage wheel examples rllib bench skill suite values soak oldest newest
+.PHONY: train test quick lint docs bounds coverage wheel examples rllib bench skill policy-values suite values soak oldest newest
 
 train: .venv/has-train
 	.venv/bin/garbage train $(ARGS)
@@ -64,6 +64,10 @@ bench: .venv-bench/ready
 skill: .venv/has-train
 	.venv/bin/python benchmarks/skill.py
 	.venv/bin/python benchmarks/values.py
+
+policy-values: .venv/has-train
+	OMP_NUM_THREADS=1 .venv/bin/python benchmarks/policy_values.py
+	OMP_NUM_THREADS=1 .venv/bin/python benchmarks/planted_bugs.py
 
 suite: .venv/has-train
 	.venv/bin/python benchmarks/suite.py references

@@ -22,7 +22,7 @@ from garbage_env.rules import Rules, RulesLike, resolve
 from garbage_env.solver import strategies
 
 _BLOCK = 4800  # Play-outs at a time.
-_LEAST_PLAY_OUTS = 6
+_LEAST_PLAY_OUTS, _LARGE_SAMPLE = 6, 500
 # A short play-out has few choices, so its rare mistakes show only in a larger sample: 750 for one
 # that ends at once, and 80 for one of 40 steps.
 _LEAST_SQUARED_STEPS, _STEPS_TO_START = 300_000, 20
@@ -70,7 +70,8 @@ def _means(
 
     A sample that stops by its own spread is biased. So each kind has two samples, and each of them
     tells the other when to stop, and what its error is. A sloppy policy's returns are skewed, and
-    may look steady at first. So no kind stops before it has four times what an average one needs.
+    may look steady at first. So no small sample stops before it is four times what an average
+    kind needs.
     """
     sums, squares, steps = np.zeros((3, count, 2))
     means, variances = np.full((2, count, 2), np.nan)
@@ -87,7 +88,7 @@ def _means(
         size += more
         spreads = np.maximum(squares - sums**2 / size, 0)
         if size == _LEAST_PLAY_OUTS:
-            least_size = 4 * spreads.mean(axis=0) / (size - 1) / allowed
+            least_size = np.minimum(4 * spreads.mean(axis=0) / (size - 1) / allowed, _LARGE_SAMPLE)
         # With size - 3, as in Student's t, 1.96 errors are an interval for a small sample too.
         variance = spreads / (size - 3) / size
         is_enough = (variance <= allowed) & (steps >= _LEAST_SQUARED_STEPS) & (size >= least_size)

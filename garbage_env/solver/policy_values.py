@@ -24,7 +24,7 @@ from garbage_env.solver.round_values import ENDINGS, RoundValues
 from garbage_env.solver.rounds import Deal
 from garbage_env.solver.strategies import EVERY_COLUMN
 
-MOST_OBSERVATIONS = 4_000_000
+MOST_OBSERVATIONS = 6_000_000
 _USE_ESTIMATE = "use solver.estimate, which works at any table and size"
 _DIGITS = (SLOTS + 1, SLOTS + 1, 2, 2, RESTING_PHASES, EVERY_COLUMN, 1 << 4 * SLOTS)
 
@@ -161,14 +161,14 @@ def evaluate(
         agent: Any agent with no memory, or its spec. It may return actions or probabilities.
         opponent: The agent that it plays, likewise.
         rules: Rules for two players with `endless_deck`: a `Rules`, a preset's name or a mapping.
-            None gives the defaults, with an endless deck. Give a `size` of 4 or less.
+            None gives the defaults, with an endless deck. Give a `size` of 5 or less.
         gamma: The discount for each step of the env, from 0 to 1.
         skip_forced: The env's keyword. Its default there is False.
         **options: Rule options that override `rules`.
 
     Raises:
         InputError: There is no exact answer for these rules or agents, or the rules allow more
-            than 4,000,000 observations.
+            than 6,000,000 observations.
         AgentError: An agent raised, or gave something other than legal actions or probabilities.
     """
     gamma = checks.real("gamma", gamma, 0, 1)
