@@ -33,6 +33,9 @@ def last(observations, masks):
         exec(code)
     return 11 - masks[:, ::-1].argmax(1)
 
+def coin(observations, masks):
+    return masks / masks.sum(1, keepdims=True)
+
 class Counts(StatefulAgent):
     calls = {}
     def act(self, observations, masks, ids, starts):
@@ -70,6 +73,23 @@ def decide(session):
     while session.waits_for_human or len(session.game.legal_actions()) == 1:
         session.play(session.game.legal_actions()[0])
     session.play_agent()
+
+
+def test_a_stochastic_agent_follows_the_seed_after_a_restart_too(folder):
+    def finished(session):
+        while not session.game.is_over:
+            if session.waits_for_agent:
+                session.play_agent()
+            else:
+                session.play(session.game.legal_actions()[0])
+        return session.recorder.match()
+
+    with hosted(folder, "coin") as host:
+        match, restored = finished(table(host)), table(host)
+        for action in match.actions[:100]:
+            restored.replay(action)
+        assert finished(restored).actions == match.actions
+    assert {0.5, 1, None} <= set(match.probabilities)
 
 
 def test_a_hanging_agent_stalls_one_table_and_ctrl_c_ends_it(folder):
