@@ -48,7 +48,7 @@ _PASSAGES = {
             revealed since the seat last acted, so that counting needs a memory.
         reward: `"match"` pays at the end of the match, and `"round"` after each round.
         remove_luck: From 0 to 1: the share of each revealed card's luck that is subtracted from the
-            rewards. They get less noisy, and no policy's expected return changes.
+            rewards. They get less noisy, and no policy's V, Q or expected return changes.
         skip_forced: Play each step that has one legal action without asking.
         on_illegal: For an action that the mask forbids: `"forfeit"` ends the match with -1,
             `"first_legal"` plays the lowest legal action, and `"raise"` raises.

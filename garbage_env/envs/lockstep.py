@@ -47,7 +47,7 @@ class Lockstep(OwnsArrays):
         """The actions for the batch's own entry. With `remove_luck`, they are played here."""
         if not self.setup.luck:
             return actions
-        self.setup.luck.step(self.state, rows, actions, self._threads(len(rows)))
+        self.setup.luck.play(self.state, rows, actions, self._threads(len(rows)))
         return self._no_actions
 
     def _deal(

@@ -7,7 +7,7 @@ import numpy as np
 
 from garbage_env.game.state import State
 from garbage_env.kernel.entries import luck as kernel
-from garbage_env.kernel.layout import ENDED, JUST_DEALT, Array
+from garbage_env.kernel.layout import Array
 from garbage_env.kernel.support.jit import Shortcut
 from garbage_env.kernel.values import luck_and_regret
 from garbage_env.parallel import threads
@@ -45,16 +45,3 @@ class LuckRemover:
                 self._by_rule_set[rule_set] = value_fn, Shortcut(kernel.play)
             work = functools.partial(self._play_under, rule_set, state, actions=actions)
             threads.split(work, rows[rule_sets == rule_set], workers)
-
-    def after_deal(self, state: State) -> None:
-        count = len(state.games)
-        self.play(state, np.arange(count), np.full(count, JUST_DEALT))
-
-    def step(self, state: State, rows: Array, actions: Array, workers: int) -> None:
-        """`play`, in a batch: a game whose episode has ended is dealt again instead."""
-        if len(ended := rows[state.games["seating"]["stage"][rows] == ENDED]):
-            part, actions = state.part(ended), actions.copy()
-            part.deal()
-            state.put(part, ended)
-            actions[ended] = JUST_DEALT
-        self.play(state, rows, actions, workers)

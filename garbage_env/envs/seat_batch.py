@@ -75,16 +75,14 @@ class SeatBatch(Lockstep):
     def advance(self, rows: Array, actions: Array, step: BatchStep) -> None:
         games = self.state.games, self.state.piles, self.state.rule_sets.packed
         outputs = step.observations, step.masks, step.seats, step.rewards, step.terminated
-        actions, deals_at_once = self._left_to_play(rows, actions), not self.setup.luck
+        actions = self._left_to_play(rows, actions)
         threads.split(
             lambda part: kernel.quick_advance_every_seat.call(
-                *games, part, actions, *outputs, self._legal, deals_at_once
+                *games, part, actions, *outputs, self._legal
             ),
             rows,
             self._threads(len(rows)),
         )
-        if not deals_at_once and len(ended := rows[self.waits_for_deal()[rows]]):
-            self.advance(ended, actions, step)  # The cards of the new deal have luck too.
         self.setup.shown(step.observations)
 
     def reset(

@@ -179,8 +179,6 @@ class Setup:
         if snapshot is None:
             last_seat = self.players - 1
             state.deal(checks.integer("first", 0 if first is None else first, 0, last_seat), deck)
-            if self.luck:
-                self.luck.after_deal(state)
             return {}
         if deck is not None or first is not None:
             raise InputError("a snapshot fixes the deck and who starts; leave out deck and first")

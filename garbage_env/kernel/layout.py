@@ -38,7 +38,7 @@ DRAW = 0
 TAKE = 1
 FIRST_SLOT = 2
 ACTIONS = FIRST_SLOT + SLOTS
-NO_ACTION, FORFEIT, JUST_DEALT = -1, -2, -3  # Orders that Python may give in place of an action.
+NO_ACTION, FORFEIT = -1, -2  # Orders that Python may give in place of an action.
 
 # Phases. A step ends in one of the first three; the others occur within a step.
 DRAWING, PLACING_WILD, OVER, HOLDING, ROUND_OVER = range(5)
@@ -92,6 +92,7 @@ SEATING = np.dtype(
         ("shows_recent", np.bool_),  # The env's caller gets "recent" observations.
         ("asks_forced", np.bool_),  # Python's agents are asked at forced steps too.
         ("rule_set", np.int16),  # This match's, by its place in the env's list.
+        ("has_acted", np.uint8),  # With `remove_luck`: a bit for each seat, in this episode.
     ],
     align=True,
 )

@@ -67,10 +67,26 @@ def test_the_expected_return_is_the_exact_one_under_any_discount(gamma):
     assert standard_errors_from(exact, returns) < 3.5
 
 
-def test_between_best_players_nothing_is_left_to_chance():
-    keywords = {"rules": SMALL, "opponent": "optimal", "seat": 0, "remove_luck": 1}
-    returns = returns_of(agents.make("optimal", SMALL), 100, **keywords)
-    assert returns == pytest.approx(2 * solver.solve(SMALL).seat_wins[0] - 1)
+def test_between_best_players_the_return_is_the_value_of_the_first_observation():
+    optimal = agents.make("optimal", SMALL)
+    truth = solver.evaluate(optimal, optimal, SMALL)
+    first, _ = make_vec(100, **truth.env_kwargs).reset(seed=0)
+    returns = returns_of(optimal, 100, rules=SMALL, opponent=optimal, remove_luck=1)
+    assert returns == pytest.approx(truth.v[truth.index(first)], abs=1e-5)
+
+
+@pytest.mark.parametrize("gamma", [1.0, 0.8])
+def test_a_critic_has_the_same_targets_at_the_first_step_as_at_any_other(gamma):
+    policy, generator = random_network(0), np.random.default_rng(0)
+    truth = solver.evaluate(policy, size=2, gamma=gamma)
+    envs = make_vec(20_000, **truth.env_kwargs, remove_luck=1, autoreset_mode="SameStep")
+    observations, _ = envs.reset(seed=0)
+    for _ in range(4):
+        rows = truth.index(observations)
+        actions = sample(truth.probabilities[rows], generator)
+        observations, rewards, terminated, _, _ = envs.step(actions)
+        targets = rewards + gamma * ~terminated * truth.v[truth.index(observations)]
+        assert standard_errors_from(0, (targets - truth.q[rows, actions]) * truth.v[rows]) < 3.5
 
 
 def test_a_share_lies_between_none_and_all():
@@ -107,14 +123,18 @@ def test_every_seat_is_paid_alike_in_a_batch_and_in_the_aec_env(rules, keywords)
     aec, generator = garbage_env.env(remove_luck=1, **keywords), np.random.default_rng(0)
     step = envs.reset(seed=0)
     plain.reset(seed=0), aec.reset(seed=0)
+    has_acted = np.zeros(rules.players, bool)
     for _ in range(60):
         actions = some_illegal(step.masks, generator)
-        step = envs.step(actions)
-        assert same(step.observations, plain.step(actions).observations)
+        has_acted[step.seats] = True
+        step, raw = envs.step(actions), plain.step(actions)
+        assert same(step.observations, raw.observations)
+        assert (step.rewards == raw.rewards)[0, ~has_acted].all()
         aec.step(actions[0])
         assert list(aec.rewards.values()) == pytest.approx(step.rewards[0].tolist(), abs=1e-6)
-        assert step.rewards.sum() == pytest.approx(0, abs=1e-5)
+        assert step.rewards.sum() == pytest.approx(0, abs=1e-5) or not has_acted.all()
         if step.terminated[0]:
+            has_acted[:] = False
             aec.reset()
 
 

@@ -63,7 +63,7 @@ def start_match(game: Record, pile: Array, rule_sets: Array, first: int, stacked
         game.marks.last_call[seat] = 0
     game.round = game.turns = game.steps = game.bot_draws = 0
     game.winner = game.offender = NOBODY
-    game.starter, seating.stage = first, OPENING
+    game.starter, seating.stage, seating.has_acted = first, OPENING, 0
     turns.deal(game, pile, stacked)
 
 

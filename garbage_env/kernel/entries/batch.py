@@ -107,9 +107,8 @@ def advance_every_seat(
     rewards: Array,
     ended: Array,
     legal: Array,
-    deals_at_once: bool,
 ) -> None:
-    """Step the games in `rows`, which have no learner. An ended one is dealt now, or next time."""
+    """Step the games in `rows`, which have no learner. One whose match ends is dealt again."""
     for index in range(len(rows)):
         row = unsigned(rows[index])
         game = games[row]
@@ -119,7 +118,7 @@ def advance_every_seat(
                 for seat in range(game.rules.players):
                     rewards[row, seat] = _collect_reward(game, seat)
                 ended[row] = game.seating.stage == ENDED
-            if game.seating.stage != ENDED or not deals_at_once:
+            if game.seating.stage != ENDED:
                 break
         seats[row] = game.to_move
         legal[row] = _show_actor(game, True, observations[row], masks[row])

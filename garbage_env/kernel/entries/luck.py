@@ -2,10 +2,13 @@
 
 It runs before the env's own entry, which then finds nothing left to play. So an env that keeps its
 luck compiles none of this.
+
+A seat is paid no luck from before its first action. That would change the value of its first
+observation, which can also come later in an episode, and so bias any learner that bootstraps.
 """
 
 from garbage_env.kernel.engine import episodes, seating, turns
-from garbage_env.kernel.layout import FORFEIT, JUST_DEALT, NO_ACTION, OVER, Array, Record
+from garbage_env.kernel.layout import ENDED, FORFEIT, NO_ACTION, OVER, READY, Array, Record
 from garbage_env.kernel.support.jit import entry, inner
 from garbage_env.kernel.values import card_luck, luck_and_regret
 from garbage_env.kernel.values.value_functions import ValueFunction
@@ -15,9 +18,7 @@ from garbage_env.kernel.values.value_functions import ValueFunction
 def _play_on(
     value_fn: ValueFunction, game: Record, pile: Array, action: int, choice: Record, totals: Record
 ) -> None:
-    if action == JUST_DEALT:
-        luck_and_regret.add_luck_of_deal(value_fn, game, choice, totals)
-    if action < 0:
+    if action == NO_ACTION:
         action = seating.own_action(game)
     while action != NO_ACTION:
         # Values kept from an earlier step would make a reward depend on more than the game.
@@ -41,8 +42,10 @@ def play(
     totals = scratch[0]
     for row in rows:
         game, players = games[row], games[row].rules.players
+        if game.seating.stage == READY:
+            game.seating.has_acted |= 1 << episodes.actor(game)
         episodes.before_play(game)
-        if game.phase == OVER:
+        if game.phase == OVER or game.seating.stage == ENDED:
             continue
         if actions[row] == FORFEIT:
             turns.forfeit(game)
@@ -51,5 +54,6 @@ def play(
         _play_on(value_fn, game, piles[row], actions[row], choices[0], totals)
         stake = players / (players - 1)  # What a win pays more than a loss.
         for seat in range(players):
-            game.seating.unpaid[seat] -= share * stake * totals.luck[seat]
+            if game.seating.has_acted >> seat & 1:
+                game.seating.unpaid[seat] -= share * stake * totals.luck[seat]
             totals.luck[seat] = 0

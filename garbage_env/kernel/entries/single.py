@@ -63,7 +63,7 @@ def resume(games: Array, needs_key: bool) -> None:
         seating.take_next_key(game)
     deck.set_shuffle_key(game)
     seating.seat_players(game)
-    game.seating.stage = OPENING
+    game.seating.stage, game.seating.has_acted = OPENING, 0
     for seat in range(game.rules.players):
         turns.update_accepts(game, seat)
 

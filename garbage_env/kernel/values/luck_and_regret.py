@@ -162,11 +162,6 @@ def _add_luck(
 
 
 @inner
-def add_luck_of_deal(value_fn: ValueFunction, game: Record, choice: Record, totals: Record) -> None:
-    _add_luck(value_fn, game, moves.opening(game), NO_ACTION, choice, totals)
-
-
-@inner
 def play_cards(
     value_fn: ValueFunction, game: Record, pile: Array, action: int, choice: Record, totals: Record
 ) -> None:
@@ -191,7 +186,9 @@ def play(
 def add_first_luck(value_fn: ValueFunction, choices: Array, games: Array, totals: Array) -> None:
     """Credit the opening discard of games that were just dealt."""
     for row in range(len(games)):
-        add_luck_of_deal(value_fn, games[row], choices[0], totals[row])
+        _add_luck(
+            value_fn, games[row], moves.opening(games[row]), NO_ACTION, choices[0], totals[row]
+        )
 
 
 @entry
