@@ -10,7 +10,7 @@ from garbage_env import solver
 
 EPISODES = int(sys.argv[1]) if sys.argv[1:] else 2**17
 truth = solver.evaluate("random", size=2)  # It stands for a linear softmax with zero weights.
-envs = gym.make_vec("garbage_env:Garbage-v0", EPISODES, rules=truth.rules, skip_forced=True)
+envs = gym.make_vec("garbage_env:Garbage-v0", EPISODES, **truth.env_kwargs)
 (observations, infos), generator = envs.reset(seed=0), np.random.default_rng(0)
 steps, playing, q = [], np.ones(EPISODES, bool), np.nan_to_num(truth.q)
 while playing.any():

@@ -45,7 +45,7 @@ class PolicyValues:
     be paid if the match ended within `reset`. After a step that terminates, do not bootstrap.
 
     Attributes:
-        rules: The rules, with their endless deck, for making the env.
+        env_kwargs: The `rules`, `opponent` and `skip_forced` of the env that has these values.
         expected_return: The mean discounted return of an episode, over both seats.
         observations: `float32[S, 152]`.
         masks: `int8[S, 12]`.
@@ -56,7 +56,7 @@ class PolicyValues:
             `expected_return` is the sum of `occupancy * q * ∇probabilities`.
     """
 
-    rules: Rules
+    env_kwargs: dict[str, Any]
     expected_return: float
     observations: Array
     masks: Array
@@ -64,6 +64,11 @@ class PolicyValues:
     v: Array
     q: Array
     occupancy: Array
+
+    @property
+    def rules(self) -> Rules:
+        """The rules, with their endless deck."""
+        return self.env_kwargs["rules"]
 
     @functools.cached_property
     def _codes(self) -> Array:
@@ -85,7 +90,7 @@ class PolicyValues:
         if (is_unknown := self._codes[rows] != codes).any():
             raise InputError(
                 f"observation {is_unknown.argmax()}: no legal play against this opponent shows it "
-                "to the learner; give evaluate the env's own size, opponent and skip_forced"
+                "to the learner; make the env with these values' env_kwargs"
             )
         return rows.reshape(shape) if shape else int(rows[0])
 
@@ -190,4 +195,7 @@ def evaluate(
     v = np.vecdot(probabilities, q)
     observations, masks = rounds.shown(rules, decisions[order], observer=0)
     q[masks == 0] = np.nan
-    return PolicyValues(rules, expected_return, observations, masks, probabilities, v, q, occupancy)
+    env_kwargs = {"rules": rules, "opponent": opponent, "skip_forced": skip_forced}
+    return PolicyValues(
+        env_kwargs, expected_return, observations, masks, probabilities, v, q, occupancy
+    )
