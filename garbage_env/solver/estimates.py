@@ -22,6 +22,7 @@ from garbage_env.rules import Rules, RulesLike, resolve
 from garbage_env.solver import strategies
 
 _BLOCK = 4800  # Play-outs at a time.
+_LEAST_ASKED = 1000  # Rows, so that an agent which samples by itself is found out.
 _LEAST_PLAY_OUTS, _LARGE_SAMPLE = 6, 500
 # A short play-out has few choices, so its rare mistakes show only in a larger sample: 750 for one
 # that ends at once, and 80 for one of 40 steps.
@@ -161,7 +162,15 @@ def estimate(
     batch, shape = batches.checked(observations, rules := resolve(rules, **options))
     players = _players(agent, opponent, rules)
     roots, masks = _games(batch, rules)
-    probabilities = strategies.probabilities(players[0], rules, batch, masks)
+    is_forced = (masks.sum(axis=1) == 1) & (roots.games["phase"] != OVER)
+    if skip_forced and gamma < 1 and is_forced.any():
+        raise InputError(
+            f"observation {is_forced.argmax()} has one legal action, so its env does not skip "
+            "forced steps, and gamma discounts them too; pass skip_forced=False"
+        )
+    asked = np.tile(np.arange(len(batch)), _LEAST_ASKED // max(len(batch), 1) + 1)
+    probabilities = strategies.probabilities(players[0], rules, batch[asked], masks[asked])
+    probabilities = probabilities[: len(batch)]
     # Python counts the learner's steps, so it is asked even for a compiled bot.
     roots.set_controllers(np.array([[ASK_AGENT, *seats.controllers(players)[1:]]] * 2))
     roots.ask_forced(gamma < 1 and not skip_forced)

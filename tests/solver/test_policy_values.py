@@ -127,7 +127,8 @@ def test_a_match_that_ended_within_reset_has_a_row():
 def test_estimates_cover_the_exact_values(gamma, skip_forced):
     policy, terms = random_network(0), {"gamma": gamma, "skip_forced": skip_forced}
     exact = solver.evaluate(policy, size=2, **terms)
-    rows = np.flatnonzero(views(exact.observations).phase[:, 2] == 0)
+    is_shown = exact.masks.sum(axis=1) > skip_forced
+    rows = np.flatnonzero(is_shown & (views(exact.observations).phase[:, 2] == 0))
     rows = np.random.default_rng(0).choice(rows, 400)
     found = solver.estimate(policy, exact.observations[rows], rules=exact.rules, **terms)
     assert (np.isnan(found.q) == np.isnan(exact.q[rows])).all()
@@ -169,6 +170,7 @@ def test_an_estimate_keeps_the_shape_and_follows_the_seed():
         (lambda: solver.evaluate(Historian(), size=2), "what it has seen before"),
         (lambda: solver.estimate(Historian(), Game().observe()), "what it has seen before"),
         (lambda: solver.estimate("greedy", Game().observe(1)), "another player is to move"),
+        (lambda: solver.estimate("greedy", Game().observe(), gamma=0.9), "skip_forced=False"),
         (lambda: solver.estimate("greedy", Game(players=3).observe()), "observation 0"),
         (lambda: solver.evaluate("greedy", size=2).index(Game(size=2).observe()), "observation 0"),
     ],
@@ -182,6 +184,10 @@ def test_an_agent_that_samples_by_itself_is_refused_and_logits_are_an_error():
     generator = np.random.default_rng(0)
     with pytest.raises(InputError, match="return its probabilities instead"):
         solver.evaluate(lambda _, masks: sample(masks, generator), size=2)
+    one, _ = make_vec(1, size=2, skip_forced=True).reset(seed=0)
+    for _ in range(10):
+        with pytest.raises(InputError, match="return its probabilities instead"):
+            solver.estimate(lambda _, masks: sample(masks, generator), one, size=2)
     with pytest.raises(AgentError, match=r"not from 0 to 1.*own tableau"):
         solver.evaluate(lambda _, masks: -1.0 * masks, size=2)
 
