@@ -44,7 +44,10 @@ def first_fault(probabilities: Array, masks: Array) -> tuple[int, str] | None:
     totals = probabilities.sum(axis=1)
     if (is_off := np.abs(totals - 1) > _ROUNDING).any():
         row = int(is_off.argmax())
-        return row, f"gave probabilities that sum to {totals[row]:.6g}, not 1"
+        return row, (
+            f"gave probabilities that sum to {totals[row]:.6g}, not 1 "
+            "(divide them by their sum, in float32 or float64)"
+        )
     return None
 
 

@@ -143,6 +143,8 @@ class Player:
             problem = f"returned {show(answer)}, not an array of integers or of probabilities"
             if getattr(self.agent, "__name__", None) == "predict":
                 problem += " (seat a model with garbage_env.train.as_agent)"
+            elif hasattr(answer, "detach"):
+                problem += " (for a tensor, return tensor.detach().float().cpu())"
         elif actions.shape not in ((len(masks),), masks.shape):
             problem = (
                 f"returned shape {actions.shape}, not {(len(masks),)} for actions or "

@@ -35,7 +35,7 @@ def first_fault(
     if differs.any():
         row = int(differs.any(axis=1).argmax())
         part = next(name for name, place in SLICES.items() if differs[row, place].any())
-        return row, f"no game has it, since its {part} does not fit the rest"
+        return row, f"no game has it, since its part {part!r} does not fit the rest"
     if rules is not None:
         options = rewritten[:, SLICES["players"].start :]
         for row in (0, int((options != options[0]).any(axis=1).argmax())):

@@ -148,10 +148,10 @@ def compare(first: Report | reading.PathLike, second: Report | reading.PathLike)
     )
     if comparison.first.quick != comparison.second.quick:
         raise InputError("only one of them is of the quick form, which has other budgets")
-    if len(shares := {comparison.first.remove_luck, comparison.second.remove_luck}) > 1:
+    if len(set(shares := (comparison.first.remove_luck, comparison.second.remove_luck))) > 1:
         raise InputError(
             "they trained on other rewards, with remove_luck {:g} and {:g}, so they are not "
-            "ranked; read each report by itself".format(*sorted(shares))
+            "ranked; read each report by itself".format(*shares)
         )
     if not comparison._pairs:
         raise InputError("these reports have no task in common, in one version and with one budget")
