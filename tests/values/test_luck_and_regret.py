@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from garbage_env import Rules, arena
+from garbage_env.agents import matches
 from garbage_env.arena import blocks
 from garbage_env.play.session import Session
 from garbage_env.values import by_rules
@@ -53,7 +54,8 @@ def test_regret_that_ignores_the_counts_fails_its_check(monkeypatch):
     value_fn = value_fn._replace(  # That leaves the solved duel.
         value=value_fn.value._replace(weights=0 * value_fn.value.weights)
     )
-    monkeypatch.setattr(blocks, "value_function_for", lambda rules: value_fn)
+    for module in (blocks, matches):
+        monkeypatch.setattr(module, "value_function_for", lambda rules: value_fn)
     result = arena.play(["optimal", "counter"], SPARSE, games=2400)
     check = result.agents[0].regret_check
     assert check.verdict == "failed" and check.lead < -0.02 and check.lead_by_regret > 0.005
