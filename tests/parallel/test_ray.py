@@ -122,7 +122,7 @@ def test_agents_from_two_folders_keep_their_own_helpers(garbage, on_ray):
 def test_an_agents_error_comes_back_as_one_line(on_ray):
     code, _, err = on_ray("arena", "mine.py:raises", "random", "--games", "10")
     assert code == 2 and "Traceback" not in err
-    assert "'mine.py:raises' raised KeyError" in err and "mine.py, line 22" in err
+    assert "'mine.py:raises' raised KeyError" in err and "mine.py, line 25" in err
     assert "FileNotFoundError" in on_ray("arena", "mine.py:reads", "random", "--games", "10")[2]
 
 
