@@ -110,7 +110,7 @@ def test_q_values_refuse_what_is_no_observation_of_these_rules():
         (observations.astype(complex), r"not shape \(4, 152\) of complex"),
         ({"observation": observations}, "152 numbers each"),
         (changed(observations, "sizes", np.nan), "observation 1: its values must be from 0 to 1"),
-        (changed(observations, "discard", 1), "observation 1: .* 'discard' does not fit"),
+        (changed(observations, "discard", 1), "observation 1: .* its part 'discard' does not fit"),
         (changed(observations, "stock_pool", 0), "observation 1: no game has it"),
         (
             np.vstack([observations, positions(Rules(wilds=2), 1)[0]]),
