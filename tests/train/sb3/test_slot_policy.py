@@ -1,11 +1,12 @@
 """`SlotPolicy` and `SlotExtractor`, also under PyTorch's tools for deploying a policy."""
 
 import copy
+import warnings
 
 import numpy as np
 import pytest
 import torch
-from helpers import sample_positions
+from helpers import SAMPLES, sample_positions
 from sb3_contrib import MaskablePPO
 from sb3_models import SMALL, batch, scrambled
 from stable_baselines3 import A2C, DQN, PPO
@@ -110,3 +111,26 @@ def test_a_quantised_policy_plays_legally():
         torch.as_tensor(observations)
     )[0]
     assert masks[np.arange(len(observations)), actions].all()
+
+
+@pytest.mark.parametrize(
+    ("name", "algorithm"), [("maskable", MaskablePPO), ("a2c", A2C), ("dqn", DQN)]
+)
+def test_a_zip_of_the_first_network_gives_its_outputs_and_learns_on(name, algorithm, tmp_path):
+    def outputs(model):
+        with torch.no_grad():
+            if algorithm is DQN:
+                return model.q_net(observations).numpy()
+            return model.policy.get_distribution(observations).distribution.probs.numpy()
+
+    saved = np.load(SAMPLES / "sb3-1/outputs.npz")
+    observations = torch.as_tensor(saved["observations"])
+    env = GarbageVecEnv(8, players=3, skip_forced=True, on_illegal="first_legal")
+    model = algorithm.load(SAMPLES / f"sb3-1/{name}.zip", env)
+    assert outputs(model) == pytest.approx(saved[name], abs=1e-4)
+
+    with warnings.catch_warnings(action="ignore"):  # DQN explores among illegal actions too.
+        model.learn(256)
+    assert outputs(model) != pytest.approx(saved[name], abs=1e-4)
+    model.save(tmp_path / "again")
+    assert np.array_equal(outputs(algorithm.load(tmp_path / "again")), outputs(model))
