@@ -16,7 +16,8 @@ from garbage_env.arena import Estimate
 from garbage_env.game.game import state_of
 from garbage_env.kernel.entries import single
 from garbage_env.kernel.layout import NO_ACTION
-from garbage_env.train.values import fitting, targets
+from garbage_env.train import random_rules
+from garbage_env.train.values import fitting
 
 STAYS_PUT = {"wilds_finish": "always", "wilds_bounce": False}
 FLAGS = ("last_turn", "opening_discard")
@@ -41,7 +42,7 @@ def label(rules: Rules) -> str:
 
 def unseen_rules(players: int) -> Iterator[Rules]:
     """Random rules, with decks that fitting never saw."""
-    fitted = targets.curriculum(players, fitting.RULE_SETS, fitting.SEED)
+    fitted = random_rules.curriculum(players, fitting.RULE_SETS, fitting.SEED)
     fitted_decks, rng = set(map(deck_of, fitted)), np.random.default_rng(players)
     while True:
         finish = str(rng.choice(["never", "always", "except_last_round"]))

@@ -12,6 +12,7 @@ import torch
 
 from garbage_env.kernel.entries.rollouts import SAMPLE
 from garbage_env.output import files
+from garbage_env.train import random_rules
 from garbage_env.train.values import targets
 from garbage_env.train.values.networks import ValueNetworks
 from garbage_env.values import fitted, networks
@@ -71,7 +72,7 @@ def fit(players: int, iterations: int) -> networks.Tensors:
     optimizer = SOAP(
         model.parameters(), betas=(0.95, 0.98), weight_decay=0, precondition_frequency=20
     )
-    rule_sets = targets.curriculum(players, RULE_SETS, SEED)
+    rule_sets = random_rules.curriculum(players, RULE_SETS, SEED)
     stakes, duels = targets.rough_stakes(players), functools.cache(fitted.duels_for)
 
     @functools.cache
