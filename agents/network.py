@@ -11,28 +11,48 @@ from garbage_env.agents.base import BuiltIn, best_legal, or_first_legal
 from garbage_env.agents.ids import Memories
 from garbage_env.agents.stateful import StatefulAgent
 from garbage_env.game.observations import SLICES, cover_others
-from garbage_env.kernel.layout import ACTIONS, FIRST_SLOT, MAX_PLAYERS, Array
+from garbage_env.kernel.layout import MAX_PLAYERS, Array
 
 ACTIVATIONS: dict[str, Any] = {"tanh": np.tanh, "relu": lambda values: np.maximum(values, 0)}
 EPISODES = ("rounds", "matches")
 ON_ILLEGAL = ("best_legal", "first_legal")
-_ROWS_AT_ONCE = 512  # These fit the cache. With more, BLAS also starts threads that only spin.
+_ROWS_AT_ONCE = 1024  # These fit the cache.
+_ROWS_A_PRODUCT = 128  # With more, BLAS starts threads that only spin.
 _GATES = 4  # Of an LSTM, in torch's order: input, forget, cell, output.
+
+
+def widths(architecture: str) -> dict[str, Any]:
+    """The default layers. The critic of "deep_sets" needs none, as it shares the actor's."""
+    if architecture == "deep_sets":
+        return {"hidden": (32, 32), "critic_hidden": ()}
+    return {"hidden": (32,), "critic_hidden": (64, 32)}
 
 
 def shapes(
     architecture: str, seats: int, hidden: Sequence[int], memory: int = 0
 ) -> dict[str, tuple[int, ...]]:
     """The tensors of a network, by name."""
-    inputs, planes, memory_inputs = map(len, network_inputs.names(architecture, seats, memory))
-    found: dict[str, tuple[int, ...]] = {"slot.weight": (1, planes)} if planes else {}
-    for index, width in enumerate([*hidden, FIRST_SLOT if planes else ACTIONS]):
+    inputs, planes, memory_inputs, outputs = map(
+        len, network_inputs.names(architecture, seats, memory)
+    )
+    found: dict[str, tuple[int, ...]] = {}
+    if architecture == "slots":
+        found["slot.weight"] = (1, planes)
+    for index, width in enumerate([*hidden, outputs]):
         found |= {f"layers.{index}.weight": (width, inputs), f"layers.{index}.bias": (width,)}
         inputs = width
     for source, width in (("ih", memory_inputs), ("hh", memory)) if memory else ():
         found[f"memory.weight_{source}_l0"] = (_GATES * memory, width)
         found[f"memory.bias_{source}_l0"] = (_GATES * memory,)
     return found
+
+
+def _linear(values: Array, weight: Array, bias: Array) -> Array:
+    outputs = np.empty((len(weight), len(values)), np.result_type(values, weight))
+    for start in range(0, len(values), _ROWS_A_PRODUCT):
+        rows = slice(start, start + _ROWS_A_PRODUCT)
+        np.matmul(weight, values[rows].T, out=outputs[:, rows])
+    return (outputs + bias[:, None]).T
 
 
 class _Layers:
@@ -63,11 +83,8 @@ class _Layers:
         for index in range(len(self.hidden) + 1):
             values = ACTIVATIONS[self.activation](values) if index else values
             weight, bias = (self.tensors[f"layers.{index}.{part}"] for part in ("weight", "bias"))
-            values = values @ weight.T + bias
-        if planes is None:
-            return values
-        slots = network_inputs.slot_scores(self.tensors["slot.weight"], planes)
-        return np.concatenate([values.T, slots]).T
+            values = _linear(values, weight, bias)
+        return network_inputs.scores(values, planes, self.tensors.get("slot.weight"))
 
 
 class Network(_Layers, BuiltIn):

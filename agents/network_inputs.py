@@ -1,20 +1,43 @@
 """What a network makes of an observation before its layers, in NumPy or in torch.
 
-There are two architectures. "mlp" takes the whole observation. "slots" treats all ten slots alike:
-it sees only sums over slots, and scores each slot for a wild with one shared set of weights.
+"mlp" takes the whole observation. The other two architectures treat all ten slots alike. They
+describe each slot by its values in a few planes, and pool the products of each two planes over the
+slots. That is a general way to pool, and says nothing of how the game is played.
+
+"deep_sets" sees the unseen counts and the rules too, and its layers give the weights by which it
+scores each slot's planes. "slots" has those weights fixed, whatever the position.
 """
 
 import itertools
+from collections.abc import Iterable
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from garbage_env.game import observations as layout
-from garbage_env.kernel.layout import MAX_PLAYERS, PLACING_WILD, SLOTS, Array
+from garbage_env.game.observations import AT
+from garbage_env.kernel.layout import (
+    ACTIONS,
+    DRAWING,
+    FIRST_SLOT,
+    MAX_CARDS,
+    MAX_PLAYERS,
+    PLACING_WILD,
+    SLOTS,
+    Array,
+)
 
-ARCHITECTURES = ("slots", "mlp")
-_SUM_SCALE = 0.25  # Brings a count of slots near the range of the other inputs.
+ARCHITECTURES = ("deep_sets", "slots", "mlp")
+RULE_INPUTS = (
+    *("garbage share", "wild share", "wilds always finish", "wilds finish but last"),
+    *("no bouncing", "last turn", "endless deck"),
+)
+# Inputs that are 0 all through the training of some runs, and that an agent may meet afterwards.
+SELDOM_SET = {*RULE_INPUTS, "reshuffled", *(f"finisher {seat}" for seat in range(MAX_PLAYERS))}
+# These bring the pooled values near the range of the other inputs.
+_SUM_SCALE, _MEAN_SCALE, _USUALLY_OPEN = 0.25, 3, 0.4
+_WEIGHT_SCALE = 3  # Slot weights then learn as at a higher rate, which would spoil draw or take.
 
 
 def _field(observations: Any, name: str, length: int, start: int = 0) -> Any:
@@ -22,63 +45,108 @@ def _field(observations: Any, name: str, length: int, start: int = 0) -> Any:
     return observations[:, start : start + length]
 
 
-def _columns(seats: int) -> tuple[Array, Array]:
-    """Where an observation has the planes, and the flags that end the summary."""
-    every = np.arange(layout.SIZE)[None]
-    planes = [
-        _field(every, "face_down", seats * SLOTS),
-        _field(every, "wilds", seats * SLOTS),
-        _field(every, "discard", SLOTS),
-        _field(every, "stock_pool", SLOTS),
-    ]
-    flags = [
-        _field(every, "discard", 2, start=SLOTS),
-        _field(every, "phase", 1, start=PLACING_WILD),
-        _field(every, "finisher", seats),
-    ]
-    return np.hstack(planes)[0], np.hstack(flags)[0]
+def _columns(seats: int) -> Array:
+    """Where an observation has the tableaus of these seats, and all that follows the tableaus."""
+    tableaus = np.add.outer([AT.face_down, AT.wilds], np.arange(seats * SLOTS))
+    return np.append(tableaus, np.arange(AT.sizes, layout.SIZE))
 
 
 _COLUMNS = {seats: _columns(seats) for seats in range(2, MAX_PLAYERS + 1)}
 
 
-def slot_inputs(observations: Any, seats: int, library: ModuleType = np) -> tuple[Any, Any]:
-    """The "slots" inputs: a summary [N, S], and planes [N, P, 10] with a value per slot.
+class _Rows:
+    """Observations with the batch as the last axis in memory, so that it is each vector's axis."""
 
-    The summary has the sum over slots of each product of two planes. That is a general way to
-    pool, and says nothing of how the game is played. `library` is NumPy or torch.
-    """
-    count, depth = observations.shape[0], 2 * seats + 1  # A trace would keep `len` as a constant.
-    # With the batch as the last axis in memory, each operation runs along it as one vector.
-    planes, flags = (observations.T[columns] for columns in _COLUMNS[seats])
-    binary = planes[:-SLOTS].reshape(depth, SLOTS, count)
-    if library is np:
-        products = np.einsum("psn,qsn->pqn", binary, binary)
-    else:  # Torch's einsum is five times slower than this.
-        products = (binary[:, None] * binary).sum(2)
-    products = products.reshape(depth**2, count)
-    summary = library.concatenate([products * _SUM_SCALE, flags])
-    return summary.T, planes.T.reshape(count, depth + 1, SLOTS)
+    def __init__(self, observations: Any, seats: int) -> None:
+        self._rows, length = observations.T[_COLUMNS[seats]], seats * SLOTS
+        self.face_down, self.wilds = self._rows[:length], self._rows[length : 2 * length]
+        self._left_out = AT.sizes - 2 * length
+
+    def __call__(self, start: int, length: int = 1) -> Any:
+        return self._rows[start - self._left_out : start - self._left_out + length]
 
 
-def slot_scores(weights: Any, planes: Any) -> Any:
-    """[10, N]: each slot's planes, summed with `weights` [1, P]."""
-    count, depth, _ = planes.shape
-    return (weights @ planes.reshape(count, -1).T.reshape(depth, -1)).reshape(SLOTS, count)
+def _deep_sets(rows: _Rows, seats: int, library: ModuleType) -> tuple[list[Any], Any]:
+    bounce, copies = rows(AT.wilds_bounce), rows(AT.copies)
+    wilds = rows.wilds * bounce  # A wild that cannot bounce is as good as its slot's number.
+    discard = rows(AT.discard, SLOTS + 2) * rows(AT.phase + DRAWING)  # Later it is out of reach.
+    unseen = rows(AT.stock_pool, SLOTS) * (copies * MAX_CARDS)
+    counts = [1 / (1 + unseen), (unseen - unseen.mean(0)) / 2]
+    planes = library.concatenate([discard[:SLOTS], rows.face_down + wilds, wilds, *counts])
+    planes = planes.reshape(2 * seats + 3, SLOTS, -1)
+
+    # Inputs that are centred learn much faster, so it pools to means and covariances.
+    means = planes[1:].mean(1)
+    centred = planes[1:] - means[:, None]
+    is_seated = rows(AT.sizes, seats) > 0
+    pooled = [
+        (means[:seats] - _USUALLY_OPEN * is_seated) * _MEAN_SCALE,
+        means[seats:-1] * _MEAN_SCALE,  # That of the surplus is 0.
+        discard[:SLOTS].sum(0)[None],
+        (planes[0] * centred).sum(1),
+        *((centred[i] * centred[i:]).sum(1) / 2 for i in range(2 * seats + 2)),
+    ]
+    position = [
+        discard[SLOTS:] * _MEAN_SCALE,  # These are seldom set, and matter much when they are.
+        rows(AT.phase + PLACING_WILD),
+        rows(AT.sizes, seats),
+        rows(AT.finisher, seats),
+        rows(AT.stock_pool + SLOTS, 2),
+        rows(AT.stock_size),
+        rows(AT.reshuffled),
+    ]
+    # Only the rules that bear on a round's play, since single rounds stand for matches in training.
+    others = library.concatenate([rows(AT.garbage), rows(AT.wild_cards)])
+    rules = [
+        others / (SLOTS * copies + others.sum(0)).clip(1 / MAX_CARDS),
+        rows(AT.wilds_finish + 1, 2),
+        1 - bounce,
+        rows(AT.last_turn),
+        rows(AT.endless_deck),
+    ]
+    return pooled + position + rules, planes
+
+
+def _slots(rows: _Rows, seats: int, library: ModuleType) -> tuple[list[Any], Any]:
+    parts = [rows.face_down, rows.wilds, rows(AT.discard, SLOTS), rows(AT.stock_pool, SLOTS)]
+    planes = library.concatenate(parts).reshape(2 * seats + 2, SLOTS, -1)
+    pooled = [(planes[i] * planes[:-1]).sum(1) * _SUM_SCALE for i in range(2 * seats + 1)]
+    flags = [rows(AT.discard + SLOTS, 2), rows(AT.phase + PLACING_WILD), rows(AT.finisher, seats)]
+    return pooled + flags, planes
 
 
 def inputs(
     observations: Any, architecture: str, seats: int, library: ModuleType = np
 ) -> tuple[Any, Any]:
-    """The summary and the planes. "mlp" has the observation itself, and None."""
-    if architecture == "slots":
-        return slot_inputs(observations, seats, library)
-    return observations, None
+    """A summary [N, S] for the layers, and planes [N, P, 10] with a value for each slot.
+
+    "mlp" has the observations themselves, and None. `library` is NumPy or torch.
+    """
+    if architecture == "mlp":
+        return observations, None
+    encode = _deep_sets if architecture == "deep_sets" else _slots
+    summary, planes = encode(_Rows(observations, seats), seats, library)
+    return library.concatenate(summary).T, library.moveaxis(planes, 2, 0)
+
+
+def slot_scores(weights: Any, planes: Any, library: ModuleType = np) -> Any:
+    """[10, N]: each slot's planes, summed with `weights`. Those are [P, N], or [P, 1] for all."""
+    return (weights[:, None] * library.moveaxis(planes, 0, 2)).sum(0)
+
+
+def scores(outputs: Any, planes: Any, fixed: Any, library: ModuleType = np) -> Any:
+    """Each action's score, from the last layer's `outputs` and any `fixed` slot weights [1, P]."""
+    if planes is None:
+        return outputs
+    outputs = outputs.T.flatten().reshape(outputs.shape[1], -1)  # With the batch last in memory.
+    weights = outputs[FIRST_SLOT:] * _WEIGHT_SCALE if fixed is None else fixed.T
+    slots = slot_scores(weights, planes, library)
+    return library.concatenate([outputs[:FIRST_SLOT], slots]).T
 
 
 def memory_cells(architecture: str) -> int:
-    """A memory is an LSTM. "slots" runs it once for each slot, and so can count each number."""
-    return SLOTS if architecture == "slots" else 1
+    """A memory is an LSTM. Run once for each slot, it can count each number."""
+    return 1 if architecture == "mlp" else SLOTS
 
 
 def memory_inputs(observations: Any, planes: Any, library: ModuleType = np) -> Any:
@@ -117,24 +185,36 @@ class Names(NamedTuple):
     summary: list[str]
     planes: list[str]
     memory_inputs: list[str]
+    outputs: list[str]  # Of the last layer.
 
 
 def names(architecture: str, seats: int, memory: int = 0) -> Names:
     def numbered(name: str, count: int) -> list[str]:
         return [f"{name} {index}" for index in range(count)]
 
-    def products(ones: list[str], others: list[str]) -> list[str]:
-        return [" * ".join(pair) for pair in itertools.product(ones, others)]
+    def products(pairs: Iterable[tuple[str, ...]]) -> list[str]:
+        return [" * ".join(pair) for pair in pairs]
 
-    outputs = numbered("memory", memory)
-    if architecture != "slots":
+    remembered, actions = numbered("memory", memory), numbered("action", ACTIONS)
+    if architecture == "mlp":
         whole = numbered("observation", layout.SIZE)
-        return Names(whole + outputs, [], whole)
-    binary = [*numbered("face down", seats), *numbered("wilds", seats), "discard"]
-    others = ["garbage discard", "wild discard", "placing", *numbered("finisher", seats)]
-    shared = ["garbage unseen", "wilds unseen", "stock size", "reshuffled"]
+        return Names(whole + remembered, [], whole, actions)
+
+    flags = ["garbage discard", "wild discard", "placing"]
+    stock = ["garbage unseen", "wilds unseen", "stock size", "reshuffled"]
+    wilds, finisher = numbered("wilds", seats), numbered("finisher", seats)
+    if architecture == "slots":
+        planes = [*numbered("face down", seats), *wilds, "discard", "stock pool"]
+        summary = products(itertools.product(planes[:-1], repeat=2)) + flags + finisher
+        weights = []
+    else:
+        planes = ["discard", *numbered("open", seats), *wilds, "scarcity", "surplus"]
+        summary = planes[1:-1] + products(itertools.combinations_with_replacement(planes, 2))
+        summary += [*flags, *numbered("size", seats), *finisher, *stock, *RULE_INPUTS]
+        weights = planes + remembered
     return Names(
-        products(binary, binary) + others + products(binary, outputs) + outputs,
-        [*binary, "stock pool", *outputs],
-        [*binary, "stock pool", "face-down pool", *shared],
+        summary + products(itertools.product(planes[:-1], remembered)) + remembered,
+        planes + remembered,
+        [*planes, "face-down pool", *stock],
+        actions[:FIRST_SLOT] + weights,
     )

@@ -1,7 +1,6 @@
 """`ppo`: the trained agents that come with the package."""
 
 import functools
-import warnings
 from importlib import resources
 from importlib.resources.abc import Traversable
 from typing import cast
@@ -10,18 +9,22 @@ from garbage_env.agents import weights
 from garbage_env.agents.base import ByRules
 from garbage_env.agents.network import Network
 from garbage_env.kernel.layout import Array
-from garbage_env.rules import Rules, differences
+from garbage_env.rules import Rules
 
-SHIPPED = {
-    f"{preset}-{players}p": Rules.preset(preset, players=players)
+_PLAYERS = (2, 3, 4)
+PRESETS = {
+    Rules.preset(preset, players=players): f"{preset}-{players}p"
     for preset in ("regal", "classic")
-    for players in (2, 3, 4)
+    for players in _PLAYERS
 }
+NAMES = (*PRESETS.values(), *(f"general-{players}p" for players in _PLAYERS))
 
 
-def nearest(rules: Rules) -> str:
-    """Whether wilds finish changes best play most; the number of players comes next."""
-    return f"{'regal' if rules.wilds_finish == 'never' else 'classic'}-{rules.players}p"
+@functools.lru_cache(maxsize=1024)
+def name_for(rules: Rules) -> str:
+    """A preset's own agent plays its rounds too, whatever their sizes and whoever starts them."""
+    within_a_round = rules.replace(size=10, single_round=False, next_starter="winner")
+    return PRESETS.get(within_a_round, f"general-{rules.players}p")
 
 
 def file_of(name: str) -> Traversable:
@@ -29,29 +32,17 @@ def file_of(name: str) -> Traversable:
 
 
 @functools.cache
-def _load(name: str) -> Network:
+def load(name: str) -> Network:
     with resources.as_file(file_of(name)) as path:
         return cast(Network, weights.load(path))
 
 
-class ShippedAgent(ByRules):
+class ShippedPPO(ByRules):
     name = "ppo"
 
-    def __init__(self, rules: Rules | None) -> None:
-        self._chosen: dict[Rules, str] = {}
-        if rules is not None:
-            self._chosen[rules.replace(size=10)] = self._name_for(rules)
-
-    def _name_for(self, rules: Rules) -> str:
-        if rules not in self._chosen:
-            name = self._chosen[rules] = nearest(rules)
-            if differing := differences(rules, SHIPPED[name]):
-                warnings.warn(
-                    f"no shipped ppo was trained on these rules ({'; '.join(differing)}); "
-                    f"using the nearest, {name}",
-                    stacklevel=2,
-                )
-        return self._chosen[rules]
+    def __init__(self) -> None:
+        # It holds them all, so that a pickle plays on alike in a release with other weights.
+        self._networks = {name: load(name) for name in NAMES}
 
     def choose_under(self, rules: Rules, observations: Array, masks: Array) -> Array:
-        return _load(self._name_for(rules)).choose(observations, masks)
+        return self._networks[name_for(rules)].choose(observations, masks)

@@ -155,9 +155,9 @@ def _builtin(name: str, rules: RulesLike, seed: int | None) -> Agent:
         from garbage_env.agents.solved import SolverAgent
 
         return SolverAgent(name, in_force)
-    from garbage_env.agents.shipped_weights import ShippedAgent
+    from garbage_env.agents.shipped_weights import ShippedPPO
 
-    return ShippedAgent(in_force)
+    return ShippedPPO()
 
 
 def _weights(text: str, cwd: Path) -> Agent:

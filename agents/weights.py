@@ -15,7 +15,7 @@ from garbage_env.kernel.layout import MAX_PLAYERS, Array
 from garbage_env.output import files
 from garbage_env.output.run_folder import WEIGHTS
 
-FORMAT, CHECKPOINT_FORMAT = 4, 3
+FORMAT, CHECKPOINT_FORMAT = 5, 4
 _PLAY = {key: getattr(Network, key) for key in ("on_illegal", "skip_forced", "covers_others")}
 
 

@@ -11,6 +11,8 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium.utils import EzPickle
 
+from garbage_env.agents import shipped_weights
+from garbage_env.agents.base import ByRules
 from garbage_env.agents.recurrent import RecurrentState
 from garbage_env.agents.seats import Player
 from garbage_env.envs.aec import GarbageAECEnv
@@ -37,6 +39,7 @@ _MOVED = {
     "agents.briefing": "agents.recurrent",
     "agents.briefing:Briefer": "agents.recurrent:RecurrentState",
     "agents.neighbours:_unpickle": "migrations:_users_agent",
+    "agents.shipped_weights:ShippedAgent": "migrations:_FirstPPO",
     "agents.user:_neighbourhood": "migrations:_users_module",
     "envs.memory": "envs.allocator",
     "game": "game.game",
@@ -153,6 +156,18 @@ def _users_agent(content: bytes, modules: dict[str, ModuleType]) -> Any:
     unpickler = _Unpickler(io.BytesIO(content))
     unpickler.aliases = modules
     return unpickler.load()
+
+
+class _FirstPPO(ByRules):
+    """`ppo` in the pickles that do not hold its weights."""
+
+    name = "ppo"
+
+    def choose_under(self, rules: Rules, observations: Array, masks: Array) -> Array:
+        preset = "regal" if rules.wilds_finish == "never" else "classic"
+        return shipped_weights.load(f"pickled/{preset}-{rules.players}p").choose(
+            observations, masks
+        )
 
 
 class _Lens:

@@ -10,7 +10,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
-from garbage_env.agents import network_inputs
+from garbage_env.agents import network, network_inputs
 from garbage_env.errors import InputError, unknown
 from garbage_env.inputs import checks
 from garbage_env.kernel.layout import MAX_PLAYERS, SLOTS
@@ -33,10 +33,10 @@ class SlotPolicy(MaskableActorCriticPolicy):
         lr_schedule: The learning rate, by the share of training that is left.
         use_sde: It must be false, as the actions are discrete.
         seats: How many players it looks at, from itself on. 4 fits any table, and fewer is quicker.
-        hidden: The widths of the actor's layers.
-        critic_hidden: The widths of the critic's.
-        architecture: `"mlp"` gives a plain network for comparison. That takes the whole
-            observation, whatever `seats` is.
+        hidden: The widths of the hidden layers. None gives those of `garbage train`.
+        critic_hidden: The widths of the critic's own, likewise.
+        architecture: As in `garbage train`. `"mlp"` gives a plain network for comparison. That
+            takes the whole observation, whatever `seats` is.
         optimizer_class: A torch optimiser. None gives Adam.
         optimizer_kwargs: Its keywords.
         **others: Refused. `net_arch` and the like belong to SB3's own policies.
@@ -50,9 +50,9 @@ class SlotPolicy(MaskableActorCriticPolicy):
         use_sde: bool = False,
         *,
         seats: int = MAX_PLAYERS,
-        hidden: Sequence[int] = (32,),
-        critic_hidden: Sequence[int] = (64, 32),
-        architecture: str = "slots",
+        hidden: Sequence[int] | None = None,
+        critic_hidden: Sequence[int] | None = None,
+        architecture: str = "deep_sets",
         optimizer_class: type[torch.optim.Optimizer] | None = None,
         optimizer_kwargs: dict[str, Any] | None = None,
         **others: Any,
@@ -62,7 +62,8 @@ class SlotPolicy(MaskableActorCriticPolicy):
             raise InputError("use_sde is for continuous actions; leave it out")
         for key in others:
             raise unknown("keyword of SlotPolicy", key, _SHAPE)
-        self._shape = dict(zip(_SHAPE, (architecture, seats, hidden, critic_hidden), strict=True))
+        shape = architecture, seats, hidden, critic_hidden
+        self._shape: dict[str, Any] = dict(zip(_SHAPE, shape, strict=True))
         self._optimizer = {"optimizer_class": optimizer_class, "optimizer_kwargs": optimizer_kwargs}
         super().__init__(
             observation_space,
@@ -88,12 +89,21 @@ class SlotPolicy(MaskableActorCriticPolicy):
         return first | self._shape | self._optimizer
 
     def _build(self, lr_schedule: Any) -> None:
-        self._layers = Layers(**self._shape)  # type: ignore[arg-type]
+        given = {key: value for key, value in self._shape.items() if value is not None}
+        self._layers = Layers(**network.widths(self._shape["architecture"]) | given)
         if any(self._optimizer.values()):
             keywords = {"lr": lr_schedule(1), **self.optimizer_kwargs}
             self.optimizer = self.optimizer_class(self.parameters(), **keywords)
         else:
             self.optimizer = self._layers.optimizer(lr_schedule(1))
+
+    def _load_from_state_dict(self, tensors: Any, prefix: str, *others: Any) -> None:
+        # A zip holds only the keywords that were given, so its tensors must tell its architecture.
+        if f"{prefix}_layers.slot.weight" in tensors and self._layers.architecture == "deep_sets":
+            self._shape["architecture"], device = "slots", self.device
+            self._build(lambda _: self.optimizer.defaults["lr"])
+            self.to(device)
+        super()._load_from_state_dict(tensors, prefix, *others)
 
     def _evaluate(self, observations: Any, masks: Any) -> tuple[MaskedCategorical, Tensor]:
         summary, planes = self._layers.inputs(observations)
@@ -157,9 +167,9 @@ def layers_of(policy: SlotPolicy) -> Layers:
 class SlotExtractor(BaseFeaturesExtractor):
     """The slot-symmetric network as the `features_extractor_class` of any SB3 policy.
 
-    Its features are one layer over sums that treat all slots alike, and then a learned score for
-    each of the ten slots. Renaming the numbers leaves the first as they are, and only reorders
-    the scores. It masks nothing.
+    Its features are one layer over sums that treat all slots alike, and then a score for each of
+    the ten slots, in the context of that layer. Renaming the numbers leaves the first as they are,
+    and only reorders the scores. It masks nothing.
 
     Args:
         observation_space: The env's. SB3 passes it.
@@ -173,8 +183,20 @@ class SlotExtractor(BaseFeaturesExtractor):
         layers.check_space(observation_space, self)
         super().__init__(observation_space, checks.integer("width", width, 1) + SLOTS)
         self._seats = checks.integer("seats", seats, 2, MAX_PLAYERS)
-        summary, planes, _ = map(len, network_inputs.names("slots", seats))
-        self._layer, self._slot = nn.Linear(summary, width), layers.SlotWeights(planes)
+        summary, planes, *_ = map(len, network_inputs.names("deep_sets", seats))
+        self._layer = nn.Linear(summary, width)
+        self._slot = layers.SlotWeights(width, planes, bias=False)
+
+    def _load_from_state_dict(self, tensors: Any, prefix: str, *others: Any) -> None:
+        # A zip of "slots" has one row of slot weights. The optimiser holds our parameters already,
+        # so they take its shapes in place.
+        if len(tensors.get(f"{prefix}_slot.weight", ())) == 1:
+            summary, planes, *_ = map(len, network_inputs.names("slots", self._seats))
+            shapes = {self._layer: (self._layer.out_features, summary), self._slot: (1, planes)}
+            for layer, shape in shapes.items():
+                layer.weight.data, layer.weight.grad = layer.weight.new_zeros(shape), None
+                layer.out_features, layer.in_features = shape
+        super()._load_from_state_dict(tensors, prefix, *others)
 
     def forward(self, observations: Tensor) -> Tensor:
         """The features of each row.
@@ -183,6 +205,8 @@ class SlotExtractor(BaseFeaturesExtractor):
             observations: `float32[N, 152]`.
         """
         layers.check_unscaled(self, observations)
-        summary, planes = network_inputs.slot_inputs(observations, self._seats, torch)
-        scores = network_inputs.slot_scores(self._slot.weight, planes).T
-        return torch.cat([self._layer(summary).relu(), scores], dim=1)
+        architecture = "slots" if self._slot.out_features == 1 else "deep_sets"
+        summary, planes = network_inputs.inputs(observations, architecture, self._seats, torch)
+        hidden, weight = self._layer(summary).relu(), self._slot.weight
+        weights = weight.T if architecture == "slots" else weight @ hidden.T
+        return torch.cat([hidden, network_inputs.slot_scores(weights, planes, torch).T], dim=1)

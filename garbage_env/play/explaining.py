@@ -11,7 +11,7 @@ AGENTS = {
     "optimal": "Perfect at an endless deck, but counts no cards. For two players only.",
     "lookahead": "Thinks about which card may come next. Strong.",
     "expert": "Counts every card. The strongest that we know.",
-    "ppo": "Taught itself the regal and classic games. Strong at those, but maybe not at others.",
+    "ppo": "Taught itself the game, from wins and losses alone. Strong.",
 }
 OWN_AGENT = "An agent of your own, from the command line."
 PRESETS = {

@@ -12,7 +12,7 @@ _CURVE_POINTS = 8
 # A task decides the first of these. The rest are about a run's folder, which the suite has not.
 _UNUSED = (
     *("steps", "seed", "seeds", "rules", "opponents", "self_play", "pool_size", "every_seat"),
-    *("pool_every", "episodes", "observation"),
+    *("pool_every", "episodes", "observation", "random_rules"),
     *("checkpoint_every", "keep_checkpoints", "evaluations", "eval_games", "final_games"),
 )
 

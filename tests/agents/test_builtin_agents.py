@@ -142,7 +142,7 @@ def restamped(**changes):
         (lambda: safetensors.numpy.save({"w": np.zeros(3)}), "foreign"),
         (lambda: b"PK\x03\x04 a model", "export_weights"),
         (lambda: restamped(observation_version=7), "observation version 7"),
-        (lambda: restamped(format=5), "newer"),
+        (lambda: restamped(format=weights.FORMAT + 1), "newer"),
         (lambda: restamped(format=4, on_illegal="forfeit"), "on_illegal"),
         (lambda: restamped(hidden=[5]), "tensors"),
     ],
@@ -153,12 +153,37 @@ def test_bad_weights_are_refused_by_name(tmp_path, content, cause):
         agents.make(tmp_path / "mine.bin")
 
 
-def test_ppo_says_when_it_uses_the_nearest(recwarn):
-    for rules in shipped_weights.SHIPPED.values():
-        agents.make("ppo", rules)
-    assert not recwarn
-    with pytest.warns(UserWarning, match="wilds: 3.*classic-3p"):
-        agents.make("ppo", Rules(players=3, wilds=3, wilds_finish="always"))
+@pytest.mark.parametrize(
+    ("rules", "name"),
+    [
+        (Rules(players=3), "regal-3p"),
+        (Rules.preset("classic", players=4, size=6, single_round=True), "classic-4p"),
+        (Rules(wilds=9), "general-2p"),
+        (Rules(players=3, wilds_bounce=False, wilds_finish="always"), "general-3p"),
+    ],
+)
+def test_ppo_plays_a_presets_own_network_or_else_the_general_one(rules, name):
+    env = make_vec(500, rules=rules, skip_forced=True)
+    observations, info = env.reset(seed=0)
+    for _ in range(8):
+        actions = agents.make("ppo", rules)(observations, info["action_mask"])
+        assert np.array_equal(
+            actions, shipped_weights.load(name)(observations, info["action_mask"])
+        )
+        observations, *_, info = env.step(actions)
+
+
+@pytest.mark.parametrize(
+    ("rules", "opponent", "games"),
+    [
+        (Rules(players=3), "numbers_only", 9000),
+        (Rules(wilds=24, wilds_bounce=False, wilds_finish="always"), "counter", 1200),
+    ],
+)
+@pytest.mark.slow
+def test_the_shipped_ppo_beats_the_best_simple_bot(rules, opponent, games):
+    table = ["ppo", *[opponent] * (rules.players - 1)]
+    assert arena.play(table, rules, games=games).agents[0].best_estimate.low > 1 / rules.players
 
 
 @pytest.mark.slow
@@ -199,7 +224,7 @@ def test_a_built_in_name_that_is_also_a_path_is_refused(refused):
                 use(name)
     assert "builtin:ppo" in refused("compare", "ppo", "dqn")
     assert agents.make("./ppo").architecture == agents.make(Path("ppo")).architecture
-    assert isinstance(agents.make("builtin:ppo"), shipped_weights.ShippedAgent)
+    assert isinstance(agents.make("builtin:ppo"), shipped_weights.ShippedPPO)
     with pytest.raises(InputError, match="did you mean 'greedy'"):
         agents.make("builtin:gredy")
 

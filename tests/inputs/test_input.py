@@ -93,7 +93,7 @@ def test_the_command_line_reads_the_same_way(garbage):
         ("[rules]\nplayer = 3", "did you mean 'players'"),
         ("[ppo]\ngamma = 1", "unknown config key 'ppo'"),
         ("last_turn = maybe", "true or false"),
-        ("format = 3", "newer"),
+        ("format = 4", "newer"),
         ("steps =", "not valid TOML"),
     ],
 )

@@ -126,8 +126,7 @@ def test_the_states_say_what_they_are():
 
 
 def test_weights_are_judged():
-    with pytest.warns(UserWarning, match="nearest"):
-        assert 0 <= solver.exploitability("ppo", size=2) < solver.exploitability("random", size=2)
+    assert 0 <= solver.exploitability("ppo", size=2) < solver.exploitability("random", size=2)
 
 
 def coin(observations, masks, rng=np.random.default_rng(0)):  # noqa: B008

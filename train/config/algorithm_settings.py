@@ -18,7 +18,11 @@ class ActorCriticSettings(RunSettings):
 class A2CSettings(ActorCriticSettings):
     algorithm = "a2c"
 
+    steps: int = 2_500_000
     n_steps: int = 2
+    learning_rate: float = 0.006
+    final_learning_rate: float = 0.0001
+    gae_lambda: float = 0.4
     ent_coef: float = 0.08
     checkpoint_every: int = 128
     pool_every: int = 128
@@ -40,14 +44,14 @@ class ClippedSettings(ActorCriticSettings):
 class PPOSettings(ClippedSettings):
     algorithm = "ppo"
 
-    steps: int = 1_200_000
+    steps: int = 2_000_000
     n_steps: int = 8
     batch_size: int = 4096
-    learning_rate: float = 0.01
+    learning_rate: float = 0.011
     final_learning_rate: float = 0.0001
-    gae_lambda: float = 0.8
+    gae_lambda: float = 0.4
     ent_coef: float = 0.08
-    checkpoint_every: int = 32
+    checkpoint_every: int = 64
 
 
 @dataclass(frozen=True)
@@ -73,16 +77,18 @@ class RecurrentSettings(ClippedSettings):
 class DQNSettings(RunSettings):
     algorithm = "dqn"
 
-    batch_size: int = within(512, 1, limits.ROLLOUT_STEPS)
+    batch_size: int = within(2048, 1, limits.ROLLOUT_STEPS)
     buffer_size: int = within(200_000, 1, limits.REPLAY_STEPS)
     learning_starts: int = within(4096, 0, limits.TRAINING_STEPS)
-    gradient_steps: int = within(8, 1, 10**6)
-    target_update_interval: int = within(512, 1, limits.TRAINING_STEPS)
-    exploration_steps: int = within(50_000, 1, limits.TRAINING_STEPS)
-    exploration_final_eps: float = within(0.2, 0, 1)
-    steps: int = 199_680
-    num_envs: int = 64
-    n_steps: int = 8
+    gradient_steps: int = within(2, 1, 10**6)
+    target_update_interval: int = within(2048, 1, limits.TRAINING_STEPS)
+    exploration_steps: int = within(200_000, 1, limits.TRAINING_STEPS)
+    exploration_final_eps: float = within(0.3, 0, 1)
+    steps: int = 800_000
+    num_envs: int = 512
+    n_steps: int = 4
+    learning_rate: float = 0.004
+    final_learning_rate: float = 0.0001
     checkpoint_every: int = 64
     pool_every: int = 32
     max_grad_norm: float = 10.0

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from garbage_env import rules
-from garbage_env.agents.network import EPISODES
+from garbage_env.agents.network import EPISODES, widths
 from garbage_env.agents.network_inputs import ARCHITECTURES
 from garbage_env.errors import InputError
 from garbage_env.game import observations
 from garbage_env.inputs import checks, limits
 from garbage_env.rules import Rules
 
-FORMAT = 2
+FORMAT = 3
 _MAX_OPPONENTS = 32
 
 
@@ -39,10 +39,11 @@ class RunSettings:
     every_seat: bool = False
     episodes: str = "rounds"
     observation: str = "full"
+    random_rules: int = within(0, 0, limits.RULE_SETS)
     # The network.
-    architecture: str = "slots"
-    hidden: tuple[int, ...] = (32,)
-    critic_hidden: tuple[int, ...] = (64, 32)
+    architecture: str = "deep_sets"
+    hidden: tuple[int, ...] = widths(architecture)["hidden"]
+    critic_hidden: tuple[int, ...] = widths(architecture)["critic_hidden"]
     start_from: str = ""
     critic_warmup: int = within(0, 0, limits.TRAINING_STEPS)
     # An update.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from garbage_env import rules
-from garbage_env.agents import specs
+from garbage_env.agents import network, specs
 from garbage_env.errors import InputError, unknown
 from garbage_env.inputs import checks, parsers, reading
 from garbage_env.train.config.algorithm_settings import BY_NAME
@@ -43,7 +43,10 @@ def parse(mapping: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     checks.version("config", parsers.whole("format", values.get("format", FORMAT)), FORMAT)
     listed = values.pop("rules", {})
     if isinstance(listed, list):
-        raise InputError("a run has one rule set, on which it is measured too; rules lists several")
+        raise InputError(
+            "rules lists several rule sets, and a run is measured on one; to train on many, "
+            "set random_rules"
+        )
     pairs = list(
         parsers.named({"preset": listed} if isinstance(listed, str) else listed, "rules").items()
     )
@@ -85,7 +88,8 @@ def _build(values: Mapping[str, Any], options: Mapping[str, Any]) -> RunSettings
     if key := next((key for key in values if key not in kind.types()), None):
         owners = " and ".join(name for name, other in BY_NAME.items() if key in other.types())
         raise InputError(f"{key} is a setting of {owners}, not of {kind.algorithm}")
-    return kind(**values, rules=rules.resolve(options))
+    widths = network.widths(values.get("architecture", kind.architecture))
+    return kind(**widths | values, rules=rules.resolve(options))
 
 
 def from_mapping(mapping: Mapping[str, Any]) -> RunSettings:

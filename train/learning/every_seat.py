@@ -1,11 +1,10 @@
-"""Self-play in which every seat learns: transitions from a `batch_env`, for SB3's buffers."""
+"""Self-play in which every seat learns: transitions from a `batch_env`."""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
 from garbage_env.agents.tensor_files import under
 from garbage_env.envs.every_seat import GarbageBatchEnv
@@ -77,34 +76,3 @@ def gae(batch: SeatTransitions, td_errors: Array, gamma: float, gae_lambda: floa
         advantages[rows] = td_errors[rows] + gamma * gae_lambda * future
         next_advantage[trajectory[rows]] = advantages[rows]
     return advantages
-
-
-@torch.no_grad()
-def fill_rollout_buffer(model: Any, rollouts: SeatRollouts) -> None:
-    """What `collect_rollouts` of PPO or A2C does, with the transitions of every seat."""
-    policy, buffer = model.policy, model.rollout_buffer
-
-    def sample(observations: Array, masks: Array) -> Array:
-        return policy(torch.as_tensor(observations), action_masks=masks)[0].numpy()
-
-    batch = rollouts.collect(model.n_envs * model.n_steps, sample)
-    observations, actions = torch.as_tensor(batch.observations), torch.as_tensor(batch.actions)
-    values, log_probs, _ = policy.evaluate_actions(observations, actions, batch.masks)
-    values = values.numpy()[:, 0]
-    next_values = policy.predict_values(torch.as_tensor(batch.next_observations)).numpy()[:, 0]
-    td_errors = batch.rewards + model.gamma * (next_values * ~batch.terminated) - values
-    advantages = gae(batch, td_errors, model.gamma, model.gae_lambda)
-    columns = {
-        "observations": batch.observations,
-        "action_masks": batch.masks,
-        "actions": batch.actions,
-        "log_probs": log_probs.numpy(),
-        "values": values,
-        "advantages": advantages,
-        "returns": advantages + values,
-    }
-    buffer.reset()
-    for name in columns.keys() & vars(buffer).keys():  # A2C's has no masks.
-        getattr(buffer, name)[:] = columns[name].reshape(getattr(buffer, name).shape)
-    buffer.full = True
-    model.num_timesteps += len(actions)

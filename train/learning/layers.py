@@ -15,7 +15,6 @@ from garbage_env.inputs import checks
 from garbage_env.kernel.layout import (
     ACTIONS,
     DRAWING,
-    FIRST_SLOT,
     MAX_PLAYERS,
     PLACING_WILD,
     SLOTS,
@@ -116,9 +115,6 @@ class _Adam(torch.optim.Adam):
 class SlotWeights(nn.Linear):
     """Only its weight is read. As a type of its own, quantisation leaves that a tensor."""
 
-    def __init__(self, planes: int) -> None:
-        super().__init__(planes, 1, bias=False)
-
 
 class Layers(nn.Module):
     """Its tensors have the names that they have in weights and checkpoints."""
@@ -138,32 +134,49 @@ class Layers(nn.Module):
         self.seats = checks.integer("seats", seats, 2, MAX_PLAYERS)
         for key, widths in (("hidden", hidden), ("critic_hidden", critic_hidden)):
             checks.widths(key, widths)
-        inputs, planes, memory_inputs = map(len, network_inputs.names(architecture, seats, memory))
-        if planes:
-            self.slot = SlotWeights(planes)
+        names = network_inputs.names(architecture, seats, memory)
+        inputs, planes, memory_inputs, outputs = map(len, names)
+        if architecture == "slots":
+            self.slot = SlotWeights(planes, 1, bias=False)
             nn.init.zeros_(self.slot.weight)
-        self.layers = mlp([inputs, *hidden, FIRST_SLOT if planes else ACTIONS], 0.01)
-        self.critic = mlp([inputs, *critic_hidden, 1], 0.1)
+        widths = [inputs, *hidden]
+        self.layers = mlp([*widths, outputs], 0.01)
+        self.critic = mlp([widths[-1] if self._is_shared else inputs, *critic_hidden, 1], 0.1)
+        # What training never shows, such as another rule, must not sway it later.
+        first = self.get_parameter("layers.0.weight")
+        first.data[:, [name in network_inputs.SELDOM_SET for name in names.summary]] = 0
         if memory:
             self.memory = nn.LSTM(memory_inputs, memory)
+
+    @property
+    def _is_shared(self) -> bool:
+        """Whether the critic reads the last hidden layer. Its loss then teaches the actor's too."""
+        return self.architecture == "deep_sets"
 
     def inputs(self, observations: Tensor) -> tuple[Tensor, Tensor | None]:
         check_unscaled(self, observations)
         return network_inputs.inputs(observations, self.architecture, self.seats, torch)
 
-    def scores(self, summary: Tensor, planes: Tensor | None) -> Tensor:
-        scores = run_mlp(self.layers, summary)
-        if planes is None:
-            return scores
-        return torch.cat([scores.T, network_inputs.slot_scores(self.slot.weight, planes)]).T
+    def _hidden(self, values: Tensor) -> Tensor:
+        for layer in list(self.layers)[:-1]:
+            values = layer(values).relu_()
+        return values
+
+    def forward(self, summary: Tensor, planes: Tensor | None) -> tuple[Tensor, Tensor]:
+        """The scores, and the value."""
+        hidden = self._hidden(summary)
+        fixed = self.slot.weight if self.architecture == "slots" else None
+        scores = network_inputs.scores(self.layers[-1](hidden), planes, fixed, torch)
+        return scores, run_mlp(self.critic, hidden if self._is_shared else summary)
 
     def actor_critic(
         self, summary: Tensor, planes: Tensor | None, masks: Tensor
     ) -> tuple[MaskedCategorical, Tensor]:
-        return MaskedCategorical(self.scores(summary, planes), masks), self.value(summary)
+        scores, values = self(summary, planes)
+        return MaskedCategorical(scores, masks), values
 
     def value(self, summary: Tensor) -> Tensor:
-        return run_mlp(self.critic, summary)
+        return run_mlp(self.critic, self._hidden(summary) if self._is_shared else summary)
 
     def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
         return _Adam(self.parameters(), learning_rate, eps=1e-5, fused=True)

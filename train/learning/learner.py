@@ -20,14 +20,15 @@ from garbage_env.agents.network import AnyNetwork
 from garbage_env.agents.tensor_files import under
 from garbage_env.envs.every_seat import GarbageBatchEnv
 from garbage_env.kernel.layout import Array
+from garbage_env.train import random_rules
 from garbage_env.train.config.run_settings import RunSettings
+from garbage_env.train.learning import rollouts
 from garbage_env.train.learning.action_log import ActionLog
-from garbage_env.train.learning.every_seat import SeatRollouts, fill_rollout_buffer
+from garbage_env.train.learning.every_seat import SeatRollouts
 from garbage_env.train.learning.layers import Layers
 from garbage_env.train.learning.masked_dqn import MaskedDQN
 from garbage_env.train.learning.recurrent_policy import RecurrentPolicy
 from garbage_env.train.learning.self_play import Pool
-from garbage_env.train.policy import SlotPolicy
 from garbage_env.train.runs import metrics, warm_start
 from garbage_env.train.vec_env import GarbageVecEnv
 
@@ -48,17 +49,17 @@ class _TrainingEnv(GarbageVecEnv):
             [{}] * self.num_envs,
         )
 
-    def env_method(self, *arguments: Any, **keywords: Any) -> Any:
-        # MaskablePPO stacks the list and reshapes it. One item is quicker than a row per game.
-        return [super().env_method(*arguments, **keywords)]
-
 
 def _make_env(settings: RunSettings, kind: type) -> Any:
     # Single rounds that stand for all the rounds of a match come in all sizes.
     random_sizes = settings.episodes == "rounds" and not settings.rules.single_round
+    rules: Any = settings.rules.replace(single_round=True) if random_sizes else settings.rules
+    if settings.random_rules:
+        drawn = random_rules.for_policies(rules.players, settings.random_rules, settings.seed)
+        rules = [one.replace(size=rules.size, single_round=rules.single_round) for one in drawn]
     return kind(
         settings.num_envs,
-        settings.rules.replace(single_round=True) if random_sizes else settings.rules,
+        rules,
         random_sizes=random_sizes,
         observation=settings.observation,
         skip_forced=True,
@@ -75,12 +76,13 @@ def _make_model(settings: Any, env: GarbageVecEnv, seed: int) -> Any:
     if settings.algorithm == "dqn":
         return MaskedDQN(env, settings, **keywords)
     keywords |= passed_on("n_steps", "gae_lambda", "ent_coef", "vf_coef")
+    policy: Any = rollouts.Policy
     if settings.algorithm == "a2c":
-        return A2C(SlotPolicy, env, use_rms_prop=False, normalize_advantage=True, **keywords)  # type: ignore[arg-type]
+        return A2C(policy, env, use_rms_prop=False, normalize_advantage=True, **keywords)
     keywords |= passed_on("batch_size", "n_epochs", "clip_range")
     if settings.algorithm == "recurrent_ppo":
         return RecurrentPPO(RecurrentPolicy, env, **keywords)
-    return MaskablePPO(SlotPolicy, env, **keywords)
+    return MaskablePPO(policy, env, **keywords)
 
 
 class Learner:
@@ -146,13 +148,13 @@ class Learner:
         if isinstance(model, MaskedDQN):
             model.prepare_update()
 
-        if self._every_seat is None:
-            model.learn(settings.rollout, log_interval=None, reset_num_timesteps=False)
-        elif isinstance(model, MaskedDQN):
+        if isinstance(model.policy, rollouts.Policy):
+            model.rollout_buffer = rollouts.collect(model, self._every_seat)
+            model.train()
+        elif self._every_seat:
             model.learn_from(self._every_seat)
         else:
-            fill_rollout_buffer(model, self._every_seat)
-            model.train()
+            model.learn(settings.rollout, log_interval=None, reset_num_timesteps=False)
 
     def policy(self) -> AnyNetwork:
         """A frozen copy, which plays without torch."""

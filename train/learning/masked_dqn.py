@@ -27,9 +27,9 @@ class MaskedQNetwork(QNetwork):
         self.layers = Layers(**shape)
 
     def forward(self, obs: Any) -> Tensor:
-        summary, planes = self.layers.inputs(obs)
-        scores = self.layers.scores(summary, planes).masked_fill(~legal(obs), MASKED)
-        return self.layers.value(summary) + (scores - scores.amax(dim=1, keepdim=True))
+        scores, values = self.layers(*self.layers.inputs(obs))
+        scores = scores.masked_fill(~legal(obs), MASKED)
+        return values + (scores - scores.amax(dim=1, keepdim=True))
 
 
 class MaskedQPolicy(DQNPolicy):
@@ -75,7 +75,7 @@ class MaskedDQN(DQN):
         """Epsilon-greedy over the legal actions, with a draw for each game."""
         layers: Any = self.q_net.layers
         with torch.no_grad():
-            scores = layers.scores(*layers.inputs(torch.as_tensor(observations))).numpy()
+            scores = layers(*layers.inputs(torch.as_tensor(observations)))[0].numpy()
         noise = np.random.random((len(masks), 1 + masks.shape[1]))  # noqa: NPY002 (SB3 seeds it)
         preferences = np.where(noise[:, :1] < self.exploration_rate, noise[:, 1:], scores)
         return np.where(masks, preferences, -np.inf).argmax(axis=1)

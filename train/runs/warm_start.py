@@ -25,7 +25,7 @@ def _builtin_name(spec: str) -> str | None:
 def file_of(spec: str, rules: Rules) -> Path:
     """The file that holds this agent. A run's last checkpoint has a critic too, if it matches."""
     if _builtin_name(spec) == "ppo":
-        return Path(str(shipped_weights.file_of(shipped_weights.nearest(rules))))
+        return Path(str(shipped_weights.file_of(shipped_weights.name_for(rules))))
     path = reading.path(spec)
     if _builtin_name(spec) or not path.exists():
         raise InputError(
@@ -92,15 +92,17 @@ def fitted(stored: Stored, settings: RunSettings, fresh: Mapping[str, Array]) ->
     new = network_inputs.names(policy.architecture, shape["seats"], shape.get("memory", 0))
     columns = {
         "layers.0.weight": (old.summary, new.summary),
-        "critic.0.weight": (old.summary, new.summary),
         "slot.weight": (old.planes, new.planes),
         "memory.weight_ih_l0": (old.memory_inputs, new.memory_inputs),
     }
+    if policy.architecture != "deep_sets" or not policy.hidden:
+        columns["critic.0.weight"] = columns["layers.0.weight"]
     taken = policy.tensors | (stored.critic if brings_critic(stored, settings) else {})
-    return dict(fresh) | {
-        key: _rearranged(tensor, *columns[key]) if key in columns else tensor
-        for key, tensor in taken.items()
-    }
+    for key in columns.keys() & taken.keys():
+        taken[key] = _rearranged(taken[key], *columns[key], axis=1)
+    for key in (f"layers.{len(policy.hidden)}.{part}" for part in ("weight", "bias")):
+        taken[key] = _rearranged(taken[key], old.outputs, new.outputs, axis=0)
+    return dict(fresh) | taken
 
 
 def brings_critic(stored: Stored, settings: RunSettings) -> bool:
@@ -109,6 +111,7 @@ def brings_critic(stored: Stored, settings: RunSettings) -> bool:
     return widths == [*settings.critic_hidden, 1]
 
 
-def _rearranged(weight: Array, old: list[str], new: list[str]) -> Array:
-    by_name, zeros = dict(zip(old, weight.T, strict=True)), np.zeros_like(weight[:, 0])
-    return np.stack([by_name.get(name, zeros) for name in new], axis=1)
+def _rearranged(tensor: Array, old: list[str], new: list[str], axis: int) -> Array:
+    by_name = dict(zip(old, np.moveaxis(tensor, axis, 0), strict=True))
+    zeros = np.zeros_like(by_name[old[0]])
+    return np.stack([by_name.get(name, zeros) for name in new], axis)

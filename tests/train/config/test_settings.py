@@ -49,13 +49,15 @@ def test_every_shipped_config_loads():
     assert len(set(loaded.values())) == len(loaded) >= 4
 
 
-@pytest.mark.parametrize("name", shipped_weights.SHIPPED)
+@pytest.mark.parametrize("name", shipped_weights.NAMES)
 def test_shipped_weights_come_with_the_settings_that_made_them(name):
     shipped = ROOT / "agents" / "shipped"
     chosen = settings.load(shipped / f"{name}.toml")
-    notes = tensor_files.read(shipped / f"{name}.safetensors", "weights", 1)[1]["notes"]
+    notes = tensor_files.read(shipped / f"{name}.safetensors", "weights", 5)[1]["notes"]
     assert settings.from_mapping(notes["settings"]) == chosen
-    assert chosen.rules == shipped_weights.SHIPPED[name] and notes["steps"] >= chosen.steps
+    assert notes["steps"] >= chosen.steps and bool(chosen.random_rules) == ("general" in name)
+    played = chosen.rules.replace(wilds=1) if chosen.random_rules else chosen.rules
+    assert shipped_weights.name_for(played) == name
 
 
 FIRST_TUNING = {

@@ -35,9 +35,10 @@ def test_every_seats_decisions_are_handed_out_once_and_in_order():
     assert np.array_equal(every_seat.gae(batch, td_errors, 1, 0), td_errors)
 
 
-def test_every_seat_fills_the_buffer_with_all_the_seats():
+def test_every_seat_learns_from_all_the_seats(monkeypatch):
+    seen, gae = [], every_seat.gae
+    monkeypatch.setattr(every_seat, "gae", lambda *given: seen.append(given[0]) or gae(*given))
     learner = learner_of("ppo", every_seat=True, num_envs=32, n_steps=32, batch_size=512, players=4)
     learner.learn(2)
     assert learner.settings.rules == Rules(players=4) and learner.steps == 2048
-    starter = garbage_env.views(learner.model.rollout_buffer.observations).starter
-    assert (starter.mean(axis=0) > 0.1).all()
+    assert (np.bincount(seen[-1].seats) > 200).all() and len(seen[-1].seats) == 1024

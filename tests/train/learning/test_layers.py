@@ -10,12 +10,10 @@ from hypothesis import strategies as st
 from learners import learner_of, scrambled
 
 import garbage_env
-from garbage_env import InputError, Rules, agents, arena
-from garbage_env.agents import tensor_files, weights
+from garbage_env import InputError, agents, arena, views
+from garbage_env.agents import network_inputs, tensor_files, weights
 from garbage_env.train import GarbageVecEnv
-from garbage_env.train.config.algorithm_settings import PPOSettings
 from garbage_env.train.learning import layers
-from garbage_env.train.learning.learner import Learner
 
 
 @tries(max_examples=25, deadline=None)
@@ -64,15 +62,29 @@ bias = layers.critic[-1].bias.item()
     assert float(ours) == pytest.approx(-0.3, abs=1e-3)
 
 
-@pytest.mark.parametrize(("architecture", "players"), [("slots", 2), ("slots", 4), ("mlp", 2)])
+@pytest.mark.parametrize("architecture", network_inputs.ARCHITECTURES)
+@pytest.mark.parametrize("players", [2, 4])
 def test_numpy_picks_what_torch_picks(architecture, players):
-    learner = Learner(PPOSettings(architecture=architecture, rules=Rules(players=players)), [])
-    for tensor in learner.model.policy.parameters():
-        torch.nn.init.normal_(tensor, std=0.3)
+    learner = scrambled(learner_of("ppo", architecture=architecture, players=players))
     observations, masks = sample_positions(players)
     expected, _ = learner.model.predict(observations, action_masks=masks, deterministic=True)
     assert np.array_equal(learner.policy()(observations, masks), expected)
     assert len(set(expected)) > 4
+
+
+def test_what_training_never_shows_does_not_sway_the_agent():
+    learner = learner_of("ppo", num_envs=64, wilds_finish="always")
+    learner.learn(3)
+    observations, _ = sample_positions()
+
+    def scores(**rules):
+        changed = observations.copy()
+        for name, value in rules.items():
+            getattr(views(changed), name)[:] = value
+        return learner.policy().scores(changed)
+
+    assert np.array_equal(scores(last_turn=1, endless_deck=1), scores())
+    assert not np.array_equal(scores(wilds_finish=[0, 1, 0]), scores())
 
 
 @pytest.mark.parametrize("algorithm", ["a2c", "dqn"])
@@ -94,7 +106,7 @@ def action_probabilities(policy, observations, state, forgets):
     )
 
 
-@pytest.mark.parametrize("architecture", ["slots", "mlp"])
+@pytest.mark.parametrize("architecture", network_inputs.ARCHITECTURES)
 @pytest.mark.parametrize("episodes", ["matches", "rounds"])
 @pytest.mark.slow
 def test_recurrent_weights_pick_and_forget_as_the_model_does(architecture, episodes):

@@ -6,8 +6,9 @@ import torch
 from helpers import last_legal, sample_positions
 from learners import learner_of, scrambled
 
-from garbage_env import Rules, arena
+from garbage_env import Rules, arena, suite, views
 from garbage_env.agents import seats
+from garbage_env.suite import recipes
 from garbage_env.train.config.algorithm_settings import PPOSettings
 from garbage_env.train.learning.learner import Learner
 
@@ -18,8 +19,8 @@ from garbage_env.train.learning.learner import Learner
         ("a2c", 60_000, False),
         ("a2c", 60_000, True),
         ("ppo", 60_000, True),
-        ("dqn", 12_000, False),
-        ("dqn", 12_000, True),
+        ("dqn", 60_000, False),
+        ("dqn", 60_000, True),
         ("recurrent_ppo", 30_000, False),
     ],
 )
@@ -73,3 +74,21 @@ def test_past_selves_and_baselines_both_play_and_rewards_are_the_learners():
 )
 def test_only_rounds_that_stand_for_a_match_have_random_sizes(chosen, varies):
     assert Learner(PPOSettings(num_envs=4, **chosen), []).env.random_sizes == varies
+
+
+def test_random_rules_vary_all_but_the_players_and_follow_the_seed():
+    def decks(seed):
+        learner = learner_of("ppo", random_rules=16, num_envs=256, players=3, seed=seed)
+        learner.update()
+        seen = views(learner.model._last_obs)
+        assert ((seen.sizes > 0).sum(axis=1) == 3).all()
+        assert len(np.unique(seen.wilds_bounce)) == 2
+        return set(zip(seen.copies.flat, seen.garbage.flat, seen.wild_cards.flat, strict=True))
+
+    assert decks(0) == decks(0) != decks(1) and 12 < len(decks(0)) <= 16
+
+
+@pytest.mark.slow
+def test_the_network_learns_to_place_wilds_by_the_opponents_cards():
+    task = suite.TASKS["placement"]
+    assert task.score(recipes.learn(PPOSettings(), "", task, seed=5)).mean > 0.5

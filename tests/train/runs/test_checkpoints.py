@@ -24,6 +24,7 @@ RUNS = {
     "past selves that outlast the pool": POOL | {"episodes": "matches"},
     "a memory on each side": POOL | {"algorithm": "recurrent_ppo", "observation": "recent"},
     "every seat": {"every_seat": True, "players": 3, "episodes": "matches"},
+    "random rules": {"random_rules": 5},
     "a2c": POOL | {"algorithm": "a2c"},
 }
 
@@ -78,9 +79,9 @@ def test_saving_and_measuring_change_no_weight(garbage, tmp_path, algorithm):
     assert same(*(agents.make(tmp_path / name).tensors for name in ("seldom", "often")))
 
 
-@pytest.mark.parametrize("sample", ["run-3", "run-3-every-seat"])
+@pytest.mark.parametrize("sample", ["run-3", "run-3-every-seat", "run-4"])
 @pytest.mark.slow
-def test_a_stored_run_of_format_3_resumes_in_its_games(garbage, tmp_path, sample):
+def test_a_stored_run_resumes_in_its_games(garbage, tmp_path, sample):
     folder = shutil.copytree(SAMPLES / sample, tmp_path / "run")
     chosen = settings.load(folder / "settings.toml")
     saved = checkpoints.load(folder, chosen)

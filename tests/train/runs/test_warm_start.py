@@ -67,6 +67,10 @@ def started(spec, **chosen):
         (SAMPLES / "run-1", {"algorithm": "dqn"}),
         (SAMPLES / "run-1", {"algorithm": "recurrent_ppo", "players": 3}),
         (shipped_weights.file_of("regal-4p"), {"players": 2}),
+        (shipped_weights.file_of("general-2p"), {"players": 4}),
+        (shipped_weights.file_of("general-2p"), {"algorithm": "dqn"}),
+        (shipped_weights.file_of("regal-3p"), {"algorithm": "recurrent_ppo", "players": 4}),
+        (SAMPLES / "run-4", {"players": 4}),
         (SAMPLES / "weights-2.safetensors", {}),
         (SAMPLES / "weights-3.safetensors", {"players": 4}),
     ],
@@ -102,7 +106,7 @@ def test_a_start_gives_its_critic_shape_and_rules_unless_they_are_set():
         "dqn",
         (4,),
         3,
-        199_680,
+        800_000,
     )
     for part in ("policy", "target"):
         assert np.array_equal(
@@ -153,7 +157,7 @@ def test_a_typed_name_that_is_also_a_run_is_refused_and_a_default_is_not(
     command = "train", *TINY, "--rule=size=3", "--from", "ppo", "--out", "ppo"
     assert garbage(*command)[0] == garbage(*command, "--resume")[0] == 0
     assert "builtin:ppo" in refused("train", "--from", "ppo")
-    assert settings.load("default", {"start_from": "builtin:ppo"}).hidden == (32,)
+    assert settings.load("default", {"start_from": "builtin:ppo"}).hidden == (32, 32)
 
 
 def test_starts_that_cannot_be_taken_whole(refused, tmp_path):
@@ -167,8 +171,8 @@ def test_starts_that_cannot_be_taken_whole(refused, tmp_path):
         ([SAMPLES / "record-1.jsonl"], "no safetensors file"),
         ([tmp_path / "tanh"], "its activation is tanh"),
         ([SAMPLES / "weights-4.safetensors"], "its on_illegal is first_legal"),
-        (["ppo", "--set=hidden=64"], "its hidden is [32], and this run's would be [64]"),
-        (["ppo", "mlp"], "its architecture is slots"),
+        (["ppo", "--set=hidden=64"], "its hidden is [32, 32], and this run's would be [64]"),
+        (["ppo", "mlp"], "its architecture is deep_sets"),
         (["ppo", "--set=observation=recent"], "its observation is full"),
         (["ppo", "--steps=9", "--set=critic_warmup=9"], "would never learn"),
         ([SAMPLES / "weights-3.safetensors", "a2c"], "has a memory"),
@@ -214,12 +218,8 @@ def test_a_short_fine_tuning_keeps_the_shipped_play(garbage, tmp_path):
 @pytest.mark.slow
 def test_fine_tuning_for_another_deck_gains(garbage, tmp_path):
     options = [f"--rule={key}={value}" for key, value in SCARCE.items()]
-    assert (
-        garbage("train", "--from", "ppo", "--steps", 400_000, *options, *QUICK, "--out", tmp_path)[
-            0
-        ]
-        == 0
-    )
+    start = "--from", shipped_weights.file_of("regal-2p")
+    assert garbage("train", *start, "--steps", 400_000, *options, *QUICK, "--out", tmp_path)[0] == 0
     before, after = (
         arena.play([agent, "greedy"], SCARCE, games=4000).agents[0].adjusted_win_rate
         for agent in (tmp_path / "start.safetensors", tmp_path)

@@ -268,4 +268,4 @@ def test_stored_weights_say_how_they_play(version, expected, tmp_path):
     weights.save(stored, tmp_path / "again")
     again = agents.make(tmp_path / "again")
     assert weights.describe(again) == weights.describe(stored)
-    assert tensor_files.read(tmp_path / "again", "weights", 4)[1]["format"] == weights.FORMAT
+    assert tensor_files.read(tmp_path / "again", "weights", 5)[1]["format"] == weights.FORMAT

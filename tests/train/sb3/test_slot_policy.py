@@ -134,3 +134,12 @@ def test_a_zip_of_the_first_network_gives_its_outputs_and_learns_on(name, algori
     assert outputs(model) != pytest.approx(saved[name], abs=1e-4)
     model.save(tmp_path / "again")
     assert np.array_equal(outputs(algorithm.load(tmp_path / "again")), outputs(model))
+
+
+def test_a_policy_of_the_first_network_that_was_saved_alone_gives_its_outputs():
+    saved, policy = (
+        np.load(SAMPLES / "sb3-1/outputs.npz"),
+        SlotPolicy.load(SAMPLES / "sb3-1/a2c-policy.pt"),
+    )
+    chances = policy.get_distribution(torch.as_tensor(saved["observations"])).distribution.probs
+    assert chances.detach().numpy() == pytest.approx(saved["a2c"], abs=1e-4)
