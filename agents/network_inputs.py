@@ -23,6 +23,7 @@ from garbage_env.kernel.layout import (
     FIRST_SLOT,
     MAX_CARDS,
     MAX_PLAYERS,
+    OVER,
     PLACING_WILD,
     SLOTS,
     Array,
@@ -86,11 +87,13 @@ def _deep_sets(rows: _Rows, seats: int, library: ModuleType) -> tuple[list[Any],
         (planes[0] * centred).sum(1),
         *((centred[i] * centred[i:]).sum(1) / 2 for i in range(2 * seats + 2)),
     ]
+    # A finisher means the end, or else a last turn. Single rounds teach only the first.
+    finisher, is_over = rows(AT.finisher, seats), rows(AT.phase + OVER)
     position = [
         discard[SLOTS:] * _MEAN_SCALE,  # These are seldom set, and matter much when they are.
         rows(AT.phase + PLACING_WILD),
         rows(AT.sizes, seats),
-        rows(AT.finisher, seats),
+        finisher * is_over,
         rows(AT.stock_pool + SLOTS, 2),
         rows(AT.stock_size),
         rows(AT.reshuffled),
@@ -101,7 +104,7 @@ def _deep_sets(rows: _Rows, seats: int, library: ModuleType) -> tuple[list[Any],
         others / (SLOTS * copies + others.sum(0)).clip(1 / MAX_CARDS),
         rows(AT.wilds_finish + 1, 2),
         1 - bounce,
-        rows(AT.last_turn),
+        finisher.sum(0)[None] * (1 - is_over),
         rows(AT.endless_deck),
     ]
     return pooled + position + rules, planes

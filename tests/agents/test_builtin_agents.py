@@ -187,6 +187,13 @@ def test_the_shipped_ppo_beats_the_best_simple_bot(rules, opponent, games):
 
 
 @pytest.mark.slow
+def test_the_shipped_ppo_plays_last_turns_though_it_never_trained_on_one():
+    rules = Rules.preset("classic", players=3, wilds=20, last_turn=True)
+    result = arena.play(["ppo", "greedy", "greedy"], rules, games=2400)
+    assert result.agents[0].best_estimate.mean > 0.33
+
+
+@pytest.mark.slow
 def test_the_shipped_ppo_beats_greedy():
     rate = arena.play(["ppo", "greedy"], games=9600, seed=11).agents[0].adjusted_win_rate
     assert rate.mean >= 0.506 and rate.low > 0.5

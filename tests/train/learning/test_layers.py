@@ -73,7 +73,7 @@ def test_numpy_picks_what_torch_picks(architecture, players):
 
 
 def test_what_training_never_shows_does_not_sway_the_agent():
-    learner = learner_of("ppo", num_envs=64, wilds_finish="always")
+    learner = learner_of("ppo", num_envs=64, wilds_finish="always", last_turn=True)
     learner.learn(3)
     observations, _ = sample_positions()
 
@@ -83,7 +83,7 @@ def test_what_training_never_shows_does_not_sway_the_agent():
             getattr(views(changed), name)[:] = value
         return learner.policy().scores(changed)
 
-    assert np.array_equal(scores(last_turn=1, endless_deck=1), scores())
+    assert np.array_equal(scores(finisher=[0, 1, 0, 0], endless_deck=1), scores())
     assert not np.array_equal(scores(wilds_finish=[0, 1, 0]), scores())
 
 
