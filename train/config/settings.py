@@ -19,6 +19,7 @@ _PARSERS = {
     for key, its_type in kind.types().items()
 } | {"format": parsers.whole, "algorithm": parsers.word, "start_from": parsers.text}
 _LONGEST_WARMUP = 500_000
+_FINE_TUNING_RATE = 0.001  # The rates that suit a new network make a trained one forget.
 
 
 def _shipped() -> dict[str, Any]:
@@ -144,6 +145,7 @@ def load(
     if resumed is None and values.get("start_from"):
         in_force = rules.resolve(options | typed_options)
         inherited, inherited_options = parse(warm_start.inherited(values, in_force))
-        steps = values.get("steps", _kind(inherited | values).steps)
-        inherited["critic_warmup"] = min(steps // 2, _LONGEST_WARMUP)
+        kind = _kind(inherited | values)
+        inherited["critic_warmup"] = min(values.get("steps", kind.steps) // 2, _LONGEST_WARMUP)
+        inherited["learning_rate"] = _FINE_TUNING_RATE
     return _build(inherited | values, (options or inherited_options) | typed_options)

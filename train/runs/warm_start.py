@@ -18,6 +18,9 @@ from garbage_env.rules import Rules
 from garbage_env.train.config.run_settings import RunSettings
 
 
+_LOGIT_VALUE = 2**-6
+
+
 def _builtin_name(spec: str) -> str | None:
     return specs.builtin_name(specs.as_builtin(spec))
 
@@ -77,7 +80,7 @@ def check(stored: Stored, settings: RunSettings) -> None:
         if its != ours:
             raise InputError(
                 f"cannot start from {settings.start_from}: its {key} is {its}, and this run's "
-                f"would be {ours}"
+                f"would be {ours}; train without it, or make the two agree"
             )
 
 
@@ -97,10 +100,15 @@ def fitted(stored: Stored, settings: RunSettings, fresh: Mapping[str, Array]) ->
     }
     if policy.architecture != "deep_sets" or not policy.hidden:
         columns["critic.0.weight"] = columns["layers.0.weight"]
+    last = [f"layers.{len(policy.hidden)}.{part}" for part in ("weight", "bias")]
     taken = policy.tensors | (stored.critic if brings_critic(stored, settings) else {})
     for key in columns.keys() & taken.keys():
         taken[key] = _rearranged(taken[key], *columns[key], axis=1)
-    for key in (f"layers.{len(policy.hidden)}.{part}" for part in ("weight", "bias")):
+    # A policy's logits are far larger than the gaps between action values. The choices stay.
+    was_dqn = isinstance(stored.settings, dict) and stored.settings.get("algorithm") == "dqn"
+    if settings.algorithm == "dqn" and not was_dqn:
+        taken |= {key: taken[key] * _LOGIT_VALUE for key in taken.keys() & {*last, "slot.weight"}}
+    for key in last:
         taken[key] = _rearranged(taken[key], old.outputs, new.outputs, axis=0)
     return dict(fresh) | taken
 

@@ -206,13 +206,14 @@ def test_the_critic_learns_first_and_a_start_may_be_gone_by_the_resume(garbage, 
     assert same(agents.make(out / "seed-0").tensors, whole)
 
 
+@pytest.mark.parametrize(("algorithm", "least"), [("ppo", 0.506), ("dqn", 0.5)])
 @pytest.mark.slow
-def test_a_short_fine_tuning_keeps_the_shipped_play(garbage, tmp_path):
-    assert garbage("train", "--from", "ppo", "--steps", 200_000, *QUICK, "--out", tmp_path)[0] == 0
-    assert not same(
-        agents.make(tmp_path).tensors, weights.load(tmp_path / "start.safetensors").tensors
-    )
-    assert arena.play([tmp_path, "greedy"], games=4000).agents[0].adjusted_win_rate.low > 0.506
+def test_a_short_fine_tuning_keeps_the_shipped_play(garbage, tmp_path, algorithm, least):
+    command = "train", algorithm, "--from", "ppo", "--steps", 200_000, *QUICK
+    assert garbage(*command, "--out", tmp_path)[0] == 0
+    start = weights.load(tmp_path / "start.safetensors")
+    assert not same(agents.make(tmp_path).tensors, start.tensors)
+    assert arena.play([tmp_path, "greedy"], games=4000).agents[0].adjusted_win_rate.low > least
 
 
 @pytest.mark.slow
