@@ -35,8 +35,8 @@ class SlotPolicy(MaskableActorCriticPolicy):
         seats: How many players it looks at, from itself on. 4 fits any table, and fewer is quicker.
         hidden: The widths of the hidden layers. None gives those of `garbage train`.
         critic_hidden: The widths of the critic's own, likewise.
-        architecture: As in `garbage train`. `"mlp"` gives a plain network for comparison. That
-            takes the whole observation, whatever `seats` is.
+        architecture: As in `garbage train`. None gives `"deep_sets"`, or that of a saved model.
+            `"mlp"` is a plain network, which takes the whole observation whatever `seats` is.
         optimizer_class: A torch optimiser. None gives Adam.
         optimizer_kwargs: Its keywords.
         **others: Refused. `net_arch` and the like belong to SB3's own policies.
@@ -52,7 +52,7 @@ class SlotPolicy(MaskableActorCriticPolicy):
         seats: int = MAX_PLAYERS,
         hidden: Sequence[int] | None = None,
         critic_hidden: Sequence[int] | None = None,
-        architecture: str = "deep_sets",
+        architecture: str | None = None,
         optimizer_class: type[torch.optim.Optimizer] | None = None,
         optimizer_kwargs: dict[str, Any] | None = None,
         **others: Any,
@@ -90,7 +90,8 @@ class SlotPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Any) -> None:
         given = {key: value for key, value in self._shape.items() if value is not None}
-        self._layers = Layers(**network.widths(self._shape["architecture"]) | given)
+        given.setdefault("architecture", "deep_sets")
+        self._layers = Layers(**network.widths(given["architecture"]) | given)
         if any(self._optimizer.values()):
             keywords = {"lr": lr_schedule(1), **self.optimizer_kwargs}
             self.optimizer = self.optimizer_class(self.parameters(), **keywords)
@@ -99,7 +100,7 @@ class SlotPolicy(MaskableActorCriticPolicy):
 
     def _load_from_state_dict(self, tensors: Any, prefix: str, *others: Any) -> None:
         # A zip holds only the keywords that were given, so its tensors must tell its architecture.
-        if f"{prefix}_layers.slot.weight" in tensors and self._layers.architecture == "deep_sets":
+        if f"{prefix}_layers.slot.weight" in tensors and self._shape["architecture"] is None:
             self._shape["architecture"], device = "slots", self.device
             self._build(lambda _: self.optimizer.defaults["lr"])
             self.to(device)

@@ -143,3 +143,9 @@ def test_a_policy_of_the_first_network_that_was_saved_alone_gives_its_outputs():
     )
     chances = policy.get_distribution(torch.as_tensor(saved["observations"])).distribution.probs
     assert chances.detach().numpy() == pytest.approx(saved["a2c"], abs=1e-4)
+
+
+def test_an_architecture_that_is_named_is_never_replaced_by_a_zips():
+    model = MaskablePPO(SlotPolicy, batch(), policy_kwargs={"architecture": "deep_sets"})
+    with pytest.raises(RuntimeError, match="state_dict"):
+        model.set_parameters(str(SAMPLES / "sb3-1/maskable.zip"))
