@@ -7,7 +7,7 @@ from sb3_contrib import MaskablePPO
 from garbage_env import arena
 from garbage_env.train import ArenaCallback, GarbageVecEnv, SlotPolicy, as_agent
 
-steps = int(sys.argv[1]) if sys.argv[1:] else 2_000_000
+steps = int(sys.argv[1]) if sys.argv[1:] else 3_000_000
 env = GarbageVecEnv(1024, single_round=True, random_sizes=True, skip_forced=True)
 sizes = {"n_steps": 8, "batch_size": 4096, "n_epochs": 1, "policy_kwargs": {"seats": 2}}
 recipe = {"gamma": 1.0, "gae_lambda": 0.4, "ent_coef": 0.08}

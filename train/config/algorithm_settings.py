@@ -10,7 +10,7 @@ from garbage_env.train.config.run_settings import RunSettings, within
 @dataclass(frozen=True)
 class ActorCriticSettings(RunSettings):
     gae_lambda: float = within(0.0, 0, 1)
-    ent_coef: float = within(0.02, 0, 100)
+    ent_coef: float = within(0.08, 0, 100)
     vf_coef: float = within(0.5, 0, 100)
 
 
@@ -19,13 +19,9 @@ class A2CSettings(ActorCriticSettings):
     algorithm = "a2c"
 
     steps: int = 2_500_000
-    n_steps: int = 2
-    learning_rate: float = 0.006
-    final_learning_rate: float = 0.0001
+    n_steps: int = 4
     gae_lambda: float = 0.4
-    ent_coef: float = 0.08
-    checkpoint_every: int = 128
-    pool_every: int = 128
+    pool_every: int = 64
 
 
 @dataclass(frozen=True)
@@ -44,14 +40,9 @@ class ClippedSettings(ActorCriticSettings):
 class PPOSettings(ClippedSettings):
     algorithm = "ppo"
 
-    steps: int = 2_000_000
-    n_steps: int = 8
     batch_size: int = 4096
     learning_rate: float = 0.011
-    final_learning_rate: float = 0.0001
     gae_lambda: float = 0.4
-    ent_coef: float = 0.08
-    checkpoint_every: int = 64
 
 
 @dataclass(frozen=True)
@@ -59,11 +50,8 @@ class RecurrentSettings(ClippedSettings):
     algorithm = "recurrent_ppo"
 
     memory: int = within(4, 1, limits.MEMORY_WIDTH)
-    steps: int = 1_000_000
-    episodes: str = "matches"
+    steps: int = 700_000
     num_envs: int = 512
-    n_steps: int = 16
-    checkpoint_every: int = 64
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -88,8 +76,6 @@ class DQNSettings(RunSettings):
     num_envs: int = 512
     n_steps: int = 4
     learning_rate: float = 0.004
-    final_learning_rate: float = 0.0001
-    checkpoint_every: int = 64
     pool_every: int = 32
     max_grad_norm: float = 10.0
 

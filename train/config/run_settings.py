@@ -28,7 +28,7 @@ class RunSettings:
 
     algorithm: ClassVar[str]
 
-    steps: int = within(3_000_000, 1, limits.TRAINING_STEPS)
+    steps: int = within(2_000_000, 1, limits.TRAINING_STEPS)
     seed: int = within(0, 0, 2**62)
     seeds: int = within(1, 1, limits.SEEDS)
     # Whom and what the learner plays.
@@ -48,13 +48,13 @@ class RunSettings:
     critic_warmup: int = within(0, 0, limits.TRAINING_STEPS)
     # An update.
     num_envs: int = within(1024, 1, limits.ENVS)
-    n_steps: int = within(32, 1, limits.ROLLOUT_STEPS)
-    learning_rate: float = within(0.003, 1e-12, 1)
-    final_learning_rate: float = within(0.0003, 0, 1)
+    n_steps: int = within(8, 1, limits.ROLLOUT_STEPS)
+    learning_rate: float = within(0.006, 1e-12, 1)
+    final_learning_rate: float = within(0.0001, 0, 1)
     gamma: float = within(1.0, 0, 1)
     max_grad_norm: float = within(0.5, 1e-12, 1e6)
     # Saving and measuring.
-    checkpoint_every: int = within(8, 1, 10**6)
+    checkpoint_every: int = within(64, 1, 10**6)
     keep_checkpoints: int = within(3, 1, 10**6)
     evaluations: int = within(10, 1, 10**4)
     eval_games: int = within(600, 1, limits.GAMES)
