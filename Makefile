@@ -16,7 +16,7 @@ define venv_with_torch
 		|| $(1)/bin/pip install -q $(TORCH)
 endef
 
-.PHONY: train test quick lint docs bounds coverage wheel examples rllib bench skill policy-values suite values soak oldest newest
+.PHONY: train test quick lint docs bounds coverage wheel examples rllib bench skill policy-values network suite values soak oldest newest
 
 train: .venv/has-train
 	.venv/bin/garbage train $(ARGS)
@@ -68,6 +68,9 @@ skill: .venv/has-train
 policy-values: .venv/has-train
 	OMP_NUM_THREADS=1 .venv/bin/python benchmarks/policy_values.py
 	OMP_NUM_THREADS=1 .venv/bin/python benchmarks/planted_bugs.py
+
+network: .venv/has-train
+	for job in decks ablation shipped; do .venv/bin/python benchmarks/network.py $$job || exit 1; done
 
 suite: .venv/has-train
 	.venv/bin/python benchmarks/suite.py references

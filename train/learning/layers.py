@@ -77,7 +77,7 @@ def legal(observations: Tensor, masks: Any = None) -> Tensor:
 
 
 class MaskedCategorical:
-    """A distribution over the legal actions. Torch's own would make learning 1.4 times slower."""
+    """A distribution over the legal actions. Torch's own would make learning 1.7 times slower."""
 
     def __init__(self, logits: Tensor, masks: Tensor) -> None:
         # These are [12, N]: torch's softmax is several times quicker down so short an axis.

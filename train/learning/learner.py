@@ -34,7 +34,7 @@ from garbage_env.train.vec_env import GarbageVecEnv
 
 
 class _TrainingEnv(GarbageVecEnv):
-    """Leaves out the infos, which SB3 needs only to truncate. They make PPO 1.9 times slower."""
+    """Leaves out the infos, which SB3 needs only to truncate. They make PPO 1.4 times slower."""
 
     @functools.cached_property
     def log(self) -> ActionLog:
