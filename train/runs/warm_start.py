@@ -17,7 +17,6 @@ from garbage_env.output import run_folder
 from garbage_env.rules import Rules
 from garbage_env.train.config.run_settings import RunSettings
 
-
 _LOGIT_VALUE = 2**-6
 
 
