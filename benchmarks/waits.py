@@ -1,4 +1,4 @@
-"""What a user waits for, with the last release run beside. Rewrites that table in docs/speed.md.
+"""What a user waits for. Rewrites that table in docs/speed.md, and prints the gains over a release.
 
 It needs Linux, and the git history.
 """
@@ -67,8 +67,9 @@ def waits(sides: dict[Path, str]) -> str:
     for name, by_side in seconds.items():
         before, now = map(statistics.median, by_side.values())
         spread = f"{min(by_side[ROOT]):.1f} to {max(by_side[ROOT]):.1f}"
-        rows.append([name, f"{before:.1f}", f"{now:.1f}", spread, f"{before / now:.2f}x"])
-    table = report.markdown(["seconds", f"`{BASELINE}`", "now", "its range", "gain"], rows)
+        rows.append([name, f"{now:.1f}", spread])
+        print(f"{name}: {before:.1f} at {BASELINE}, a gain of {before / now:.2f}x")
+    table = report.markdown(["wait", "seconds", "range"], rows)
     return f"{table}\n\nOn {report.machine()}."
 
 
