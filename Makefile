@@ -70,6 +70,7 @@ policy-values: .venv/has-train
 	OMP_NUM_THREADS=1 .venv/bin/python benchmarks/planted_bugs.py
 
 network: .venv/has-train
+	rm -rf runs/network
 	for job in decks ablation shipped; do .venv/bin/python benchmarks/network.py $$job || exit 1; done
 
 suite: .venv/has-train

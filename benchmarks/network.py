@@ -4,7 +4,7 @@ decks      Its share of expert's lead on four decks, with the default steps and 
 ablation   The same network without its pooled context, and without the rules.
 shipped    The shipped agents against the baselines.
 
-Results stay in runs/network, so a job that was stopped goes on. Delete that after a change.
+Results stay in runs/network, so a job that was stopped goes on. `make network` starts afresh.
 """
 
 import functools
@@ -31,7 +31,7 @@ from garbage_env.train.learning.layers import Layers
 from garbage_env.train.learning.learner import Learner
 
 FOLDER = Path("runs/network")
-SEEDS, ARENA_SEED = range(100, 105), 777  # Tuning used neither these nor the decks below.
+SEEDS, ARENA_SEED = range(100, 105), 777  # The defaults were tuned on other seeds and decks.
 NO_BOUNCE: dict[str, Any] = {"wilds_bounce": False, "wilds_finish": "always"}
 
 
