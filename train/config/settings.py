@@ -145,7 +145,7 @@ def load(
     if resumed is None and values.get("start_from"):
         in_force = rules.resolve(options | typed_options)
         inherited, inherited_options = parse(warm_start.inherited(values, in_force))
-        kind = _kind(inherited | values)
-        inherited["critic_warmup"] = min(values.get("steps", kind.steps) // 2, _LONGEST_WARMUP)
+        steps = values.get("steps", _kind(inherited | values).steps)
+        inherited["critic_warmup"] = min(steps // 2, _LONGEST_WARMUP)
         inherited["learning_rate"] = _FINE_TUNING_RATE
     return _build(inherited | values, (options or inherited_options) | typed_options)

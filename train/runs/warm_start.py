@@ -17,7 +17,7 @@ from garbage_env.output import run_folder
 from garbage_env.rules import Rules
 from garbage_env.train.config.run_settings import RunSettings
 
-_LOGIT_VALUE = 2**-6
+_LOGIT_VALUE = 2**-6  # Roughly, in reward. A power of two scales the scores with no rounding.
 
 
 def _builtin_name(spec: str) -> str | None:
@@ -99,16 +99,16 @@ def fitted(stored: Stored, settings: RunSettings, fresh: Mapping[str, Array]) ->
     }
     if policy.architecture != "deep_sets" or not policy.hidden:
         columns["critic.0.weight"] = columns["layers.0.weight"]
-    last = [f"layers.{len(policy.hidden)}.{part}" for part in ("weight", "bias")]
     taken = policy.tensors | (stored.critic if brings_critic(stored, settings) else {})
     for key in columns.keys() & taken.keys():
         taken[key] = _rearranged(taken[key], *columns[key], axis=1)
+    last = [f"layers.{len(policy.hidden)}.{part}" for part in ("weight", "bias")]
+    for key in last:
+        taken[key] = _rearranged(taken[key], old.outputs, new.outputs, axis=0)
     # A policy's logits are far larger than the gaps between action values. The choices stay.
     was_dqn = isinstance(stored.settings, dict) and stored.settings.get("algorithm") == "dqn"
     if settings.algorithm == "dqn" and not was_dqn:
         taken |= {key: taken[key] * _LOGIT_VALUE for key in taken.keys() & {*last, "slot.weight"}}
-    for key in last:
-        taken[key] = _rearranged(taken[key], old.outputs, new.outputs, axis=0)
     return dict(fresh) | taken
 
 
