@@ -5,7 +5,7 @@ A match's deal depends on the seed and its number alone, so blocks can run anywh
 
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +15,11 @@ from garbage_env.agents.matches import play_out
 from garbage_env.game import events
 from garbage_env.game.game import as_game, state_of
 from garbage_env.game.state import State
-from garbage_env.kernel.entries import matches
 from garbage_env.kernel.layout import NO_ACTION, Array
 from garbage_env.kernel.values import luck_and_regret
-from garbage_env.parallel import ahead
 from garbage_env.records.matches import Match, Recorder
 from garbage_env.rules import Rules
-from garbage_env.values import fitted
-from garbage_env.values.by_rules import is_exact, value_function_for
+from garbage_env.values.by_rules import value_function_for
 
 
 @dataclass(frozen=True)
@@ -140,22 +137,3 @@ def play_block(
         steps=int(games["steps"].sum()),
         chosen=chosen,
     )
-
-
-def compile_on_two_cores(job: Job) -> None:
-    """Luck adjustment by the neural values takes as long to compile as all the rest."""
-    if not job.adjusted or is_exact(job.rules):
-        return
-
-    def arguments() -> tuple[object, ...]:
-        state, rows = State.new(job.rules), np.arange(1)
-        sums = np.zeros(1, luck_and_regret.CHOICE), np.zeros(1, luck_and_regret.TOTALS)
-        return fitted.blank(job.rules), *sums, state.games, state.piles, rows, rows
-
-    with ahead.compiling(matches.advance_adjusted, arguments) as is_cold:
-        if is_cold:
-            _deal(job, np.arange(1))
-            value_function_for(job.rules)
-            asked = [player for player in job.players if not player.is_compiled]
-            if asked and all(player.is_built_in for player in asked):
-                play_block(replace(job, adjusted=False), 0, job.group)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
 
-from garbage_env.arena.blocks import Block, Job, compile_on_two_cores, play_block
+from garbage_env.arena.blocks import Block, Job, play_block
 from garbage_env.parallel import executors, threads
 
 Span = tuple[int, int]  # A block's first match, and how many it has.
@@ -30,8 +30,6 @@ def _in_order(spans: Iterable[Span], submit: Callable[[Span], Future[Block]], ah
 def run(job: Job, spans: Iterable[Span], workers: int, ray: str | None) -> Blocks:
     if ray is not None:
         return _on_ray(job, spans, executors.make(workers, ray))
-    if workers > 1:
-        compile_on_two_cores(job)
     if workers == 1 or not all(player.is_built_in for player in job.players):
         # A user's agent may keep state, so it is called from one thread, in a fixed order.
         return (play_block(job, *span, workers) for span in spans)

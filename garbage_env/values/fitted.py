@@ -14,7 +14,8 @@ from garbage_env.kernel.values.neural import NeuralValueFunction
 from garbage_env.kernel.values.positions import UNSEEN
 from garbage_env.rules import Rules
 from garbage_env.values import networks
-from garbage_env.values.match_solver import needs_numbers, plain_terms, solve_sides
+from garbage_env.values.match_solver import needs_numbers
+from garbage_env.values.round_solver import Side, solve_round
 
 _SUREST = 1e-4  # A duel's log-odds go no further than those of this chance.
 
@@ -23,7 +24,7 @@ def duels_for(rules: Rules) -> Duels:
     first_rows = np.zeros((2, 2), np.int64)
     tables: list[Array] = []
     for needs in itertools.product({needs_numbers(rules, size) for size in (1, 2)}, repeat=2):
-        chances = solve_sides(rules, SLOTS, *plain_terms(needs))[0]
+        chances = solve_round(rules, SLOTS, *map(Side, needs))[0]
         wins = chances[:, UNSEEN].clip(_SUREST, 1 - _SUREST)
         first_rows[int(needs[0]), int(needs[1])] = sum(map(len, tables))
         tables.append(np.column_stack([chances, np.log(wins / (1 - wins))]))
@@ -50,12 +51,6 @@ def assemble(
     value, luck = (networks.network_for(rules, tensors, name) for name in ("value", "luck"))
     luck.widths[-1] = neural.luck_outputs_for(rules.players, rules.last_turn)
     return NeuralValueFunction(duels, value, luck, before_round, **scratch_space())
-
-
-def blank(rules: Rules) -> NeuralValueFunction:
-    """One with the types of a real one and no values, which needs nothing compiled."""
-    duels = Duels(np.zeros((0, 0), np.float32), np.zeros((2, 2), np.int64))
-    return assemble(rules, networks.shipped(rules.players), duels, np.zeros((0, 0, 0)))
 
 
 def build(rules: Rules) -> NeuralValueFunction:

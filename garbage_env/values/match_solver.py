@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garbage_env.game.state import State
 from garbage_env.kernel.engine import turns
 from garbage_env.kernel.layout import SLOTS, WILD, Array
 from garbage_env.kernel.values import positions
-from garbage_env.kernel.values.positions import POSITIONS, Position
-from garbage_env.kernel.values.solving import Side, solve_round
+from garbage_env.kernel.values.positions import Position
 from garbage_env.kernel.values.tabular import ROUND, TabularValueFunction
 from garbage_env.rules import NEXT_STARTER, WILDS_FINISH, Rules
+from garbage_env.values.round_solver import Side, solve_round
 
 Sizes = tuple[int, int]
 
@@ -21,15 +20,6 @@ Sizes = tuple[int, int]
 class Solved(NamedTuple):
     value_fn: TabularValueFunction  # For all sizes.
     before_round: dict[tuple[Sizes, int], float]  # Seat 0's chance, by sizes and starter.
-
-
-@functools.cache
-def positions_up_to(size: int) -> Array:
-    """The positions among this many numbers, so ordered that every play leads to an earlier one."""
-    position = Position(*POSITIONS.T)
-    left_to_play = POSITIONS.sum(axis=1) + position.shared
-    rows = np.flatnonzero(position.own + position.shared + position.theirs <= size)
-    return POSITIONS[rows[np.argsort(left_to_play[rows], kind="stable")]]
 
 
 def needs_numbers(rules: Rules, size: int) -> bool:
@@ -46,20 +36,6 @@ def after_round(
     option = NEXT_STARTER.index(rules.next_starter)
     shrunk = sizes[0] - (0 in finishers), sizes[1] - (1 in finishers)
     return shrunk, turns.next_starter(option, 2, starter, finishers[0])
-
-
-def solve_sides(rules: Rules, size: int, *terms: tuple) -> Array:
-    """Both sides' chances in a round, given the rest of each `Side`."""
-    ordered = positions_up_to(size)
-    chances = np.zeros((2, len(ordered), positions.COLUMNS))
-    sides = (Side(side, *rest) for side, rest in zip(chances, terms, strict=True))
-    solve_round(State.new(rules).games, ordered, *sides)
-    return chances
-
-
-def plain_terms(needs: tuple[bool, ...]) -> list[tuple]:
-    """The terms of a round in which only finishing first counts."""
-    return [(need, False, 1.0, 0.0, 0.0) for need in needs]
 
 
 class _MatchSolver:
@@ -105,21 +81,21 @@ class _MatchSolver:
         if not any(last_turns) and wins >= loses:
             # Only winning the round counts, so one solution serves whatever is at stake.
             if needs not in self.plain_rounds:
-                self.plain_rounds[needs] = self._add_round(SLOTS, *plain_terms(needs))
+                self.plain_rounds[needs] = self._add_round(SLOTS, *map(Side, needs))
             seat_0, seat_1 = self.plain_rounds[needs]
             return [(seat_0, loses, wins - loses), (seat_1, 1 - wins, wins - loses)]
         seat_0, seat_1 = self._add_round(
             max(sizes),
-            (needs[0], last_turns[0], wins, loses, after(1, 0)),
-            (needs[1], last_turns[1], 1 - loses, 1 - wins, 1 - after(0, 1)),
+            Side(needs[0], last_turns[0], wins, loses, after(1, 0)),
+            Side(needs[1], last_turns[1], 1 - loses, 1 - wins, 1 - after(0, 1)),
         )
         return [(seat_0, 0.0, 1.0), (seat_1, 0.0, 1.0)]
 
-    def _add_round(self, size: int, *terms: tuple) -> tuple[int, int]:
-        """Solve a round, given the rest of each `Side`. Returns each side's first row."""
-        chances = solve_sides(self.rules, size, *terms)
+    def _add_round(self, size: int, *sides: Side) -> tuple[int, int]:
+        """Solve a round. Returns each side's first row."""
+        chances = solve_round(self.rules, size, *sides)
         first, rows = self.rows, chances.shape[1]
-        kept = chances[:1] if terms[0] == terms[1] else chances
+        kept = chances[:1] if sides[0] == sides[1] else chances
         self.chances.extend(kept)
         self.rows += len(kept) * rows
         return first, self.rows - rows

@@ -1,6 +1,5 @@
 """Our use of Numba: a cache that may fail, and other people's code in the same process."""
 
-import contextlib
 import errno
 import gc
 import importlib.util
@@ -11,14 +10,12 @@ import threading
 import warnings
 
 import numba
-import psutil
 import pytest
 from numba.core import event
 from numba.experimental import jitclass
 
-from garbage_env import arena, notices
+from garbage_env import notices
 from garbage_env.kernel.support import cpu, jit, stock
-from garbage_env.parallel import ahead
 
 SOURCE = "from garbage_env.kernel.support.jit import entry\n@entry\ndef answer(x):\n    return x + 0x5EED1234"
 tuned_only = pytest.mark.skipif(not jit.TUNED, reason="this Numba is used as it is")
@@ -190,61 +187,3 @@ def test_a_cache_folder_that_cannot_be_used_is_not_ignored(fresh_run, tmp_path, 
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cached.py" / "bad"))
     with pytest.warns(UserWarning, match="NUMBA_CACHE_DIR is .*bad"):
         fresh_run()
-
-
-@pytest.fixture
-def never_compiled(tmp_path, monkeypatch):
-    """Gives an entry that a second process can import, as a new process would find it."""
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "far.py").write_text(SOURCE)
-
-    def load():
-        monkeypatch.delitem(sys.modules, "far", raising=False)
-        return importlib.import_module("far").answer
-
-    yield load
-    del sys.modules["far"]
-
-
-@tuned_only
-def test_a_second_process_compiles_ahead_once(never_compiled):
-    for expected in (True, False):
-        answer = never_compiled()
-        with ahead.compiling(answer, lambda: (1,)) as is_cold:
-            assert is_cold == expected
-        assert answer(1) == 0x5EED1235 and answer.stats.cache_hits
-
-
-@tuned_only
-@pytest.mark.parametrize("program", ["/bin/false", "/no/such/python"])
-def test_a_second_process_that_fails_costs_only_time(never_compiled, monkeypatch, program):
-    monkeypatch.setattr(sys, "executable", program)
-    with ahead.compiling(answer := never_compiled(), lambda: (1,)):
-        pass
-    assert answer(1) == 0x5EED1235 and not answer.stats.cache_hits
-
-
-@tuned_only
-def test_ctrl_c_ends_the_second_process(never_compiled):
-    others = set(psutil.Process().children())
-    with pytest.raises(KeyboardInterrupt), ahead.compiling(never_compiled(), lambda: (1,)):
-        while not (started := set(psutil.Process().children()) - others):
-            pass  # A thread starts it.
-        raise KeyboardInterrupt
-    assert not started.pop().is_running()
-
-
-@tuned_only
-def test_the_arena_asks_ahead_for_the_types_that_it_uses(monkeypatch):
-    asked = []
-
-    @contextlib.contextmanager
-    def note(entry, arguments):
-        asked.append((entry, tuple(map(numba.typeof, arguments()))))
-        yield True
-
-    monkeypatch.setattr(ahead, "compiling", note)
-    alone, helped = (arena.play(["expert", "greedy"], games=4, size=2, workers=n) for n in (1, 2))
-    ((entry, types),) = asked
-    assert types in entry.signatures and alone.to_dict() == helped.to_dict()

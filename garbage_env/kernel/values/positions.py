@@ -11,16 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garbage_env.kernel.layout import (
-    GARBAGE,
-    MAX_PLAYERS,
-    NUMBER_BITS,
-    SLOTS,
-    WILD,
-    Array,
-    Record,
-    wide,
-)
+from garbage_env.kernel.layout import MAX_PLAYERS, NUMBER_BITS, SLOTS, WILD, Array, Record, wide
 from garbage_env.kernel.support import bits
 from garbage_env.kernel.support.jit import inner
 
@@ -65,11 +56,6 @@ def row_of(position: Position) -> int:
 
 
 @inner
-def from_row(counts: Array) -> Position:
-    return Position(counts[0], counts[1], counts[2], counts[3], counts[4])
-
-
-@inner
 def row_against(game: Record, seat: int) -> int:
     """The row of the mover's position against this seat."""
     mine, others = game.accepts[game.to_move] & NUMBER_BITS, game.accepts[seat] & NUMBER_BITS
@@ -92,56 +78,7 @@ def sizes_index(game: Record) -> int:
 
 
 @inner
-def swapped(position: Position) -> Position:
-    return Position(
-        position.theirs, position.shared, position.own, position.their_face_down, position.face_down
-    )
-
-
-@inner
-def swapped_kind(kind: int) -> int:
-    return OWN + THEIRS - kind if OWN <= kind <= THEIRS else kind
-
-
-@inner
 def kind_of(card: int, mine: int, others: int) -> int:
     if card == WILD:
         return WILD_KIND
     return ((mine >> card) & 1) * OWN + ((others >> card) & 1) * THEIRS
-
-
-@inner
-def has_finished(position: Position) -> bool:
-    return position.own + position.shared == 0
-
-
-@inner
-def can_play(position: Position, kind: int) -> bool:
-    if kind == WILD_KIND:
-        return position.face_down > 0
-    return (kind == OWN and position.own > 0) or (kind == SHARED and position.shared > 0)
-
-
-@inner
-def chance_of(position: Position, kind: int, rules: Record) -> float:
-    if kind == WILD_KIND:
-        return rules.deck[WILD] / rules.cards
-    dead = SLOTS - position.own - position.shared - position.theirs
-    numbers = (dead, position.own, position.theirs, position.shared)[kind]
-    return (numbers * rules.deck[0] + rules.deck[GARBAGE] * (kind == DEAD)) / rules.cards
-
-
-@inner
-def after_playing(position: Position, kind: int, needs_numbers: bool) -> Position:
-    """The position once a card of this kind is placed. A wild here is one that can bounce."""
-    face_down = max(position.face_down - 1, 0)
-    if face_down == 0 and not needs_numbers:
-        return Position(0, 0, position.theirs + position.shared, 0, position.their_face_down)
-    own, unshared = position.own - (kind == OWN), int(kind == SHARED)
-    return Position(
-        own,
-        position.shared - unshared,
-        position.theirs + unshared,
-        face_down,
-        position.their_face_down,
-    )
