@@ -1,5 +1,6 @@
 """Plays many games to their ends among agents, for the arena and for the solver's play-outs."""
 
+import functools
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -13,7 +14,8 @@ from garbage_env.game.observations import SIZE
 from garbage_env.game.state import State
 from garbage_env.kernel.entries import matches
 from garbage_env.kernel.layout import ACTIONS, NOBODY, OVER, Array
-from garbage_env.kernel.values import luck_and_regret
+from garbage_env.kernel.values import luck_and_regret, transpositions
+from garbage_env.kernel.values.value_functions import ValueFunction
 from garbage_env.parallel import threads
 from garbage_env.values.by_rules import value_function_for
 
@@ -37,8 +39,12 @@ def play_out(
     players = [player.seated() for player in players]
     rows, actions = np.arange(len(games)), actions.copy()
 
+    @functools.cache
+    def value_function(thread: int) -> ValueFunction:
+        return value_function_for(state.rules, transpositions.ENTRIES)
+
     def advance(part: Array) -> None:
-        value_fn = None if totals is None else value_function_for(state.rules)
+        value_fn = None if totals is None else value_function(threading.get_ident())
         choices = np.zeros(1, luck_and_regret.CHOICE)
         while len(part):
             if stop.is_set():

@@ -46,16 +46,19 @@ def tabular_for(rules: Rules) -> TabularValueFunction:
     return solve_matches(as_solved(rules)).value_fn
 
 
-def value_function_for(rules: Rules) -> ValueFunction:
-    """The tabular one where that is exact, else the neural. Each thread needs its own call."""
+def value_function_for(rules: Rules, entries: int = 1) -> ValueFunction:
+    """The tabular one where that is exact, else the neural. Each thread needs its own call.
+
+    `entries` is the size of the neural one's transposition table.
+    """
     if is_exact(rules):
         return tabular_for(rules)
-    return for_this_thread(_neural(_at_any_size(rules)))
+    return for_this_thread(_neural(_at_any_size(rules)), entries)
 
 
-def for_this_thread(value_fn: _Kind) -> _Kind:
+def for_this_thread(value_fn: _Kind, entries: int = 1) -> _Kind:
     if isinstance(value_fn, NeuralValueFunction):
-        return cast(_Kind, value_fn._replace(**fitted.scratch_space()))
+        return cast(_Kind, value_fn._replace(**fitted.scratch_space(entries)))
     return value_fn
 
 

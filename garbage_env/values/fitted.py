@@ -8,7 +8,7 @@ import numpy as np
 from garbage_env.game.state import State
 from garbage_env.kernel.layout import GAME, MAX_PLAYERS, SLOTS, Array
 from garbage_env.kernel.support import dense
-from garbage_env.kernel.values import afterstates, neural
+from garbage_env.kernel.values import afterstates, neural, transpositions
 from garbage_env.kernel.values.features import Duels
 from garbage_env.kernel.values.neural import NeuralValueFunction
 from garbage_env.kernel.values.positions import UNSEEN
@@ -36,12 +36,13 @@ def every_size(players: int) -> Array:
     return np.arange(SLOTS**players)[:, None] // SLOTS ** np.arange(players) % SLOTS + 1
 
 
-def scratch_space() -> dict[str, Any]:
+def scratch_space(entries: int = 1) -> dict[str, Any]:
     return {
         "work": np.zeros(1, neural.WORK),
         "evaluations": np.zeros(afterstates.EVALUATIONS, neural.EVALUATION),
         "games": np.zeros(afterstates.GAMES, GAME),
         "activations": networks.aligned(dense.ACTIVATIONS),
+        "transpositions": np.zeros(entries, transpositions.ENTRY),
     }
 
 

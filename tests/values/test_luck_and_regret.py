@@ -10,6 +10,7 @@ import pytest
 from garbage_env import Rules, arena
 from garbage_env.agents import matches
 from garbage_env.arena import blocks
+from garbage_env.kernel.values import transpositions
 from garbage_env.play.session import Session
 from garbage_env.values import by_rules
 
@@ -55,7 +56,7 @@ def test_regret_that_ignores_the_counts_fails_its_check(monkeypatch):
         value=value_fn.value._replace(weights=0 * value_fn.value.weights)
     )
     for module in (blocks, matches):
-        monkeypatch.setattr(module, "value_function_for", lambda rules: value_fn)
+        monkeypatch.setattr(module, "value_function_for", lambda rules, *_: value_fn)
     result = arena.play(["optimal", "counter"], SPARSE, games=2400)
     check = result.agents[0].regret_check
     assert check.verdict == "failed" and check.lead < -0.02 and check.lead_by_regret > 0.005
@@ -99,6 +100,40 @@ def test_luck_adjustment_spares_matches(players, options, gain):
     result = arena.play(["numbers_only", *["greedy"] * (players - 1)], options, games=1200)
     raw_margin = 1.96 * np.sqrt((players - 1) / result.games) / players
     assert (raw_margin / result.agents[0].adjusted_win_rate.margin) ** 2 > gain
+
+
+@pytest.mark.parametrize(
+    ("table", "rules"),
+    [
+        ("numbers_only greedy greedy greedy", {"size": 4}),
+        ("counter greedy random", {"copies": 4, "garbage": 1, "wilds": 3, **STAYS_PUT}),
+        ("expert greedy", {"size": 5, "last_turn": True, "next_starter": "rotate"}),
+        ("numbers_only greedy greedy", {"size": 3, "endless_deck": True}),
+    ],
+)
+def test_the_transposition_table_changes_no_result(table, rules, monkeypatch):
+    tables = []
+
+    def noted(*arguments):
+        tables.append(by_rules.value_function_for(*arguments))
+        return tables[-1]
+
+    monkeypatch.setattr(matches, "value_function_for", noted)
+    with_table = arena.play(table.split(), rules, games=120, workers=1)
+    assert np.count_nonzero(tables[-1].transpositions["key"]) > 1000
+    monkeypatch.setattr(transpositions, "ENTRIES", 1)
+    assert arena.play(table.split(), rules, games=120, workers=1).to_dict() == with_table.to_dict()
+
+
+@pytest.mark.slow
+def test_at_four_players_the_adjusted_rate_covers_the_raw_truth():
+    table, rules = ["greedy", "random", "numbers_only", "greedy"], Rules(players=4, size=2)
+    truth = arena.play(table, rules, games=2_000_000, seed=10**6, luck=False).agents[0].win_rate
+    runs = [arena.play(table, rules, games=200, seed=seed, workers=1) for seed in range(400)]
+    means, lows, highs = np.transpose([run.agents[0].adjusted_win_rate for run in runs])
+    error = np.hypot(means.std() / np.sqrt(len(means)), truth.margin / 1.96)
+    assert abs(means.mean() - truth.mean) < 3 * error
+    assert 0.92 <= np.mean((lows <= truth.mean) & (truth.mean <= highs)) <= 0.995
 
 
 def test_a_choice_that_symmetry_ties_is_no_mistake():

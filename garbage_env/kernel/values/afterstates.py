@@ -30,7 +30,7 @@ from garbage_env.kernel.values.positions import DIGITS
 # The value function's scratch games, by what is tried on them.
 _AFTERSTATE, _NUMBER, _DISCARD, GAMES = range(4)
 EVALUATIONS = 2 * SLOTS  # More than one action can need.
-_ONE_TAKE_IN = 16
+_ONE_TAKE_IN, _ONE_EARLY_TAKE_IN = 16, 8
 
 
 @inner
@@ -116,27 +116,28 @@ def _could_starve_next(game: Record) -> bool:
 
 
 @inner
-def _is_plain_take(game: Record, action: int) -> bool:
-    """Whether this takes a number, where that is seldom wrong and then costs little.
+def _one_in(game: Record, action: int) -> int:
+    """How many such choices one stands for: more, where it is seldom wrong and then costs little.
 
-    Until a reshuffle, the card that a take turns is as good as a drawn one, so the number is free.
+    Until a reshuffle, the card that a take turns is as good as a drawn one, so a number is free.
+    That counts for less while most cards can be played.
     """
     if action != TAKE or game.top == WILD or game.reshuffles or deck.stock_is_empty(game):
-        return False
+        return 1
+    if _could_starve_next(game):
+        return 1
     playable = unseen_cards = 0
     for card in range(CARD_KINDS):
         unseen_cards += game.pools[STOCK_POOL, card]
         playable += game.pools[STOCK_POOL, card] * turns.is_playable(game, card)
-    return 3 * playable <= 2 * unseen_cards and not _could_starve_next(game)
+    return _ONE_TAKE_IN if 3 * playable <= 2 * unseen_cards else _ONE_EARLY_TAKE_IN
 
 
 @inner
 def regret_weight(value_fn: NeuralValueFunction, game: Record, action: int) -> int:
     """Most choices are plain takes, so a random sample stands for them all, without bias."""
-    if not _is_plain_take(game, action):
-        return 1
-    key = rng.branch(game.match_key, rng.SAMPLE_BRANCH)
-    return _ONE_TAKE_IN * (rng.below(key, wide(game.steps), _ONE_TAKE_IN) == 0)
+    key, one_in = rng.branch(game.match_key, rng.SAMPLE_BRANCH), _one_in(game, action)
+    return one_in * (rng.below(key, wide(game.steps), one_in) == 0)
 
 
 @shared

@@ -12,7 +12,7 @@ from garbage_env.kernel.layout import MAX_PLAYERS, NOBODY, Array, Record, unsign
 from garbage_env.kernel.support import dense, vectors
 from garbage_env.kernel.support.jit import inner, shared
 from garbage_env.kernel.support.vectors import LANES, Vector, of_counts, of_set, totals
-from garbage_env.kernel.values import features, unseen
+from garbage_env.kernel.values import features, transpositions, unseen
 from garbage_env.kernel.values.features import CARD_FEATURES, seat_after, seat_at
 from garbage_env.kernel.values.neural import NeuralValueFunction, find_stakes
 
@@ -118,28 +118,42 @@ def _fill_card_values(
 
 
 @inner
-def add_luck(
-    value_fn: NeuralValueFunction, game: Record, drawing: bool, cache: Record, luck: Array
+def _find_gains(
+    value_fn: NeuralValueFunction, game: Record, drawing: bool, cache: Record, out: Array
 ) -> None:
+    """What the card in hand gives each later place, beyond the mean card."""
     mover, card = game.to_move, game.hand
-    if game.accepts[mover] == 0 and not game.rules.last_turn:
-        return
     values = cache.by_mover[unsigned(mover)]
-    cache.valid_for *= drawing and game.stock_at + _LOW_STOCK < game.rules.cards
     pool = of_counts(game.pools[unseen.next_pool(game, drawing)])
     pool = pool + of_set((not game.rules.endless_deck) << card)  # As it was before this card.
     if not cache.valid_for >> mover & 1:
         unseen.put_back(game, card, drawing, 1)
         _fill_card_values(value_fn, game, drawing, cache)
         unseen.put_back(game, card, drawing, -1)
+    for later in range(game.rules.players - 1):
+        sums = totals((pool * vectors.load(values, later * LANES), pool))
+        out[later] = values[unsigned(later * LANES + card)] - sums[0] / sums[1]
 
-    live = game.accepts[mover]
-    for place in range(1, game.rules.players):
-        seat, offset = unsigned(seat_at(game, place)), (place - 1) * LANES
-        sums = totals((pool * vectors.load(values, offset), pool))
-        gain = values[unsigned(offset + card)] - sums[0] / sums[1]
-        luck[seat] += gain
-        luck[mover] -= gain
+
+@inner
+def add_luck(
+    value_fn: NeuralValueFunction, game: Record, drawing: bool, cache: Record, luck: Array
+) -> None:
+    mover, live = game.to_move, 0
+    if game.accepts[mover] == 0 and not game.rules.last_turn:
+        return
+    for seat in range(game.rules.players):
         live |= game.accepts[seat]
-    changes_little = drawing and not live >> card & 1 and game.finisher == NOBODY
+    changes_little = drawing and not live >> game.hand & 1 and game.finisher == NOBODY
+    cache.valid_for *= drawing and game.stock_at + _LOW_STOCK < game.rules.cards
+    key = transpositions.NO_KEY  # Values kept from card to card depend on more than the position.
+    if not changes_little and not cache.valid_for >> mover & 1:
+        key = transpositions.key_of(game, drawing)
+    entry = transpositions.entry_for(value_fn.transpositions, key)
+    if key == transpositions.NO_KEY or key != entry.key:
+        entry.key = key
+        _find_gains(value_fn, game, drawing, cache, entry.gains)
+    for place in range(1, game.rules.players):
+        luck[unsigned(seat_at(game, place))] += entry.gains[place - 1]
+        luck[mover] -= entry.gains[place - 1]
     cache.valid_for = (cache.valid_for | 1 << mover) * changes_little

@@ -73,7 +73,7 @@ class Network(NamedTuple):
 
 
 class NeuralValueFunction(NamedTuple):
-    """The last four are scratch space, so each thread needs its own."""
+    """The last five are scratch space, so each thread needs its own."""
 
     duels: Duels
     value: Network
@@ -83,6 +83,7 @@ class NeuralValueFunction(NamedTuple):
     evaluations: Array
     games: Array
     activations: Array
+    transpositions: Array
 
 
 @inner
