@@ -47,6 +47,7 @@ def contests() -> dict[str, dict[str, tuple[Workload, object]]]:
         },
         "1,024 games a call, steps": {
             OURS: (bench.vector(), SIZE),
+            f"{OURS}, copy=False": (bench.vector(copy=False), SIZE),
             "Pgx Leduc": peers.pgx_game("leduc_holdem", 1),
             "Pgx Leduc, 32 steps fused": peers.pgx_game("leduc_holdem", 32),
             "Pgx Kuhn": peers.pgx_game("kuhn_poker", 1),
@@ -84,7 +85,7 @@ def draw(results: dict[str, dict[str, Rate]]) -> None:
         )
         for name, (median, low, high) in rates.items():
             row += 1
-            colour = charts.ACCENT if name == OURS else charts.MUTED
+            colour = charts.ACCENT if name.startswith(OURS) else charts.MUTED
             panel.barh(row, median, color=colour, xerr=[[median - low], [high - median]])
             panel.text(high * 1.1, row, short(median), va="center")
             ticks[row] = name

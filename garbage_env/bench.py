@@ -58,8 +58,10 @@ def single(rules: Rules = REGAL) -> Workload:
     return work
 
 
-def vector(num_envs: int = 1024, workers: int = 1, rules: Rules = REGAL) -> Workload:
-    env = gymnasium.make_vec(ENV_ID, num_envs, rules=rules, workers=workers)
+def vector(
+    num_envs: int = 1024, workers: int = 1, rules: Rules = REGAL, copy: bool = True
+) -> Workload:
+    env = gymnasium.make_vec(ENV_ID, num_envs, rules=rules, workers=workers, copy=copy)
     _, info = env.reset(seed=0)
 
     def work() -> int:

@@ -57,6 +57,7 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         $keywords
         $restrictions
         $batch
+        copy: Either way the arrays are new, since SB3 stores an observation after the next step.
         $options
 
     Version History:
@@ -78,6 +79,7 @@ class GarbageVecEnv(BatchAttributes, VecEnv):
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         workers: int = 1,
+        copy: bool = True,
         max_episode_steps: int | None = None,
         covers_others: bool = False,
         on_step: Callable[[int], None] | None = None,

@@ -12,8 +12,8 @@ from garbage_env.envs.setup import KEYWORDS, Setup, as_given
 from garbage_env.errors import InputError, show
 from garbage_env.rules import OPTIONS, Rules
 
-# Libraries put a `num_envs` of their own on single envs, so only the batches guard that name.
-_SETTINGS = frozenset(KEYWORDS + OPTIONS) - {"num_envs"}
+# Libraries put these two names on single envs and wrappers, so only the batches guard them.
+_SETTINGS = frozenset(KEYWORDS + OPTIONS) - {"num_envs", "copy"}
 _CAN_CHANGE = ("opponent", "render_mode", "autoreset_mode")
 _LIBRARIES = ("gymnasium.", "stable_baselines3.", "sb3_contrib.")
 
@@ -94,7 +94,7 @@ class BatchAttributes(Attributes):
     """The attributes of the vector envs, whose opponents may differ from game to game."""
 
     _batch: Batch
-    num_envs = setting("num_envs")
+    num_envs, copy = setting("num_envs"), setting("copy")
 
     def _get_setting(self, name: str) -> Any:
         if name != "opponent":

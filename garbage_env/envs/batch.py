@@ -8,7 +8,7 @@ import numpy as np
 
 from garbage_env.agents import seats
 from garbage_env.agents.recurrent import Question
-from garbage_env.envs.lockstep import Lockstep
+from garbage_env.envs.lockstep import Lockstep, Step
 from garbage_env.envs.setup import Setup, as_given, require_reset
 from garbage_env.errors import InputError
 from garbage_env.game.cards import MASKS
@@ -18,17 +18,6 @@ from garbage_env.kernel.layout import ASK_AGENT, DRAW, NOBODY, Array
 from garbage_env.parallel import threads
 
 _MOST_AGENTS = 128 - ASK_AGENT  # A controller is an int8.
-
-
-class Step(NamedTuple):
-    """New arrays, which the caller may keep."""
-
-    observations: Array
-    masks: Array
-    rewards: Array
-    terminated: Array
-    illegal: Array
-    truncated: Array
 
 
 class Endings(NamedTuple):
@@ -81,17 +70,6 @@ class Batch(Lockstep):
         self.state.ask_forced(seats.any_wants_forced(self._opponents))
         self._calls_python, self._opponent_by_game = bool(self._opponents), given
 
-    def _blank_step(self) -> Step:
-        count = self.count
-        return Step(
-            self._observations.empty(),
-            self._masks.empty(),
-            np.zeros(count),
-            np.zeros(count, bool),
-            np.zeros(count, bool),
-            np.zeros(count, bool),
-        )
-
     def advance(self, rows: Array, actions: Array, step: Step) -> None:
         """Step these games, asking Python's opponents until each is back with its learner."""
         state, actions = self.state, self._left_to_play(rows, actions)
@@ -106,6 +84,7 @@ class Batch(Lockstep):
                 *step[:4],
                 self._legal,
                 self._asked,
+                self._is_last(step.observations),
             )
 
         while sum(threads.split(work, rows, self._threads(len(rows)))):
@@ -149,7 +128,8 @@ class Batch(Lockstep):
     def step(self, actions: Any, deals_at_once: bool) -> tuple[Step, Endings]:
         """Step every game. One that ends or is cut is dealt again now, or else by its next step."""
         require_reset(self.state)
-        step, endings = self._blank_step(), _NO_ENDINGS
+        # An opponent in Python can fail in mid-step, and that must leave the last arrays whole.
+        step, endings = self._blank_step(in_place=not self._calls_python), _NO_ENDINGS
         actions = self._checked(actions, step.illegal)
         limit = self.setup.max_episode_steps
         if limit:

@@ -58,6 +58,10 @@ _PASSAGES = {
         workers: Threads, at most one per 2,048 games. They change no result.
         max_episode_steps: Truncate a match after this many of the learner's steps.
     """,
+    "copy": """
+        copy: False lets a step update the last step's arrays in place, and makes the observations
+            read-only.
+    """,
     "options": """
         **options: Rule options that override `rules`.
     """,

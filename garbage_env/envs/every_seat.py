@@ -48,13 +48,15 @@ class GarbageBatchEnv(Attributes):
         $restrictions
         max_cycles: Truncate a match after this many steps times the number of players.
         workers: Threads, at most one per 2,048 games. They change no result.
+        $copy
         $options
 
     Version History:
         $versions
     """
 
-    num_envs = setting("num_envs")
+    num_envs, copy = setting("num_envs"), setting("copy")
+    _step: BatchStep  # With `copy=False`, that of every step since the reset.
 
     def __init__(
         self,
@@ -70,6 +72,7 @@ class GarbageBatchEnv(Attributes):
         render_mode: str | None = None,
         max_cycles: int | None = None,
         workers: int = 1,
+        copy: bool = True,
         covers_others: bool = False,
         on_step: Callable[[int], None] | None = None,
         **options: Any,
@@ -110,6 +113,14 @@ class GarbageBatchEnv(Attributes):
         return self._shown(self._batch.step(actions))
 
     def _shown(self, step: BatchStep) -> BatchStep:
+        step.observations = self._batch.hand_out(step)
+        if not self._setup.copy:
+            # One object, so that no step has an old number and new arrays to mislead a tracker.
+            if step.number:
+                self._step.__dict__.update(vars(step))
+            else:
+                self._step = step
+            step = self._step
         if self._setup.render_mode == "human":
             self.render()
         return step

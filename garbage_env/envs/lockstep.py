@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,18 @@ from garbage_env.kernel.layout import ACTIONS, FORFEIT, NO_ACTION, Array
 _GAMES_WORTH_A_THREAD = 2048  # Waking a thread costs about half as much as stepping these.
 
 
+class Step(NamedTuple):
+    observations: Array
+    masks: Array
+    rewards: Array
+    terminated: Array
+    illegal: Array
+    truncated: Array
+
+
 class Lockstep(OwnsArrays):
+    _last: Step | None = None
+
     def __init__(self, setup: Setup) -> None:
         self.setup, self.count = setup, setup.num_envs
         self.state = setup.new_state(self.count)
@@ -39,6 +50,41 @@ class Lockstep(OwnsArrays):
         except BaseException:
             self.state, self._legal = kept
             raise
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_last": None, "_read_only": None}
+
+    def _blank_step(self, in_place: bool = False) -> Step:
+        if in_place and self._last:
+            self._last.rewards.fill(0)
+            self._last.terminated.fill(False)
+            self._last.truncated.fill(False)
+            return self._last
+        count = self.count
+        return Step(
+            self._observations.empty(),
+            self._masks.empty(),
+            np.zeros(count if self.setup.opponents else (count, self.state.players)),
+            np.zeros(count, bool),
+            np.zeros(count, bool),
+            np.zeros(count, bool),
+        )
+
+    def _is_last(self, observations: Array) -> bool:
+        return self._last is not None and observations is self._last.observations
+
+    def hand_out(self, step: Any) -> Array:
+        """A step's observations, for the caller. With `copy=False` the next step may reuse it.
+
+        That one then writes only what can have changed in them, so they are read-only.
+        """
+        if self.setup.copy:
+            return step.observations
+        if not self._is_last(step.observations):
+            self._last = Step(*(getattr(step, name) for name in Step._fields))
+            self._read_only = step.observations.view()
+            self._read_only.flags.writeable = False
+        return self._read_only
 
     def _threads(self, games: int) -> int:
         return min(self.setup.workers, games // _GAMES_WORTH_A_THREAD)

@@ -20,8 +20,9 @@ from garbage_env.parallel import threads
 
 @dataclass(eq=False)
 class BatchStep:
-    """What `batch_env` gives after a reset or a step. Its arrays are yours to keep.
+    """What `batch_env` gives after a reset or a step.
 
+    Its arrays are yours to keep, unless the env has `copy=False`.
     Where a match has ended or was cut short, the first three already show the next one.
 
     Attributes:
@@ -57,18 +58,18 @@ class SeatBatch(Lockstep):
         self._lengths = np.zeros(self.count if self._longest else 0, np.int64)
         self._steps = self._reset_key = 0
 
-    def _blank_step(self, number: int) -> BatchStep:
-        count, players = self.count, self.state.players
+    def _numbered_step(self, number: int) -> BatchStep:
+        blank = self._blank_step(in_place=number > 0)
         return BatchStep(
-            self._observations.empty(),
-            self._masks.empty(),
-            np.empty(count, np.int64),
+            blank.observations,
+            blank.masks,
+            np.empty(self.count, np.int64),
             self._no_actions,
-            np.zeros((count, players)),
-            np.zeros(count, bool),
-            np.zeros(count, bool),
-            np.zeros(count, bool),
-            np.empty((0, players, SIZE), np.float32),
+            blank.rewards,
+            blank.terminated,
+            blank.illegal,
+            blank.truncated,
+            np.empty((0, self.state.players, SIZE), np.float32),
             number,
         )
 
@@ -76,9 +77,10 @@ class SeatBatch(Lockstep):
         games = self.state.games, self.state.piles, self.state.rule_sets.packed
         outputs = step.observations, step.masks, step.seats, step.rewards, step.terminated
         actions = self._left_to_play(rows, actions)
+        in_place = self._is_last(step.observations)
         threads.split(
             lambda part: kernel.quick_advance_every_seat.call(
-                *games, part, actions, *outputs, self._legal
+                *games, part, actions, *outputs, self._legal, in_place
             ),
             rows,
             self._threads(len(rows)),
@@ -88,7 +90,7 @@ class SeatBatch(Lockstep):
     def reset(
         self, seeds: Sequence[int | None] | None, options: Mapping[str, Any] | None
     ) -> BatchStep:
-        step = self._blank_step(0)
+        step = self._numbered_step(0)
         with self._all_or_nothing():
             self._deal(self._rows, seeds, options)
             self.advance(self._rows, self._no_actions, step)
@@ -99,7 +101,7 @@ class SeatBatch(Lockstep):
 
     def step(self, actions: Any) -> BatchStep:
         require_reset(self.state)
-        step = self._blank_step(self._steps + 1)
+        step = self._numbered_step(self._steps + 1)
         step.actions = checks.actions(actions, self.count)
         self.advance(self._rows, self._checked(step.actions, step.illegal), step)
         step.actions, step._reset_key = step.actions.astype(np.int64), self._reset_key

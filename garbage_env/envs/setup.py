@@ -67,6 +67,7 @@ class Setup:
     on_step: Callable[[int], None] | None
     num_envs: int
     workers: int
+    copy: bool = True
     autoreset_mode: AutoresetMode
     max_episode_steps: int | None
     max_cycles: int | None

@@ -12,8 +12,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from garbage_env.agents import AgentLike
 from garbage_env.envs import seeds
 from garbage_env.envs.attributes import BatchAttributes
-from garbage_env.envs.batch import Batch, Endings, Step
+from garbage_env.envs.batch import Batch, Endings
 from garbage_env.envs.descriptions import described
+from garbage_env.envs.lockstep import Step
 from garbage_env.envs.setup import RENDER_FPS, RENDER_MODES, Setup, observation_space
 from garbage_env.errors import InputError, StateError
 from garbage_env.inputs import checks
@@ -52,6 +53,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         $restrictions
         autoreset_mode: When an ended game is dealt again: an `AutoresetMode` of Gymnasium's.
         $batch
+        $copy
         $options
 
     Version History:
@@ -80,6 +82,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         workers: int = 1,
+        copy: bool = True,
         max_episode_steps: int | None = None,
         covers_others: bool = False,
         on_step: Callable[[int], None] | None = None,
@@ -94,6 +97,7 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
         self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, ACTIONS))
         self._everywhere = np.ones(self.num_envs, bool)
+        self._everywhere.flags.writeable = False
         self._seeded_from: np.random.Generator | None = None
 
     def _set_autoreset_mode(self, mode: AutoresetMode | str) -> None:
@@ -126,12 +130,8 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         self._set_by_game(name, list(choices.values()))
 
     def _infos(self, masks: Array, illegal: Array, present: Array) -> dict[str, Any]:
-        return {
-            "action_mask": masks,
-            "_action_mask": present.copy(),
-            "illegal": illegal,
-            "_illegal": present.copy(),
-        }
+        first, second = (present.copy(), present.copy()) if self._setup.copy else (present, present)
+        return {"action_mask": masks, "_action_mask": first, "illegal": illegal, "_illegal": second}
 
     def reset(
         self,
@@ -165,7 +165,8 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
         self._seeded_from = self.np_random
         if self._setup.render_mode == "human":
             self.render()
-        return step.observations, self._infos(step.masks, step.illegal, self._everywhere)
+        observations = self._batch.hand_out(step)
+        return observations, self._infos(step.masks, step.illegal, self._everywhere)
 
     def _checked_mask(self, given: Any) -> Array | None:
         mask = None if given is None else checks.array(given)
@@ -202,7 +203,8 @@ class GarbageVectorEnv(BatchAttributes, VectorEnv):
             step.illegal[endings.rows] = False  # These rows are about the new deal.
         if self._setup.render_mode == "human":
             self.render()
-        return step.observations, step.rewards, step.terminated, step.truncated, infos
+        observations = self._batch.hand_out(step)
+        return observations, step.rewards, step.terminated, step.truncated, infos
 
     def _final_infos(self, step: Step, endings: Endings) -> dict[str, Any]:
         observations = np.full(self.num_envs, None, object)

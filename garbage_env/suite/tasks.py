@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 # By the id of a run's process. Its forks have no curve.
 OFFER_LISTENERS: dict[int, Callable[[Any], None]] = {}
-_FREE_KEYWORDS = ("render_mode", "autoreset_mode", "workers", "remove_luck")  # They change no game.
+# They change no game.
+_FREE_KEYWORDS = ("render_mode", "autoreset_mode", "workers", "copy", "remove_luck")
 
 
 @dataclass(frozen=True)

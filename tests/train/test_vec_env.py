@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import ENV_ID, last_legal, make, make_vec, same, warns_only_of_illegal_actions
+from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
@@ -61,6 +62,15 @@ def test_the_vec_env_equals_sb3s_loop(limit):
                 their_infos[row]["episode"][key] for key in "rl"
             ]
     assert endings > 10
+
+
+def test_sb3_stores_the_same_rollout_without_copies():
+    buffers = []
+    for copies in (True, False):
+        env = GarbageVecEnv(8, size=2, copy=copies, skip_forced=True)
+        model = MaskablePPO("MlpPolicy", env, n_steps=16, n_epochs=1, seed=0).learn(128)
+        buffers.append([model.rollout_buffer.observations, model.rollout_buffer.actions])
+    assert same(*buffers)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

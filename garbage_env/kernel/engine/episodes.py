@@ -31,8 +31,8 @@ def legal_actions(game: Record) -> int:
 
 @inner
 def show(game: Record, seat: int, as_env: bool, out: Array) -> None:
-    """Write a seat's observation: the kind that the env gives its caller, or else a full one."""
-    observation.write(game, seat, out)
+    """Update a seat's observation: the kind that the env gives its caller, or else a full one."""
+    observation.update(game, seat, out)
     if as_env and game.seating.shows_recent:
         recent.rewrite(game, seat, out)
 

@@ -78,8 +78,6 @@ def _mark(out: Array, at: int) -> None:
 
 @inner
 def _write_rules(rules: Record, out: Array) -> None:
-    out[AT.players] = rules.players * (1 / MAX_PLAYERS)
-    out[AT.copies] = rules.deck[0] * (1 / MAX_CARDS)
     out[AT.garbage] = rules.deck[GARBAGE] * (1 / MAX_CARDS)
     out[AT.wild_cards] = rules.deck[WILD] * (1 / MAX_CARDS)
     _mark(out, AT.wilds_finish + rules.wilds_finish)
@@ -102,7 +100,7 @@ def _write_tableaus(game: Record, observer: int, out: Array) -> None:
 
 @inner
 def _write_unseen(game: Record, out: Array) -> None:
-    """A vector is longer than a pool, and so writes zeros over the start of the next fields."""
+    """A vector is longer than a pool, so the four fields after the pools are written here too."""
     copies = vectors.at_least(vectors.of_counts(game.rules.deck), 1)
     stock, face_down = game.pools[STOCK_POOL], game.pools[deck.face_down_pool(game)]
     vectors.store(out, AT.stock_pool, vectors.of_counts(stock) / copies)
@@ -110,14 +108,24 @@ def _write_unseen(game: Record, out: Array) -> None:
     cards = game.rules.cards
     out[AT.stock_size] = 1 if game.rules.endless_deck else (cards - game.stock_at) / cards
     out[AT.reshuffled] = game.reshuffles > 0
+    out[AT.players] = game.rules.players * (1 / MAX_PLAYERS)
+    out[AT.copies] = game.rules.deck[0] * (1 / MAX_CARDS)
 
 
 @inner
-def write(game: Record, observer: int, out: Array) -> None:
+def prepare(rules: Record, out: Array) -> None:
+    """Write what all observations under these rules share."""
     for index in range(SIZE):
         out[index] = 0
-    _write_unseen(game, out)  # Before the rules, which follow the pools.
-    _write_rules(game.rules, out)
+    _write_rules(rules, out)
+
+
+@inner
+def update(game: Record, observer: int, out: Array) -> None:
+    """Write the rest, over what `prepare` left or over any observation under the same rules."""
+    vectors.store(out, AT.discard, 0)
+    vectors.store(out, AT.stock_pool - vectors.LANES, 0)
+    _write_unseen(game, out)
     _write_tableaus(game, observer, out)
     if game.top != NO_CARD:
         _mark(out, AT.discard + game.top)
@@ -126,6 +134,12 @@ def write(game: Record, observer: int, out: Array) -> None:
     _mark(out, AT.starter + _from_observer(game, observer, wide(game.starter)))
     if game.finisher != NOBODY:
         _mark(out, AT.finisher + _from_observer(game, observer, wide(game.finisher)))
+
+
+@inner
+def write(game: Record, observer: int, out: Array) -> None:
+    prepare(game.rules, out)
+    update(game, observer, out)
 
 
 @inner

@@ -26,6 +26,7 @@ def check(actions: Array, legal: Array, illegal: Array) -> int:
     found = 0
     for row in range(len(actions)):
         if legal[row] == ANY_ACTION:  # The match has ended, and this action will be ignored.
+            illegal[row] = False
             continue
         if not 0 <= actions[row] < ACTIONS:
             return -1
@@ -51,9 +52,11 @@ def _collect_reward(game: Record, seat: int) -> float:
 
 
 @inner
-def _show_actor(game: Record, is_caller: bool, out: Array, mask: Array) -> int:
+def _show_actor(game: Record, is_caller: bool, is_prepared: bool, out: Array, mask: Array) -> int:
     """Write the observation and mask of who acts next. Returns what `check` is to accept."""
     offered = episodes.legal_actions(game)
+    if not is_prepared:
+        observation.prepare(game.rules, out)
     episodes.show(game, episodes.actor(game), is_caller, out)
     observation.write_mask(offered or 1 << DRAW, mask)  # An empty one breaks samplers.
     return offered or ANY_ACTION
@@ -72,13 +75,15 @@ def advance(
     ended: Array,
     legal: Array,
     asked: Array,
+    in_place: bool,
 ) -> int:
     """Step the games in `rows`. Returns how many wait for a Python agent.
 
     `asked` gets that agent's controller, or NOBODY. `legal` gets the actions that `check` is to
     accept next. `rewards` and `ended` are written only where a learner's step is complete.
+    `in_place` says that `observations` still has these games' last ones.
     """
-    waiting = 0
+    waiting, is_prepared = 0, in_place and len(rule_sets) == 1
     for index in range(len(rows)):
         row = unsigned(rows[index])
         game = games[row]
@@ -90,7 +95,9 @@ def advance(
         elif episodes.waits_for_opponent(game):
             asked[row] = game.seating.controllers[game.to_move]
             waiting += 1
-        legal[row] = _show_actor(game, asked[row] == NOBODY, observations[row], masks[row])
+        legal[row] = _show_actor(
+            game, asked[row] == NOBODY, is_prepared, observations[row], masks[row]
+        )
     return waiting
 
 
@@ -107,8 +114,10 @@ def advance_every_seat(
     rewards: Array,
     ended: Array,
     legal: Array,
+    in_place: bool,
 ) -> None:
     """Step the games in `rows`, which have no learner. One whose match ends is dealt again."""
+    is_prepared = in_place and len(rule_sets) == 1
     for index in range(len(rows)):
         row = unsigned(rows[index])
         game = games[row]
@@ -121,7 +130,7 @@ def advance_every_seat(
             if game.seating.stage != ENDED:
                 break
         seats[row] = game.to_move
-        legal[row] = _show_actor(game, True, observations[row], masks[row])
+        legal[row] = _show_actor(game, True, is_prepared, observations[row], masks[row])
 
 
 quick_advance, quick_advance_every_seat = Shortcut(advance), Shortcut(advance_every_seat)

@@ -41,6 +41,7 @@ def step(games: Array, piles: Array, action: int, in_episode: bool) -> tuple[boo
 def observe(games: Array, observer: int, as_env: bool, out: Array, mask: Array) -> None:
     """Write a seat's observation, and its mask in an episode."""
     game = games[0]
+    observation.prepare(game.rules, out)
     episodes.show(game, observer, as_env, out)
     observation.write_mask(episodes.legal_actions(game) * (observer == episodes.actor(game)), mask)
 
