@@ -17,7 +17,7 @@ ACTIVATIONS: dict[str, Any] = {"tanh": np.tanh, "relu": lambda values: np.maximu
 EPISODES = ("rounds", "matches")
 ON_ILLEGAL = ("best_legal", "first_legal")
 _ROWS_AT_ONCE = 1024  # These fit the cache.
-_ROWS_A_PRODUCT = 128  # With more, BLAS starts threads that only spin.
+_MULTIPLIES_A_PRODUCT = 500_000  # With more, BLAS starts threads that only spin.
 _GATES = 4  # Of an LSTM, in torch's order: input, forget, cell, output.
 
 
@@ -49,8 +49,9 @@ def shapes(
 
 def _linear(values: Array, weight: Array, bias: Array) -> Array:
     outputs = np.empty((len(weight), len(values)), np.result_type(values, weight))
-    for start in range(0, len(values), _ROWS_A_PRODUCT):
-        rows = slice(start, start + _ROWS_A_PRODUCT)
+    at_once = max(_MULTIPLIES_A_PRODUCT // weight.size, 64)
+    for start in range(0, len(values), at_once):
+        rows = slice(start, start + at_once)
         np.matmul(weight, values[rows].T, out=outputs[:, rows])
     return (outputs + bias[:, None]).T
 
