@@ -11,15 +11,19 @@ from garbage_env.train.runs.metrics import OPPONENT, Row
 
 # The learner's deals come from its own seed. These are the seeds of the measurements.
 _PROGRESS_SEED, _FINAL_SEED = 2**63 + 1, 2**63 + 2
+# A measurement stops once its bounds are this near. Good play gains 0.007 over `greedy`.
+PROGRESS_PRECISION, _FINAL_PRECISION = 0.001, 0.0005
+# Any trained policy is tens of points ahead of these two, so more digits would teach nothing.
+_WEAK_PRECISIONS = {"random": 0.025, "draw_only": 0.025}
 
 
-def _against(agent: Agent, opponent: str, rules: Rules, games: int, seed: int) -> Any:
-    agents: list[Any] = [agent, *[specs.as_builtin(opponent)] * (rules.players - 1)]
-    return arena.play(agents, rules, games=games, seed=seed).agents[0]
+def _against(agent: Agent, opponent: str, rules: Rules, **limits: Any) -> Any:
+    return arena.play([agent, *[specs.as_builtin(opponent)] * (rules.players - 1)], rules, **limits)
 
 
-def so_far(agent: Agent, rules: Rules, games: int) -> Row:
-    result = _against(agent, OPPONENT, rules, games, _PROGRESS_SEED)
+def so_far(agent: Agent, rules: Rules, games: int, precision: float | None = None) -> Row:
+    limits = {"games": games, "precision": precision}
+    result = _against(agent, OPPONENT, rules, seed=_PROGRESS_SEED, **limits).agents[0]
     return {
         "adjusted_win_rate": result.adjusted_win_rate.mean,
         "adjusted_low": result.adjusted_win_rate.low,
@@ -32,8 +36,12 @@ def so_far(agent: Agent, rules: Rules, games: int) -> Row:
 def final(agent: Agent, settings: RunSettings, steps: int, has_bar: bool = False) -> dict[str, Any]:
     """What a run's results file holds."""
     rules, games, against = settings.rules, settings.final_games, {}
-    with progress_bars.bar(len(BASELINES) * games, "match", has_bar) as bar:
+    with progress_bars.bar(len(BASELINES), "baseline", has_bar) as bar:
         for opponent in BASELINES:
-            against[opponent] = _against(agent, opponent, rules, games, _FINAL_SEED).to_dict()
-            bar.update(games)
+            precision = _WEAK_PRECISIONS.get(opponent, _FINAL_PRECISION)
+            result = _against(
+                agent, opponent, rules, games=games, seed=_FINAL_SEED, precision=precision
+            )
+            against[opponent] = result.agents[0].to_dict() | {"games": result.games}
+            bar.update()
     return {"format": 1, "steps": steps, "games": games, "against": against}

@@ -87,7 +87,8 @@ def _has_results(folder: Path) -> bool:
 def _measure(learner: "Learner", seconds: float) -> Row:
     rules, games = learner.settings.rules, learner.settings.eval_games
     effort = {"steps": learner.steps, "cpu_seconds": round(seconds, 2)}
-    return effort | evaluation.so_far(learner.policy(), rules, games) | learner.losses()
+    measured = evaluation.so_far(learner.policy(), rules, games, evaluation.PROGRESS_PRECISION)
+    return effort | measured | learner.losses()
 
 
 def _is_measured(update: int, settings: RunSettings) -> bool:

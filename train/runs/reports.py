@@ -64,14 +64,14 @@ def table(results: dict[str, Any]) -> str:
     if "seeds" in results:
         return _table_of_seeds(results)
     against, keys = results["against"], ("win_rate", "adjusted_win_rate", "regret_per_match")
-    rows = [[name, *(Estimate(**against[name][key]) for key in keys)] for name in against]
-    caption = (
-        f"After {results['steps']:,} steps; {results['games']:,} whole matches against each "
-        "baseline, with 95% intervals."
-    )
+    rows = [
+        [name, f"{(results | one)['games']:,}", *(Estimate(**one[key]) for key in keys)]
+        for name, one in against.items()
+    ]
+    caption = f"After {results['steps']:,} steps; whole matches, with 95% intervals."
     failed = ", ".join(name for name in against if regret_verdict(against[name]) == FAILED)
     return render(
         [caption],
-        Table(["against", "win rate", "luck-adjusted", "regret per match"], rows),
+        Table(["against", "matches", "win rate", "luck-adjusted", "regret per match"], rows),
         [f"Regret is not to be trusted against {failed}: it misses the lead."] if failed else [],
     )

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 import resource
 import shutil
 from pathlib import Path
@@ -13,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from garbage_env import agents, arena
 from garbage_env.agents import seats
 from garbage_env.train.config import settings
-from garbage_env.train.runs import loop
+from garbage_env.train.runs import evaluation, loop, reports
 from garbage_env.train.runs.event_log import EventLog
 
 
@@ -32,6 +33,20 @@ def test_what_a_run_saves(whole_run):
     board = EventAccumulator(str(whole_run / "tensorboard")).Reload()
     assert len(board.Scalars("adjusted_win_rate")) == len(board.Scalars("regret_per_match")) == 6
     assert settings.load(whole_run / "settings.toml").pool_size == 2
+
+
+def test_the_final_table_stops_at_its_precision_or_at_final_games():
+    def measured(games):
+        chosen = settings.load(overrides={"final_games": games})
+        return evaluation.final(agents.make("ppo"), chosen, steps=0)
+
+    assert {one["games"] for one in measured(12)["against"].values()} == {12}
+    results = measured(100_000)
+    for opponent, precision in (("greedy", 0.0005), ("counter", 0.0005), ("random", 0.025)):
+        one = results["against"][opponent]
+        rate = arena.Estimate(**one["adjusted_win_rate"])
+        assert one["games"] < 5000 and rate.margin <= precision
+        assert re.search(rf"^{opponent} +{one['games']:,} ", reports.table(results), re.MULTILINE)
 
 
 @pytest.mark.slow
