@@ -7,6 +7,7 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -122,6 +123,10 @@ def test_the_examples_that_plot_against_the_truth(tmp_path, monkeypatch, capsys)
         assert abs(mean - true) < 1.5 * margin < 0.5
 
 
+def first_lower_bound(table):
+    return float(re.search(r"% \(([\d.]+)% to", table)[1])
+
+
 # The rate against `random` that each must surely pass. No untrained network here does.
 @pytest.mark.filterwarnings("ignore:.*fork", "ignore:action .* is illegal", "ignore:PettingZoo in")
 @pytest.mark.parametrize(
@@ -153,4 +158,11 @@ def test_examples_in_short_form(example, amount, least, tmp_path, monkeypatch, c
             patch.setattr(numba, "njit", lambda function: function)
             importlib.import_module("tianshou.algorithm")
     runpy.run_path(str(ROOT / "examples" / f"{example}.py"), run_name="__main__")
-    assert float(re.search(r"% \(([\d.]+)% to", capsys.readouterr().out)[1]) > least
+    assert first_lower_bound(capsys.readouterr().out) > least
+
+
+@pytest.mark.slow
+def test_the_jax_example_in_short_form():
+    # A process that has JAX's threads cannot fork, as other tests do.
+    command = [sys.executable, ROOT / "examples" / "jax_ppo.py", "100000"]
+    assert first_lower_bound(subprocess.check_output(command, text=True)) > 65
