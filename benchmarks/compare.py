@@ -4,6 +4,7 @@ import os
 from importlib.metadata import version
 
 import ceilings
+import learners
 import numpy as np
 import peers
 import plain_simulator
@@ -48,6 +49,7 @@ def contests() -> dict[str, dict[str, tuple[Workload, object]]]:
         "1,024 games a call, steps": {
             OURS: (bench.vector(), SIZE),
             f"{OURS}, copy=False": (bench.vector(copy=False), SIZE),
+            f"{OURS}, behind JAX's io_callback": (learners.jax_steps(), SIZE),
             "Pgx Leduc": peers.pgx_game("leduc_holdem", 1),
             "Pgx Leduc, 32 steps fused": peers.pgx_game("leduc_holdem", 32),
             "Pgx Kuhn": peers.pgx_game("kuhn_poker", 1),
@@ -65,6 +67,11 @@ def contests() -> dict[str, dict[str, tuple[Workload, object]]]:
             "a VecEnv that does nothing": (ceilings.ppo_on_nothing(), SIZE),
             "PettingZoo Leduc, one wrapper": (ceilings.ppo_on_pettingzoo(), 36),
         },
+        "Other PPOs on our env, steps": {
+            OURS: (learners.default_run(), SIZE),
+            f"{OURS}, single_file_ppo.py": (learners.torch_example(), SIZE),
+            f"{OURS}, jax_ppo.py": (learners.jax_example(), SIZE),
+        },
         "Arena, matches": {
             OURS: (bench.matches(luck=False, games=19_200), "none"),
             "a plain Numba simulator": (plain_simulator.workload(), "none"),
@@ -77,7 +84,7 @@ def short(rate: float) -> str:
 
 
 def draw(results: dict[str, dict[str, Rate]]) -> None:
-    sheet, (panel,) = charts.figure(9, 8.5)
+    sheet, (panel,) = charts.figure(9, 9.5)
     row, ticks = 0.0, {}
     for title, rates in results.items():
         panel.text(
@@ -97,9 +104,7 @@ def draw(results: dict[str, dict[str, Rate]]) -> None:
 
 
 def main() -> None:
-    if hasattr(
-        os, "sched_setaffinity"
-    ):  # JAX's threads would spend CPU time waiting on each other.
+    if hasattr(os, "sched_setaffinity"):  # JAX's threads would spend CPU time waiting.
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     results, rows = {}, []
     for title, sides in contests().items():
