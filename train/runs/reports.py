@@ -68,7 +68,10 @@ def table(results: dict[str, Any]) -> str:
         [name, f"{(results | one)['games']:,}", *(Estimate(**one[key]) for key in keys)]
         for name, one in against.items()
     ]
-    caption = f"After {results['steps']:,} steps; whole matches, with 95% intervals."
+    caption = (
+        f"After {results['steps']:,} steps; whole matches, with 95% intervals. A row stops once "
+        f"it is precise enough, or at {results['games']:,}."
+    )
     failed = ", ".join(name for name in against if regret_verdict(against[name]) == FAILED)
     return render(
         [caption],

@@ -42,7 +42,7 @@ def test_the_final_table_stops_at_its_precision_or_at_final_games():
 
     assert {one["games"] for one in measured(12)["against"].values()} == {12}
     results = measured(100_000)
-    for opponent, precision in (("greedy", 0.0005), ("counter", 0.0005), ("random", 0.025)):
+    for opponent, precision in (("greedy", 0.0005), ("counter", 0.0005), ("random", 0.015)):
         one = results["against"][opponent]
         rate = arena.Estimate(**one["adjusted_win_rate"])
         assert one["games"] < 5000 and rate.margin <= precision
