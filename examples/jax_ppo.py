@@ -13,7 +13,7 @@ from jax.experimental import io_callback
 
 from garbage_env import arena
 
-ENVS, HORIZON, MINIBATCH, EPOCHS = 512, 32, 2048, 2
+ENVS, HORIZON, MINIBATCH, EPOCHS = 512, 32, 2048, 2  # MINIBATCH must divide ENVS * HORIZON.
 GAMMA, LAMBDA, CLIP, ENTROPY, LEARNING_RATE = 0.9, 0.7, 0.2, 0.01, 2e-3
 
 # Keep the default copy=True: on a CPU, JAX may use a NumPy array's memory without copying it.
@@ -34,7 +34,8 @@ STEP_SHAPES = (
 
 
 def host_step(actions: jax.Array) -> tuple:
-    observations, rewards, terminated, _, infos = envs.step(np.asarray(actions))
+    observations, rewards, terminated, truncated, infos = envs.step(np.asarray(actions))
+    assert not truncated.any(), "GAE here does not bootstrap at a time limit"
     return observations, infos["action_mask"], rewards.astype(np.float32), terminated
 
 
