@@ -113,7 +113,7 @@ class BatchAttributes(Attributes):
 
     def _set_by_game(self, name: str, choices: Sequence[tuple[Any, Sequence[int]]]) -> None:
         """Set each (value, rows)."""
-        if name not in _SETTINGS:
+        if name not in KEYWORDS + OPTIONS:
             raise FixedSettingError(f"the games of a batch have no setting {show(name)}")
         if name == "opponent":
             self._batch.set_opponents(choices)

@@ -101,6 +101,8 @@ def test_the_observations_are_reused_and_read_only():
     assert envs.step(np.zeros(3, int))[0] is first and envs.copy is False
     with pytest.raises(ValueError, match="read-only"):
         first *= 2
+    with pytest.raises(InputError, match="make a new env with copy=True"):
+        envs.set_attr("copy", True)
     with pytest.raises(InputError, match="unknown keyword 'copy'"):
         garbage_env.env(copy=False)
 
