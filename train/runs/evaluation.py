@@ -14,7 +14,7 @@ _PROGRESS_SEED, _FINAL_SEED = 2**63 + 1, 2**63 + 2
 # A measurement stops once its bounds are this near. Good play gains 0.007 over `greedy`.
 PROGRESS_PRECISION, _FINAL_PRECISION = 0.001, 0.0005
 # Any trained policy is tens of points ahead of these two, so more digits would teach nothing.
-_WEAK_PRECISIONS = dict.fromkeys(("random", "draw_only"), 0.015)
+_WEAK_PRECISIONS = {"random": 0.015, "draw_only": 0.03}
 
 
 def _against(agent: Agent, opponent: str, rules: Rules, **limits: Any) -> Any:
