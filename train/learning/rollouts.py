@@ -106,14 +106,14 @@ def _of_one_seat(model: Any) -> Rollout:
     policy, env, inputs, steps = model.policy, model.env, [], []
     if model._last_obs is None:
         model._last_obs = env.reset()
-    with torch.inference_mode():
-        for _ in range(model.n_steps):
-            inputs.append(policy.inputs(model._last_obs, env.action_masks()))
-            actions, values, log_probs = (part.numpy() for part in policy(inputs[-1]))
-            model._last_obs, rewards, model._last_episode_starts, _ = env.step(actions)
-            steps.append((actions, log_probs, values[:, 0], rewards, ~model._last_episode_starts))
-        last_values = policy.predict_values(torch.as_tensor(model._last_obs)).numpy().T
+    for _ in range(model.n_steps):
+        inputs.append(policy.inputs(model._last_obs, env.action_masks()))
+        actions, values, log_probs = (part.numpy() for part in policy(inputs[-1]))
+        model._last_obs, rewards, model._last_episode_starts, _ = env.step(actions)
+        steps.append((actions, log_probs, values[:, 0], rewards, ~model._last_episode_starts))
     actions, log_probs, values, rewards, goes_on = map(np.stack, zip(*steps, strict=True))
+
+    last_values = policy.predict_values(torch.as_tensor(model._last_obs)).numpy().T
     advantages = rewards + model.gamma * (np.vstack([values[1:], last_values]) * goes_on) - values
     for t in reversed(range(model.n_steps - 1)):
         advantages[t] += model.gamma * model.gae_lambda * (advantages[t + 1] * goes_on[t])
