@@ -17,13 +17,15 @@ PROGRESS_PRECISION, _FINAL_PRECISION = 0.001, 0.0005
 _WEAK_PRECISIONS = {"random": 0.015, "draw_only": 0.03}
 
 
-def _against(agent: Agent, opponent: str, rules: Rules, **limits: Any) -> Any:
-    return arena.play([agent, *[specs.as_builtin(opponent)] * (rules.players - 1)], rules, **limits)
+def _against(
+    agent: Agent, opponent: str, rules: Rules, games: int, seed: int, precision: float | None
+) -> Any:
+    agents: list[Any] = [agent, *[specs.as_builtin(opponent)] * (rules.players - 1)]
+    return arena.play(agents, rules, games=games, seed=seed, precision=precision)
 
 
 def so_far(agent: Agent, rules: Rules, games: int, precision: float | None = None) -> Row:
-    limits = {"games": games, "precision": precision}
-    result = _against(agent, OPPONENT, rules, seed=_PROGRESS_SEED, **limits).agents[0]
+    result = _against(agent, OPPONENT, rules, games, _PROGRESS_SEED, precision).agents[0]
     return {
         "adjusted_win_rate": result.adjusted_win_rate.mean,
         "adjusted_low": result.adjusted_win_rate.low,
@@ -39,9 +41,7 @@ def final(agent: Agent, settings: RunSettings, steps: int, has_bar: bool = False
     with progress_bars.bar(len(BASELINES), "baseline", has_bar) as bar:
         for opponent in BASELINES:
             precision = _WEAK_PRECISIONS.get(opponent, _FINAL_PRECISION)
-            result = _against(
-                agent, opponent, rules, games=games, seed=_FINAL_SEED, precision=precision
-            )
+            result = _against(agent, opponent, rules, games, _FINAL_SEED, precision)
             against[opponent] = result.agents[0].to_dict() | {"games": result.games}
             bar.update()
     return {"format": 1, "steps": steps, "games": games, "against": against}
