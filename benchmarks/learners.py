@@ -10,6 +10,7 @@ import jax
 import numpy as np
 import torch
 from jax.experimental import io_callback
+from peers import BATCH
 
 from garbage_env import bench
 from garbage_env.agents import seats
@@ -17,7 +18,7 @@ from garbage_env.bench import Workload
 from garbage_env.train.config import settings
 from garbage_env.train.learning.learner import Learner
 
-BATCH, STEPS_A_CALL = 1024, 32
+STEPS_A_CALL = 32
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 
 
