@@ -81,7 +81,7 @@ def _state(rules: Rules | RuleSets, games: Array, piles: Array, is_dealt: bool =
 
 
 def _game(saved: Saved) -> None:
-    if "_games" in saved:  # The first release held the arrays itself.
+    if "_games" in saved:  # The first pickles hold the arrays themselves.
         saved["_kernel_state"] = _state(*map(saved.pop, ("rules", "_games", "_piles")))
 
 
@@ -91,7 +91,7 @@ def _setup(saved: Saved) -> None:
     saved.setdefault("remove_luck", 0.0)
     saved.setdefault("luck", None)
     if players := saved["opponents"]:
-        if "opponent" not in saved:  # The first release kept only the players.
+        if "opponent" not in saved:  # The first pickles have only the players.
             given = [player.name if player.is_built_in else player.agent for player in players]
             saved["opponent"] = given[0] if given.count(given[0]) == len(given) else tuple(given)
         saved.setdefault("fixed_opponent", bool(saved.pop("task", "")))
@@ -104,7 +104,7 @@ def _setup(saved: Saved) -> None:
 
 
 def _one_game(saved: Saved) -> None:
-    if "_games" in saved:  # The first release: each env kept its episode's stage in its own way.
+    if "_games" in saved:  # In the first pickles, each env has its own fields for the stage.
         is_dealt = saved.pop("_started") if "_started" in saved else saved["_seat"] >= 0
         state = _state(saved["_setup"].rules, saved.pop("_games"), saved.pop("_piles"), is_dealt)
         legal = 1 << DRAW if saved.pop("_result_waits") else is_dealt and state.legal()
@@ -125,7 +125,7 @@ def _aec_env(saved: Saved) -> None:
 
 def _batch(saved: Saved) -> None:
     saved.setdefault("_opponent_by_game", None)
-    if "games" in saved:  # The first release held the arrays itself.
+    if "games" in saved:  # The first pickles hold the arrays themselves.
         setup = saved["setup"]
         saved["state"] = _state(setup.rules, *map(saved.pop, ("games", "_piles", "_started")))
         setup.num_envs, setup.workers = saved["count"], saved["_workers"]
@@ -135,7 +135,7 @@ def _batch(saved: Saved) -> None:
 def _vector_env(saved: Saved) -> None:
     if "_setup" in saved:
         return
-    setup = saved["_setup"] = saved["_batch"].setup  # The first release kept these elsewhere.
+    setup = saved["_setup"] = saved["_batch"].setup  # The first pickles have these elsewhere.
     if "autoreset_mode" in saved:
         setup.autoreset_mode = saved["autoreset_mode"]
     else:  # Stable-Baselines3's.
