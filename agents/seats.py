@@ -48,16 +48,18 @@ class Player:
         return observation_kind(self.agent)
 
     @property
+    def has_memory(self) -> bool:
+        """Whether its play depends on what it has seen before."""
+        return isinstance(self.agent, StatefulAgent) or self.kind() == "recent"
+
+    @property
     def skips_forced(self) -> bool:
         return attribute(self.agent, "skip_forced") is not False
 
     def seated(self) -> "Player":
         """This player, for one env, arena block or session. Only then can it be asked."""
-        kind = self.kind()
-        is_followed = kind == "recent" or isinstance(self.agent, StatefulAgent)
-        return replace(
-            self, recurrent_state=RecurrentState(kind == "recent") if is_followed else None
-        )
+        followed = RecurrentState(self.kind() == "recent") if self.has_memory else None
+        return replace(self, recurrent_state=followed)
 
     @property
     def is_uniform(self) -> bool:

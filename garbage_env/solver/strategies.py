@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garbage_env.agents import AgentLike, StatefulAgent, seats
+from garbage_env.agents import AgentLike, seats
 from garbage_env.agents.base import BuiltIn
 from garbage_env.agents.bots import Bot
 from garbage_env.agents.recurrent import Question
 from garbage_env.agents.solved import SolverAgent
-from garbage_env.agents.specs import observation_kind
 from garbage_env.errors import InputError, show
 from garbage_env.game.state import State
 from garbage_env.kernel.layout import (
@@ -58,7 +57,7 @@ def _is_bot(player: seats.Player | None) -> bool:
 def memoryless(agent: AgentLike | seats.Player, rules: Rules) -> seats.Player:
     """The agent as a player, if it plays by its observation alone."""
     player = seats.player(agent, rules)
-    if isinstance(player.agent, StatefulAgent) or observation_kind(player.agent) == "recent":
+    if player.has_memory:
         raise InputError(
             f"agent {show(player.name)} plays by what it has seen before, so an observation has no "
             f"one value under it; {USE_THE_ARENA}"
