@@ -65,7 +65,7 @@ class Block(NamedTuple):
     chosen: list[list[Chosen]]  # For a record, by match.
 
 
-def _deal(job: Job, numbers: Array) -> tuple[State, Array]:
+def deal(job: Job, numbers: Array) -> tuple[State, Array]:
     """The dealt games, and each agent's seat in each."""
     count, shifts = job.rules.players, numbers % job.group
     rotations = np.array([np.roll(seats.controllers(job.players), shift) for shift in range(count)])
@@ -99,7 +99,7 @@ def _play_out(
 
 def recorded_matches(job: Job, start: int, block: Block) -> Iterator[Match]:
     """Play a block once more, card by card, so that unrecorded runs pay nothing for records."""
-    state, seat_of = _deal(job, start + np.arange(len(block.chosen)))
+    state, seat_of = deal(job, start + np.arange(len(block.chosen)))
     for row, chosen in enumerate(block.chosen):
         game, players = as_game(state.row(row)), [job.players[i] for i in seat_of[:, row].argsort()]
         recorder = Recorder(game, [player.name for player in players])
@@ -114,7 +114,7 @@ def play_block(
     job: Job, start: int, count: int, workers: int = 1, stop: threading.Event | None = None
 ) -> Block:
     """Play `count` matches from number `start`. Once `stop` is set, raise `CancelledError`."""
-    state, seat_of = _deal(job, np.arange(start, start + count))
+    state, seat_of = deal(job, np.arange(start, start + count))
     games, totals = state.games, np.zeros(count if job.adjusted else 0, luck_and_regret.TOTALS)
     if job.adjusted and job.rules.opening_discard:
         luck_and_regret.add_first_luck(

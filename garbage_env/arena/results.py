@@ -1,6 +1,6 @@
 """What an arena found."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -34,6 +34,18 @@ class Mistake(NamedTuple):
     times_per_match: float
     cost_per_match: float
     cost_each: float
+
+
+def mistakes_of(
+    kinds: Iterable[str], counts: Iterable[float], costs: Iterable[float], matches: int
+) -> tuple[Mistake, ...]:
+    """From the totals by kind, costliest first."""
+    mistakes = [
+        Mistake(kind, count / matches, cost / matches, cost / count)
+        for kind, count, cost in zip(kinds, map(float, counts), map(float, costs), strict=True)
+        if count
+    ]
+    return tuple(sorted(mistakes, key=lambda mistake: -mistake.cost_per_match))
 
 
 @dataclass(frozen=True)

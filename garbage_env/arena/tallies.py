@@ -8,7 +8,7 @@ from garbage_env.arena import intervals
 from garbage_env.arena.blocks import Block, Job
 from garbage_env.arena.intervals import Moments
 from garbage_env.arena.regret_checks import Checker
-from garbage_env.arena.results import AgentResult, Mistake, Result
+from garbage_env.arena.results import AgentResult, Result, mistakes_of
 from garbage_env.solver.evaluator import MISTAKES
 
 
@@ -43,18 +43,11 @@ class Tally:
         raw = wins.share(tail, self.job.paired)
         if not self.job.adjusted:
             return AgentResult(name, raw)
-        mistakes = [
-            Mistake(kind, count / wins.counted, cost / wins.counted, cost / count)
-            for kind, count, cost in zip(
-                MISTAKES, self.counts[index].tolist(), self.costs[index].tolist(), strict=True
-            )
-            if count
-        ]
-        mistakes.sort(key=lambda mistake: -mistake.cost_per_match)
+        mistakes = mistakes_of(MISTAKES, self.counts[index], self.costs[index], wins.counted)
         # Regrets add up over a match, so they can pass 1. A bound may do so once a match has.
         regret = self.regret[index].estimate(tail, most=max(self.regret[index].largest, 1.0))
         adjusted, check = self.adjusted[index].estimate(tail), self.checkers[index].check(tail)
-        return AgentResult(name, raw, adjusted, regret, tuple(mistakes), check)
+        return AgentResult(name, raw, adjusted, regret, mistakes, check)
 
     def result(self, stopped: str) -> Result:
         job, games = self.job, self.games
