@@ -63,8 +63,7 @@ def run(parsed: argparse.Namespace) -> None:
     from garbage_env.arena.grades import NOT_GRADED
     from garbage_env.output import files
 
-    if parsed.csv:
-        files.check_csv_target(parsed.csv)
+    files.check_outputs({"--csv": parsed.csv})
     against, *agents = _specs([parsed.against, *parsed.agents], parsed.name)
     kept = {key: getattr(parsed, key) for key in ("games", "seed", "timeout", "memory", "workers")}
     rules = arguments.rule_options(parsed)

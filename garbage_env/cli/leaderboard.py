@@ -1,9 +1,7 @@
 import argparse
-import os
 
 from garbage_env.cli import arguments
-from garbage_env.errors import InputError
-from garbage_env.inputs import parsers, reading
+from garbage_env.inputs import parsers
 
 
 def add_arguments(parser: arguments.Parser) -> None:
@@ -20,13 +18,7 @@ def run(parsed: argparse.Namespace) -> None:
     from garbage_env import arena
     from garbage_env.output import charts, files
 
-    outputs = [file for file in (parsed.csv, parsed.chart) if file is not None]
-    for file in outputs:
-        files.check_writable(file)
-    if len({os.path.realpath(reading.path(file)) for file in outputs}) < len(outputs):
-        raise InputError("--csv and --chart name the same file; give each its own")
-    if parsed.csv:
-        files.check_csv_target(parsed.csv)
+    files.check_outputs({"--csv": parsed.csv, "--chart": parsed.chart})
     if parsed.chart:
         charts.file_format(parsed.chart)
     with arguments.stdout_kept_clean():

@@ -7,12 +7,14 @@ import io
 import os
 import secrets
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from garbage_env.errors import GarbageError, InputError, printable
 from garbage_env.inputs import reading
+
+_INPUTS = (".py", ".safetensors", ".json")
 
 
 class WriteDenied(GarbageError):
@@ -67,11 +69,18 @@ def check_writable(file: reading.PathLike) -> None:
         raise InputError(f"cannot write {file}: name a file in a writable folder that exists")
 
 
-def check_csv_target(file: reading.PathLike) -> None:
-    """`--csv class/*.py`, with the file's name forgotten, would overwrite the first agent."""
-    check_writable(file)
-    if (path := reading.path(file)).suffix.lower() in (".py", ".safetensors") and path.exists():
-        raise InputError(f"the CSV would overwrite {file}; name a .csv file")
+def check_outputs(by_flag: Mapping[str, reading.PathLike | None]) -> None:
+    """Check the files that a command is to write. None is one that was not asked for."""
+    taken: dict[str, str] = {}
+    for flag, file in by_flag.items():
+        if file is None:
+            continue
+        check_writable(file)
+        # `--csv class/*.py`, with the file's name forgotten, would overwrite the first agent.
+        if (path := reading.path(file)).suffix.lower() in _INPUTS and path.exists():
+            raise InputError(f"{flag} would overwrite {file}; give it a file of its own")
+        if (other := taken.setdefault(os.path.realpath(path), flag)) != flag:
+            raise InputError(f"{other} and {flag} name the same file; give each its own")
 
 
 def _replace(path: Path, content: bytes, earlier: os.stat_result | None) -> None:
