@@ -15,7 +15,7 @@ def learn(task: suite.Task, seed: int, rate: float = 1.0):
 
     def rows(observations):  # It looks only at its own tableau and the discard.
         seen = views(observations)
-        keys = np.hstack([seen.face_down[:, 0], seen.wilds[:, 0], seen.discard])
+        keys = np.hstack([seen.face_down[:, 0], seen.wilds[:, 0], seen.sizes[:, :1], seen.discard])
         return [table[key.tobytes()] for key in keys]
 
     def agent(observations, masks):
@@ -29,7 +29,7 @@ def learn(task: suite.Task, seed: int, rate: float = 1.0):
         ahead = np.where(infos["action_mask"], rows(observations), -np.inf).max(1)
         for row, action, target in zip(before, actions, rewards + ~ended * ahead, strict=True):
             visits[id(row), action] += 1
-            row[action] += rate * (target - row[action]) / visits[id(row), action] ** 0.8
+            row[action] += rate * (target - row[action]) / visits[id(row), action] ** 0.9
         task.offer(agent)  # For the learning curve.
     return agent
 

@@ -112,7 +112,7 @@ def __dir__() -> list[str]:
 # Each hook runs now if its library is loaded, and otherwise as soon as it is.
 @wrapt.when_imported("gymnasium")
 def _register_with_gymnasium(gymnasium: ModuleType) -> None:
-    tasks = importlib.import_module("garbage_env.suite").TASKS
+    tasks = importlib.import_module("garbage_env.suite.catalogue").WITH_AN_ID
     # The env makes these checks itself, for less than the wrappers cost.
     unwrapped = {"order_enforce": False, "disable_env_checker": True}
     gymnasium.register(
@@ -121,12 +121,12 @@ def _register_with_gymnasium(gymnasium: ModuleType) -> None:
         vector_entry_point="garbage_env.envs.vector:GarbageVectorEnv",
         **unwrapped,
     )
-    for task in (one for one in tasks.values() if one.env_id):
+    for task in tasks.values():
         gymnasium.register(
             task.env_id,
             entry_point="garbage_env.suite.registered:single",
             vector_entry_point="garbage_env.suite.registered:vector",
-            kwargs={"task": task.name},
+            kwargs={"task": task.name, "version": task.env_version},
             **unwrapped,
         )
 

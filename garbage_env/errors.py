@@ -20,6 +20,10 @@ class IllegalActionError(InputError):
     """An action is no integer in 0-11, or the mask forbids it."""
 
 
+class UnsupportedTask(InputError):
+    """A learner raises it to decline a task of the suite. Its message says why."""
+
+
 class AgentError(GarbageError, ValueError):
     """An agent raised, or answered with something other than legal actions."""
 

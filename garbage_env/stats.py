@@ -1,10 +1,11 @@
 """Estimates with 95% intervals, and how those of several seeds and tasks combine.
 
-A run is one seed on one task. Its estimate has the interval of the measurement alone.
+A run is one seed on one task. Its estimate has the interval of the measurement alone. The
+statistics over tasks are those of Agarwal et al., arXiv 2108.13264.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 
 ALPHA = 0.05
 TAIL = ALPHA / 2
+Statistic = Callable[..., Any]
 
 
 class Estimate(NamedTuple):
@@ -79,17 +81,54 @@ def mean_over_seeds(runs: Sequence[Estimate], tail: float = TAIL) -> Estimate:
 
 
 def iqm(samples: ArrayLike) -> Any:
-    """The interquartile mean over the last axis (Agarwal et al., arXiv 2108.13264)."""
+    """The interquartile mean over the last axis."""
     ordered = np.sort(samples)
     cut = (count := ordered.shape[-1]) // 4
     return ordered[..., cut : count - cut].mean(axis=-1)
 
 
-def _bootstrap(scores: np.ndarray, draws: int) -> np.ndarray:
-    """The IQMs of `scores[task, seed]`, with each task's seeds drawn anew."""
-    tasks, seeds = scores.shape
-    picks = np.random.default_rng(0).integers(seeds, size=(draws, tasks, seeds))
-    return iqm(scores[np.arange(tasks)[:, None], picks].reshape(draws, -1))
+def pooled(scores: np.ndarray) -> np.ndarray:
+    """All the runs of `scores[..., task, seed]`, in one axis."""
+    return scores.reshape(*scores.shape[:-2], -1)
+
+
+def pooled_iqm(scores: np.ndarray) -> Any:
+    return iqm(pooled(scores))
+
+
+def optimality_gap(scores: np.ndarray) -> Any:
+    """The mean shortfall from a score of 1. A run above 1 makes up for no other."""
+    return 1 - pooled(scores).clip(max=1).mean(axis=-1)
+
+
+def share_above(threshold: float, scores: np.ndarray) -> Any:
+    """One point of a performance profile."""
+    return (pooled(scores) > threshold).mean(axis=-1)
+
+
+def probability_of_improvement(first: np.ndarray, second: np.ndarray) -> Any:
+    """That a run of the first beats one of the second on a random task. A tie counts half."""
+    from scipy.stats import rankdata
+
+    count, others = first.shape[-1], second.shape[-1]
+    ranks = rankdata(np.concatenate([first, second], axis=-1), axis=-1)[..., :count]
+    wins = ranks.sum(axis=-1) - count * (count + 1) / 2  # Mann and Whitney's U.
+    return wins.mean(axis=-1) / (count * others)
+
+
+def bootstrap(statistic: Statistic, *tables: np.ndarray, draws: int = 2000) -> np.ndarray:
+    """The bounds of a stratified percentile bootstrap: each task's seeds are drawn anew.
+
+    A table is `scores[task, seed]`, and the statistic takes each with a leading axis of draws.
+    """
+    random = np.random.default_rng(0)
+    drawn = [
+        np.take_along_axis(
+            table[None], random.integers(len(table.T), size=(draws, *table.shape)), 2
+        )
+        for table in tables
+    ]
+    return np.quantile(statistic(*drawn), [TAIL, 1 - TAIL], method="nearest")
 
 
 def iqm_over_seeds(runs: Sequence[Estimate]) -> Estimate:
@@ -104,31 +143,24 @@ def iqm_over_seeds(runs: Sequence[Estimate]) -> Estimate:
         return runs[0]
     scores, lows, highs = np.transpose(runs)
     mean, cut, ordered = iqm(scores), seeds // 4, np.sort(scores)
-    low, high = np.quantile(_bootstrap(scores[None], 9999), [TAIL, 1 - TAIL])
+    low, high = bootstrap(pooled_iqm, scores[None], draws=9999)
     winsorized, kept = ordered.clip(ordered[cut], ordered[-1 - cut]), seeds - 2 * cut
     margin = -stdtrit(kept - 1, TAIL) * math.sqrt(winsorized.var() * seeds / (kept * (kept - 1)))
     noise = np.mean(highs - lows) / 2  # The seeds are measured on the same deals.
     return with_errors(mean, np.maximum([mean - low, high - mean], margin), noise)
 
 
-def iqm_over_tasks(runs: Sequence[Sequence[Estimate | None]]) -> Estimate | None:
-    """Of `runs[task][seed]`, by a stratified bootstrap. Student's t widens it, as seeds are few.
-
-    None is a failed run, which ranks last. If over a quarter have failed, there is no IQM.
-    """
+def over_tasks(statistic: Statistic, *tables: np.ndarray, degrees: float) -> Estimate:
+    """With `bootstrap`'s interval, widened by Student's t: with few seeds it is too narrow."""
     from scipy.special import ndtri, stdtrit
 
-    table = np.array([[run or (-math.inf, 0, 0) for run in task] for task in runs])
-    (tasks, seeds, _), (scores, lows, highs) = table.shape, table.transpose(2, 0, 1)
-    if not math.isfinite(mean := iqm(scores.ravel())):
-        return None
-    cut, ranks = scores.size // 4, scores.argsort(axis=None).argsort().reshape(scores.shape)
-    is_kept = (cut <= ranks) & (ranks < scores.size - cut)
-    # A task's runs share the errors of its floor and ceiling, so theirs add up in full.
-    noise = ((highs - lows) / 2 * is_kept).sum(axis=1) / is_kept.sum()
-    if seeds == 1:
-        return with_errors(mean, *noise)
-    low, high = np.quantile(_bootstrap(scores, 2000), [TAIL, 1 - TAIL], method="nearest")
-    degrees = max(tasks * (seeds - 1) / 2, 1)  # Only half of the runs count.
-    widening = math.sqrt(seeds / (seeds - 1)) * stdtrit(degrees, TAIL) / ndtri(TAIL)
-    return with_errors(mean, widening * np.maximum([mean - low, high - mean], 0), *noise)
+    mean = statistic(*tables)
+    if not (seeds := min((len(table.T) for table in tables if len(table.T) > 1), default=0)):
+        return with_errors(mean, 0)
+    low, high = bootstrap(statistic, *tables)
+    widening = math.sqrt(seeds / (seeds - 1)) * stdtrit(max(degrees, 1), TAIL) / ndtri(TAIL)
+    return with_errors(mean, widening * np.maximum([mean - low, high - mean], 0))
+
+
+def widened(estimate: Estimate, *errors: Any) -> Estimate:
+    return with_errors(estimate.mean, _errors(estimate), *errors)

@@ -1,4 +1,6 @@
-"""How the estimates of several seeds combine. The suite's reports test those of several tasks."""
+"""How the estimates of several seeds combine. The suite's reports test their coverage."""
+
+import functools
 
 import numpy as np
 import pytest
@@ -33,3 +35,28 @@ def test_independent_errors_add_in_quadrature():
     first, second = Estimate(10, 7, 15), Estimate(1, -11, 5)
     assert stats.difference(first, second) == (9, 9 - 5, 9 + 13)
     assert stats.average([first, Estimate(2, -2, 14)]) == (6, 6 - 2.5, 6 + 6.5)
+
+
+# By task and seed.
+FIRST = np.array([[0.9, 1.0, 1.0, 0.9, 1.0, 1.0, 0.8, 1.0, 0.9, 0.8], [1.0, 0.4, 0.5, 0.4, 1.0, 1.0, 0.9, 0.6, 0.5, 0.9], [0.7, -0.2, 0.6, 0.5, -0.1, 0.2, 0.0, 0.4, -0.2, -0.2], [0.4, 1.0, -1.0, -0.7, -0.9, 0.7, 1.0, 0.1, 0.4, -0.2]])  # fmt: skip
+SECOND = np.array([[1.1, 1.0, 1.0, 1.1, 1.0, 1.1, 1.0, 1.1, 1.1, 0.9], [0.9, 0.7, 0.9, 0.6, 1.0, 0.8, 1.1, 0.5, 0.5, 0.7], [1.1, 0.1, 1.1, 1.1, -0.0, 0.9, 0.7, -0.0, 0.2, 0.0], [-0.5, 0.6, -0.5, 0.3, -0.8, 1.1, 0.7, 1.0, -0.5, -0.8]])  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("statistic", "tables", "expected"),
+    [
+        (stats.pooled_iqm, [FIRST], (0.62, 0.465, 0.745)),
+        (stats.optimality_gap, [FIRST], (0.525, 0.4, 0.655)),
+        (stats.optimality_gap, [SECOND], (0.4275, 0.2975, 0.56)),
+        (stats.probability_of_improvement, [FIRST, SECOND], (0.33875, 0.22875, 0.45875)),
+        (functools.partial(stats.share_above, 0), [FIRST], (0.775, 0.675, 0.875)),
+        (functools.partial(stats.share_above, 0.5), [FIRST], (0.525, 0.4, 0.65)),
+        (functools.partial(stats.share_above, 0.9), [FIRST], (0.25, 0.125, 0.375)),
+    ],
+)
+def test_statistics_and_their_bootstrap_are_rliables(statistic, tables, expected):
+    """The values are those of rliable 1.2.0, with 5,000 to 50,000 draws."""
+    assert statistic(*tables) == pytest.approx(expected[0])
+    assert stats.bootstrap(statistic, *tables, draws=20_000) == pytest.approx(
+        expected[1:], abs=0.01
+    )

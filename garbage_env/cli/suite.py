@@ -21,10 +21,18 @@ def add_arguments(parser: arguments.Parser) -> None:
     parser.add_value(
         "--tasks",
         parsers.texts,
-        "some of: tiny, signal, credit, placement, counting, memory, table, transfer (all)",
+        "some of: tiny, signal, credit, placement, counting, memory, table, transfer, denial, "
+        "equilibrium, offline (all)",
         metavar="A,B",
     )
-    parser.add_value("--seeds", parsers.whole, "runs of each task (1; the references have 5)")
+    parser.add_value("--seeds", parsers.whole, "runs of each task (1; the references have 10)")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="give a function a keyword, or override a config's setting (repeatable)",
+    )
     parser.add_argument("--out", metavar="DIR", help="the report's folder (runs/suite-NAME-TIME)")
     parser.add_switch("--resume", "go on in --out, with the runs that are missing or have failed")
     parser.add_switch("--quick", "small budgets and rough scores, to see that all works")
@@ -60,6 +68,7 @@ def run(parsed: argparse.Namespace) -> None:
         with arguments.stdout_kept_clean():
             report = suite.run(
                 **{key: getattr(parsed, key) for key in keys},
+                settings=parsers.assignments(parsed.set, "--set", spelled=str.strip),
                 out=folder,
                 remove_luck=parsed.remove_luck or 0.0,
                 workers=arguments.workers(parsed),

@@ -39,14 +39,16 @@ def named(mapping: Any, what: str) -> dict[str, Any]:
     return without_repeats((name(key), value) for key, value in mapping.items())
 
 
-def assignments(typed: Iterable[str], flag: str) -> dict[str, str]:
+def assignments(
+    typed: Iterable[str], flag: str, spelled: Callable[[str], str] = name
+) -> dict[str, str]:
     """KEY=VALUE arguments as a mapping."""
     pairs = []
     for item in typed:
         key, equals, value = item.partition("=")
         if not equals:
             raise InputError(f"{flag} takes KEY=VALUE, not {show(item)}")
-        pairs.append((name(key), value))
+        pairs.append((spelled(key), value))
     return without_repeats(pairs)
 
 

@@ -118,6 +118,22 @@ def curves(file: PathLike, table: Table, highlights_first: bool = True) -> None:
     charts.save(figure, file)
 
 
+def profiles(
+    file: PathLike, thresholds: np.ndarray, shares: Mapping[str, Sequence[stats.Estimate]]
+) -> None:
+    """Each learner's share of the runs above each threshold, within its bounds if it has any."""
+    styles = [style | {"marker": ""} for style in _styles(list(shares))]
+    figure, (axes,) = charts.figure(8, 4.2 + 0.08 * len(styles))
+    for profile, style in zip(shares.values(), styles, strict=True):
+        means, lows, highs = np.transpose(profile)
+        axes.fill_between(thresholds, lows, highs, color=style["color"], alpha=0.15, linewidth=0)
+        axes.plot(thresholds, means, **style)
+    axes.set(xlim=thresholds[[0, -1]], ylim=(-0.02, 1.02), xlabel="Score")
+    axes.set_ylabel("Share of the runs above it, with 95% intervals")
+    _add_legend(figure, styles)
+    charts.save(figure, file)
+
+
 def progress(file: PathLike, groups: Mapping[str, Sequence[np.ndarray]], caution: str = "") -> None:
     """The IQM of each group's seeds, as far as all of them go, within the bounds of them all.
 

@@ -6,12 +6,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from garbage_env.errors import BudgetError
+from garbage_env.errors import BudgetError, UnsupportedTask
 from garbage_env.suite.catalogue import REFERENCES, TASKS
 from garbage_env.suite.tasks import Task
 
 if TYPE_CHECKING:
     from garbage_env.suite.comparing import Comparison, compare
+    from garbage_env.suite.pairs import Pair
     from garbage_env.suite.reports import Report
     from garbage_env.suite.results import Run, TaskResult
     from garbage_env.suite.running import run
@@ -21,16 +22,19 @@ __all__ = [
     "TASKS",
     "BudgetError",
     "Comparison",
+    "Pair",
     "Report",
     "Run",
     "Task",
     "TaskResult",
+    "UnsupportedTask",
     "compare",
     "run",
 ]
 # Gymnasium's ids are made from the tasks, so the rest waits for its first use.
 _MODULES = {
     "Comparison": "comparing",
+    "Pair": "pairs",
     "Report": "reports",
     "Run": "results",
     "TaskResult": "results",

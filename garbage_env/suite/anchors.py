@@ -1,4 +1,4 @@
-"""The floors that are no built-in agents. Both take each discard that they can."""
+"""The floors that are no built-in agents."""
 
 from typing import Any
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from garbage_env.agents.base import BuiltIn, best_legal
 from garbage_env.game.observations import Views, views
-from garbage_env.kernel.layout import FIRST_SLOT, SLOTS, TAKE, Array
+from garbage_env.kernel.layout import DRAW, FIRST_SLOT, SLOTS, TAKE, WILD, Array
 
 
 class _BySlot(BuiltIn):
-    """Puts a wild on the slot that it likes best, and in a tie on the lowest."""
+    """Always takes, and puts a wild on the lowest of the slots that it likes best."""
 
     def liking(self, seen: Views[Array]) -> Array:
         raise NotImplementedError
@@ -39,4 +39,17 @@ class _LastSeen(_BySlot):
         return seen.stock_pool[:, :SLOTS]
 
 
-BY_NAME: dict[str, Any] = {agent.name: agent for agent in (_OwnFirst(), _LastSeen())}
+class _Sloppy(BuiltIn):
+    """Plays as `greedy` does, but overlooks some discards and puts a wild anywhere."""
+
+    name, observation = "sloppy", None
+
+    def choose(self, observations: Array, masks: Array) -> Array:
+        overlooks = np.where(views(observations).discard[:, WILD], 0.25, 0.03)
+        probabilities, can_take = masks / masks.sum(axis=1, keepdims=True), masks[:, TAKE] != 0
+        probabilities[can_take, DRAW] = overlooks[can_take]
+        probabilities[can_take, TAKE] = 1 - overlooks[can_take]
+        return probabilities
+
+
+BY_NAME: dict[str, Any] = {agent.name: agent for agent in (_OwnFirst(), _LastSeen(), _Sloppy())}

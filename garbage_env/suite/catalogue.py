@@ -1,17 +1,26 @@
-"""The tasks. docs/suite.md says why each has these rules, and how to add one."""
+"""The tasks. docs/suite-design.md says why each has these rules, and how to add one."""
 
+import dataclasses
 from types import MappingProxyType
 
 from garbage_env.rules import Rules
 from garbage_env.suite.tasks import Task
 
-REFERENCES = ("ppo", "mlp", "a2c", "dqn", "recurrent_ppo")
+REFERENCES = ("ppo", "mlp", "a2c", "dqn", "recurrent_ppo", "bc", "cql")
 
 # Five times a power of two, so that most learners' rollouts divide them.
-_SMALL_BUDGET, _BUDGET = 5 << 15, 5 << 18
+QUICK_STEPS, _SMALL_BUDGET, _BUDGET = 5 << 15, 5 << 17, 5 << 18
 _ENDLESS_ROUND = Rules(endless_deck=True, single_round=True)
 _STUCK_WILDS = Rules(wilds_bounce=False, wilds_finish="always", single_round=True)
 _SCARCE = _STUCK_WILDS.replace(copies=3, garbage=30, wilds=8)
+_TINY = Rules(
+    size=2,
+    garbage=0,
+    wilds=48,
+    wilds_finish="except_last_round",
+    opening_discard=True,
+    endless_deck=True,
+)
 
 
 def _under_both_finishes(*decks: tuple[int, int, int]) -> tuple[Rules, ...]:
@@ -26,11 +35,12 @@ def _under_both_finishes(*decks: tuple[int, int, int]) -> tuple[Rules, ...]:
 _LISTED = (
     Task(
         name="tiny",
-        version=0,
+        version=1,
+        env_version=1,
         asks="Does it learn at all?",
-        rules=_ENDLESS_ROUND.replace(size=2),
+        rules=_TINY,
         steps=_SMALL_BUDGET,
-        floor="random",
+        floor="greedy",
         ceiling="optimal",
     ),
     Task(
@@ -107,5 +117,45 @@ _LISTED = (
         floor="greedy",
         ceiling="optimal",
     ),
+    Task(
+        name="denial",
+        version=0,
+        asks="Will it pass up a card of its own to hurt another player?",
+        rules=Rules(players=3, copies=4, garbage=16, wilds=4, single_round=True),
+        opponent="numbers_only",
+        steps=_BUDGET,
+        floor="numbers_only",
+        ceiling="expert",
+    ),
+    Task(
+        name="equilibrium",
+        version=0,
+        asks="Does self-play converge?",
+        rules=_STUCK_WILDS.replace(size=4, garbage=0, wilds=4, endless_deck=True),
+        opponent="optimal",
+        every_seat=True,
+        by_exploitability=True,
+        steps=_BUDGET,
+        floor="greedy",
+        ceiling="optimal",
+    ),
+    Task(
+        name="offline",
+        version=0,
+        asks="Can it do better than its data?",
+        rules=_TINY,
+        recorded_matches=60_000,
+        steps=0,
+        floor="sloppy",
+        ceiling="optimal",
+    ),
 )
 TASKS = MappingProxyType({task.name: task for task in _LISTED})
+
+# An id deals the same games for good, also once its task has moved on.
+_FIRST_TINY = dataclasses.replace(
+    TASKS["tiny"], version=0, env_version=0, rules=_ENDLESS_ROUND.replace(size=2), floor="random"
+)
+WITH_AN_ID = MappingProxyType(
+    {(task.name, task.env_version): task for task in (_FIRST_TINY, *_LISTED) if task.env_id}
+)

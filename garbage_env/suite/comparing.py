@@ -1,158 +1,253 @@
-"""Compares two reports, task by task."""
+"""Compares any number of reports, task by task and over the tasks that all have taken."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import collections
+import functools
+import itertools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from garbage_env import stats
-from garbage_env.errors import InputError
-from garbage_env.inputs import reading
+import numpy as np
+
+from garbage_env.errors import InputError, StateError
+from garbage_env.inputs import checks, limits, reading
+from garbage_env.output import files
 from garbage_env.results import charts
 from garbage_env.results.json_data import json_data
-from garbage_env.results.table import Table, render
 from garbage_env.stats import Estimate
-from garbage_env.suite import results
-from garbage_env.suite.reports import IQM_RULE, Report
-from garbage_env.suite.results import TaskResult, in_words
+from garbage_env.suite import aggregates, comparison_tables, pairs, results
+from garbage_env.suite.labels import Source, labelled
+from garbage_env.suite.pairs import Pair
+from garbage_env.suite.reports import Report
+from garbage_env.suite.results import UNSUPPORTED, TaskResult
 
-_SIDES = ("first", "second")
-
-
-def _verdict(first: TaskResult, second: TaskResult, tail: float) -> str:
-    if {first.status, second.status} != {"ok"}:
-        return "runs lacking"
-    if any(run.steps == 0 for run in first.runs + second.runs):
-        return "no steps"
-    if first._lacks_interval or second._lacks_interval:
-        return "one seed"
-    means = (stats.mean_over_seeds(task._scores, tail) for task in (first, second))
-    lead = stats.difference(*means)
-    return "first" if lead.low > 0 else "second" if lead.high < 0 else "unclear"
+_THRESHOLDS = np.linspace(-1, 1.1, 106)
 
 
 @dataclass(frozen=True)
 class Comparison:
     """What `compare` returns. Print it for the table.
 
+    The chance that any lead in its verdicts is only luck is at most 5%, for scores that are normal
+    over the seeds. Each interval is 95% by itself.
+
     Attributes:
-        first: One report.
-        second: The other.
+        reports: By their labels, in the order given.
     """
 
-    first: Report
-    second: Report
+    reports: Mapping[str, Report]
 
-    @property
-    def _pairs(self) -> dict[str, tuple[TaskResult, TaskResult]]:
-        """The tasks that both have had on the same terms."""
+    @functools.cached_property
+    def _rows(self) -> dict[str, dict[str, TaskResult]]:
+        """By task and label. A task is taken in the newest form that two reports have."""
+        forms: dict[str, dict[tuple[int, int], dict[str, TaskResult]]] = {}
+        for label, report in self.reports.items():
+            for task in report.tasks.values():
+                by_form = forms.setdefault(task.name, collections.defaultdict(dict))
+                by_form[task.version, task.steps][label] = task
+        least = min(len(self.reports), 2)
         return {
-            name: (first, second)
-            for name, first in self.first.tasks.items()
-            if (second := self.second.tasks.get(name))
-            and (first.version, first.steps) == (second.version, second.steps)
+            name: by_form[max(shared)]
+            for name, by_form in forms.items()
+            if (shared := [form for form, row in by_form.items() if len(row) >= least])
         }
 
     @property
     def _left_out(self) -> list[str]:
-        names = {**self.first.tasks, **self.second.tasks}
-        return [name for name in names if name not in self._pairs]
+        names = dict.fromkeys(name for report in self.reports.values() for name in report.tasks)
+        return [name for name in names if name not in self._rows]
 
     @property
-    def _iqms(self) -> list[Estimate | None]:
-        return [results.iqm(tasks) for tasks in zip(*self._pairs.values(), strict=True)]
+    def shared_tasks(self) -> tuple[str, ...]:
+        """Those that every report has taken, on the same terms. Overall figures are over these."""
+        return tuple(
+            name
+            for name, row in self._rows.items()
+            if sum(task.status != UNSUPPORTED for task in row.values()) == len(self.reports)
+        )
+
+    @functools.cached_property
+    def _shared(self) -> dict[str, list[TaskResult]]:
+        rows = [self._rows[name] for name in self.shared_tasks]
+        return {label: [row[label] for row in rows] for label in self.reports}
+
+    @property
+    def scores(self) -> dict[str, np.ndarray]:
+        """By label, `Report.scores` on the `shared_tasks`: rliable's dictionary of scores."""
+        return {label: aggregates.scores(tasks) for label, tasks in self._shared.items()}
+
+    @property
+    def interquartile_means(self) -> dict[str, Estimate | None]:
+        """By label, over the `shared_tasks`."""
+        return {label: aggregates.iqm(tasks) for label, tasks in self._shared.items()}
+
+    @property
+    def optimality_gaps(self) -> dict[str, Estimate | None]:
+        """By label, over the `shared_tasks`."""
+        return {label: aggregates.optimality_gap(tasks) for label, tasks in self._shared.items()}
+
+    @functools.cached_property
+    def tests(self) -> int:
+        """How many verdicts share the 5%: one for each pair and task that can have one."""
+        rows = (itertools.combinations(row.values(), 2) for row in self._rows.values())
+        return sum(not pairs.why_untested(*both) for row in rows for both in row)
+
+    def _pair(self, first: str, second: str) -> Pair:
+        rows = {
+            name: (row[first], row[second])
+            for name, row in self._rows.items()
+            if first in row and second in row
+        }
+        return Pair(
+            first,
+            second,
+            {name: pairs.difference(*both) for name, both in rows.items()},
+            {name: pairs.verdict(*both, self.tests) for name, both in rows.items()},
+            aggregates.probability_of_improvement(self._shared[first], self._shared[second]),
+        )
+
+    @functools.cached_property
+    def pairs(self) -> tuple[Pair, ...]:
+        """Each two reports, in the order given."""
+        return tuple(itertools.starmap(self._pair, itertools.combinations(self.reports, 2)))
+
+    @property
+    def _only_pair(self) -> Pair:
+        if len(self.reports) != 2:
+            raise StateError(f"this compares {len(self.reports)} reports; use reports and pairs")
+        return self.pairs[0]
+
+    @property
+    def first(self) -> Report:
+        """The first of two reports."""
+        return self.reports[self._only_pair.first]
+
+    @property
+    def second(self) -> Report:
+        """The second of two reports."""
+        return self.reports[self._only_pair.second]
 
     @property
     def differences(self) -> Mapping[str, Estimate | None]:
-        """By task, the first's score less the second's. None where one has no score."""
-        return {
-            name: first.score and second.score and stats.difference(first.score, second.score)
-            for name, (first, second) in self._pairs.items()
-        }
+        """For two reports, those of their `Pair`."""
+        return self._only_pair.differences
 
     @property
     def verdicts(self) -> Mapping[str, str]:
-        """By task, which is clearly ahead: `"first"`, `"second"` or `"unclear"`.
+        """For two reports, those of their `Pair`."""
+        return self._only_pair.verdicts
 
-        It is `"one seed"`, `"runs lacking"` or `"no steps"` where that rules out a verdict. The
-        chance that any lead is only luck is at most 5%, for scores that are normal over the seeds.
-        """
-        tail = stats.TAIL / len(self._pairs)
-        return {name: _verdict(*pair, tail) for name, pair in self._pairs.items()}
+    def _keys_for_two(self) -> dict[str, Any]:
+        first, second, differences, verdicts, _ = self._only_pair
+        means = dict(zip(("first", "second"), self.interquartile_means.values(), strict=True))
+        tasks = [
+            {"name": name, "first": row[first].score, "second": row[second].score}
+            | {"difference": differences[name], "ahead": verdicts[name]}
+            for name, row in self._rows.items()
+        ]
+        names = {"first": self.first.name, "second": self.second.name}
+        return names | {"interquartile_mean": means, "tasks": tasks}
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON data: what `garbage compare --json` prints."""
-        differences, verdicts = self.differences, self.verdicts
-        tasks = [
-            {"name": name, "first": first.score, "second": second.score}
-            | {"difference": differences[name], "ahead": verdicts[name]}
-            for name, (first, second) in self._pairs.items()
+        means, gaps = self.interquartile_means, self.optimality_gaps
+        reports = [
+            {
+                "label": label,
+                "settings": dict(report.settings),
+                "interquartile_mean": means[label],
+                "optimality_gap": gaps[label],
+                "tasks": [
+                    {"name": name, "status": row[label].status, "score": row[label].score}
+                    for name, row in self._rows.items()
+                    if label in row
+                ],
+            }
+            for label, report in self.reports.items()
         ]
-        return {
-            "first": self.first.name,
-            "second": self.second.name,
-            "interquartile_mean": json_data(dict(zip(_SIDES, self._iqms, strict=True))),
-            "tasks": json_data(tasks),
+        data = {
+            "reports": reports,
+            "shared_tasks": self.shared_tasks,
+            "pairs": self.pairs,
+            "tests": self.tests,
             "left_out": self._left_out,
-            "remove_luck": self.first.remove_luck,
+            "remove_luck": next(iter(self.reports.values())).remove_luck,
         }
-
-    def _table(self) -> Table:
-        first, second = zip(*self._pairs.values(), strict=True)
-        return results.table(
-            {f"{self.first.name} (first)": first, f"{self.second.name} (second)": second}
-        )
+        return json_data((self._keys_for_two() if len(self.reports) == 2 else {}) | data)
 
     def save_chart(self, file: reading.PathLike) -> None:
-        """Draw both reports' scores.
+        """Draw each report's scores.
 
         Args:
             file: A .png, .svg or .pdf to write.
         """
-        charts.scores(file, self._table())
+        rows = self._rows.values()
+        columns = {label: [row[label] for row in rows if label in row] for label in self.reports}
+        charts.scores(file, results.table(columns), highlights_first=len(self.reports) < 3)
+
+    def save_profiles(self, file: reading.PathLike) -> None:
+        """Draw the performance profiles over the `shared_tasks`.
+
+        Args:
+            file: A .png, .svg or .pdf to write.
+
+        Raises:
+            InputError: There is no shared task, or a report lacks runs.
+        """
+        if not self.shared_tasks:
+            raise InputError("there are no profiles, as no task was taken by all the reports")
+        profiles = {}
+        for label, tasks in self._shared.items():
+            if (profile := aggregates.profile(tasks, _THRESHOLDS.tolist())) is None:
+                raise InputError(f"{label} has no profile: it needs as many runs on each task")
+            profiles[label] = profile
+        charts.profiles(file, _THRESHOLDS, profiles)
+
+    def save_csv(self, file: reading.PathLike) -> None:
+        """Write a row for each task and report, and then the overall figures.
+
+        Args:
+            file: The path to write.
+        """
+        files.write_csv(file, comparison_tables.CSV_HEADER, comparison_tables.csv_rows(self))
+
+    def save_latex(self, file: reading.PathLike) -> None:
+        """Write a `tabular` that needs no package, with a column for each report.
+
+        Args:
+            file: The path to write.
+        """
+        files.write(file, comparison_tables.latex(self))
 
     def __str__(self) -> str:
-        titles = [
-            f"{side}: {report.name}" + ("" if report.learns else " (a finished agent)")
-            for side, report in zip(_SIDES, (self.first, self.second), strict=True)
-        ]
-        verdicts = self.verdicts
-        rows = [[*row, verdicts[row[0]]] for row in self._table().rows]
-        notes = [
-            "Intervals are 95%. A lead is named only if it stands when all these tasks are tested "
-            "at once."
-        ]
-        if len(rows) > 1:
-            rows.append(["IQM", *(in_words(iqm) if iqm else "" for iqm in self._iqms), ""])
-            notes.append(f"IQM is the interquartile mean. {IQM_RULE}")
-        notes += dict.fromkeys([*self.first._caveats(), *self.second._caveats()])
-        if left_out := ", ".join(self._left_out):
-            notes.append(f"Left out, as they do not both have it in one version: {left_out}.")
-        table = Table(["task", *_SIDES, "ahead"], rows)
-        return render(titles, table, *([note] for note in notes))
+        return comparison_tables.text(self)
 
 
-def compare(first: Report | reading.PathLike, second: Report | reading.PathLike) -> Comparison:
-    """Set two reports side by side, on the tasks that both have had on the same terms.
+def compare(*reports: Source, labels: Sequence[str] | None = None) -> Comparison:
+    """Set reports side by side, on the tasks that they have had on the same terms.
 
     Args:
-        first: A report, or what `Report.load` takes.
-        second: The other.
+        *reports: Each a report, what `Report.load` takes, or `"LABEL=REPORT"`.
+        labels: What to call them, one for each. By default, their names and settings.
 
     Raises:
-        InputError: They have no such task, or differ in `quick` or `remove_luck`.
+        InputError: No two have such a task, or they differ in `quick` or `remove_luck`.
     """
-    comparison = Comparison(
-        *(given if isinstance(given, Report) else Report.load(given) for given in (first, second))
-    )
-    if comparison.first.quick != comparison.second.quick:
-        raise InputError("only one of them is of the quick form, which has other budgets")
-    if len(set(shares := (comparison.first.remove_luck, comparison.second.remove_luck))) > 1:
+    count = checks.integer("the number of reports", len(reports), 1, limits.COMPARED_REPORTS)
+    given = [None] * count if labels is None else checks.sequence("labels", labels, count)
+    if len(given) < count:
+        raise InputError(f"give a label for each of the {count} reports")
+    comparison = Comparison(labelled(reports, given))
+    if len({report.quick for report in comparison.reports.values()}) > 1:
+        raise InputError("only some of them are of the quick form, which has other budgets")
+    if len(shares := dict.fromkeys(one.remove_luck for one in comparison.reports.values())) > 1:
+        listed = " and ".join(f"{share:g}" for share in shares)
         raise InputError(
-            "they trained on other rewards, with remove_luck {:g} and {:g}, so they are not "
-            "ranked; read each report by itself".format(*shares)
+            f"they trained on other rewards, with remove_luck {listed}, so they are not ranked; "
+            "to read one, give it alone"
         )
-    if not comparison._pairs:
+    if not comparison._rows:
         raise InputError("these reports have no task in common, in one version and with one budget")
     return comparison

@@ -2,9 +2,11 @@
 
 import dataclasses
 import warnings
+from collections.abc import Iterable
 
 from garbage_env.agents import Agent
-from garbage_env.errors import InputError
+from garbage_env.errors import InputError, UnsupportedTask
+from garbage_env.rules import PARSERS
 from garbage_env.suite.tasks import Task
 from garbage_env.train.config.run_settings import RunSettings
 
@@ -15,6 +17,12 @@ _UNUSED = (
     *("pool_every", "episodes", "observation", "random_rules"),
     *("checkpoint_every", "keep_checkpoints", "evaluations", "eval_games", "final_games"),
 )
+
+
+def refuse_unused(keys: Iterable[str]) -> None:
+    """A report would name a setting that had no effect."""
+    if key := next((key for key in keys if key in _UNUSED or key in PARSERS), None):
+        raise InputError(f"{key} cannot be set: each task has its own games, budget and scoring")
 
 
 def checked(settings: RunSettings, name: str) -> tuple[RunSettings, str]:
@@ -39,6 +47,9 @@ def checked(settings: RunSettings, name: str) -> tuple[RunSettings, str]:
 
 
 def _for_task(settings: RunSettings, task: Task, seed: int) -> RunSettings:
+    task._require_env()
+    if task.every_seat and settings.algorithm == "recurrent_ppo":
+        raise UnsupportedTask("recurrent_ppo learns from one seat, and this task gives it all")
     rules = task._scored_on[0]
     # Each seat may hold a decision that is still open, and another that waits for an update.
     held_back = 2 * rules.players * settings.num_envs * task.every_seat

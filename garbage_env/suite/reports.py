@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from garbage_env import notices
 from garbage_env.agents import specs
@@ -19,16 +21,17 @@ from garbage_env.results import charts
 from garbage_env.results.json_data import json_data
 from garbage_env.results.table import Table, render
 from garbage_env.stats import Estimate
-from garbage_env.suite import results
+from garbage_env.suite import aggregates, results, scoring
 from garbage_env.suite.catalogue import REFERENCES, TASKS
-from garbage_env.suite.results import TaskResult, in_words, text
+from garbage_env.suite.results import UNSUPPORTED, TaskResult, in_words, text
 
-FORMAT, KIND = 3, "suite"
+FORMAT, KIND = 4, "suite"
 SHIPPED = Path(str(resources.files("garbage_env.suite") / "references"))
-IQM_RULE = (
-    "It is the mean of the middle half of all runs. A failed run ranks last, so there is none if "
-    "over a quarter have failed. It needs the same number of seeds on each task."
+WHY_NONE = (
+    "A failed run ranks last. There is no interquartile mean if over a quarter of the runs have "
+    "failed, and no optimality gap if any has. Both need all runs, and as many on each task."
 )
+_KINDS_SHOWN, _LEAST_COST_SHOWN = 2, 0.005  # For each task; as a score.
 _HEADER = {
     "name": text,
     "learns": checks.boolean,
@@ -62,6 +65,7 @@ class Report:
         digest: Of the learner's settings or source.
         tasks: A `TaskResult` for each task's name.
         remove_luck: The share of the luck that was removed from the rewards in training.
+        settings: What `--set` gave the learner.
     """
 
     name: str
@@ -71,6 +75,7 @@ class Report:
     digest: str
     tasks: Mapping[str, TaskResult]
     remove_luck: float = 0.0
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def load(cls, source: reading.PathLike) -> Report:
@@ -92,9 +97,27 @@ class Report:
             )
             header: Any = {key: check(key, data[key]) for key, check in _HEADER.items()}
             remove_luck = checks.real("remove_luck", data.get("remove_luck", 0), 0, 1)
-            return cls(**header, tasks=tasks, remove_luck=remove_luck)
+            settings = checks.fields("settings", data.get("settings", {}), [])
+            return cls(**header, tasks=tasks, remove_luck=remove_luck, settings=settings)
         except InputError as error:
             raise InputError(f"cannot use {file}: {error}") from None
+
+    @property
+    def _taken(self) -> list[TaskResult]:
+        return [task for task in self.tasks.values() if task.status != UNSUPPORTED]
+
+    @property
+    def scored_tasks(self) -> tuple[str, ...]:
+        """The columns of `scores`, and the tasks of the overall figures: all but the declined."""
+        return tuple(task.name for task in self._taken)
+
+    @property
+    def scores(self) -> np.ndarray:
+        """`float64[runs, tasks]`, as rliable takes it. A run that failed or is missing is NaN.
+
+        For several learners on the same tasks, use `Comparison.scores`.
+        """
+        return aggregates.scores(self._taken)
 
     @property
     def interquartile_mean(self) -> Estimate | None:
@@ -103,7 +126,31 @@ class Report:
         It is None while a run is missing, if over a quarter have failed, or if the tasks have
         different numbers of seeds.
         """
-        return results.iqm(self.tasks.values())
+        return aggregates.iqm(self._taken)
+
+    @property
+    def optimality_gap(self) -> Estimate | None:
+        """How far a run is below 1, on average. It is None if a run has failed or is missing."""
+        return aggregates.optimality_gap(self._taken)
+
+    def performance_profile(self, thresholds: Iterable[float]) -> list[Estimate] | None:
+        """For each threshold, the share of all runs that score above it. None if one is missing.
+
+        Args:
+            thresholds: Some scores.
+        """
+        return aggregates.profile(self._taken, [float(one) for one in thresholds])
+
+    @property
+    def _settings_in_words(self) -> str:
+        return " ".join(
+            f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+            for key, value in self.settings.items()
+        )
+
+    @property
+    def _label(self) -> str:
+        return f"{self.name} {self._settings_in_words}" if self.settings else self.name
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON data: what `--json` prints and `save` writes."""
@@ -112,7 +159,9 @@ class Report:
             "format": FORMAT,
             **{key: getattr(self, key) for key in _HEADER},
             "remove_luck": self.remove_luck,
+            "settings": dict(self.settings),
             "interquartile_mean": json_data(self.interquartile_mean),
+            "optimality_gap": json_data(self.optimality_gap),
             "tasks": [task._to_dict() for task in self.tasks.values()],
         }
 
@@ -129,11 +178,11 @@ class Report:
         terms = ["quick form"] if self.quick else []
         terms += [f"{self.remove_luck:.0%} of luck removed"] if self.remove_luck else []
         if terms:
-            return results.table({f"{self.name} ({', '.join(terms)})": self.tasks.values()})
-        learners = {self.name: list(self.tasks.values())}
+            return results.table({f"{self._label} ({', '.join(terms)})": self.tasks.values()})
+        learners = {self._label: list(self.tasks.values())}
         versions = {(task.name, task.version) for task in self.tasks.values()}
         for reference in references():
-            tasks = reference.tasks.values()
+            tasks = reference._taken
             if shared := [task for task in tasks if (task.name, task.version) in versions]:
                 learners[f"{reference.name} (reference)"] = shared
         return results.table(learners)
@@ -184,7 +233,7 @@ class Report:
                 if task.covers_others and self.name in (task.floor, task.ceiling):
                     yield f"{self.name} marks an end of {task.name}, and sees what that task hides."
         elif any(len(task._scores) == 1 for task in self.tasks.values()):
-            yield "One seed gives no interval, as another may end far from it; use --seeds 5."
+            yield "One seed gives no interval, as another may end far from it; use --seeds 10."
 
     def _troubles(self) -> list[str]:
         """Each error and warning once, with its tasks. It names the seeds if some are spared."""
@@ -194,7 +243,8 @@ class Report:
                 seed = f"{task.name} (seed {run.seed})"
                 if run.error is not None:
                     source = seed if task.status == "partly failed" else task.name
-                    sources.setdefault(f"failed: {run.error}", {})[source] = None
+                    verb = f"{UNSUPPORTED}:" if task.status == UNSUPPORTED else "failed:"
+                    sources.setdefault(f"{verb} {run.error}", {})[source] = None
                 for warning in run.warnings:
                     by_all = all(warning in other.warnings for other in task.runs)
                     sources.setdefault(f"warned: {warning}", {})[task.name if by_all else seed] = (
@@ -202,23 +252,50 @@ class Report:
                     )
         return [f"{', '.join(names)} {trouble}" for trouble, names in sources.items()]
 
+    def _mistakes(self) -> list[Table | list[str]]:
+        rows = []
+        for task in filter(_is_current, self.tasks.values()):
+            floor, ceiling = scoring.anchor_rates(task.name)
+            for kind, times, cost, _ in task.mistakes[:_KINDS_SHOWN]:
+                if (in_score := cost / (ceiling.mean - floor.mean)) >= _LEAST_COST_SHOWN:
+                    rows.append([task.name, kind, f"{times:.3g}", f"{cost:.3%}", f"{in_score:.2f}"])
+        note = (
+            "Times and costs are for one match. A cost is the winning chance lost against the best "
+            "play with all in view; in score, it is divided by the gap from floor to ceiling."
+        )
+        table = Table(["task", "costliest mistakes", "times", "cost", "in score"], rows, wrapped=1)
+        return [table, [note]] if rows else []
+
+    def _overall(self) -> list[str]:
+        if (count := len(self._taken)) < 2:
+            return []
+        figures = self.interquartile_mean, self.optimality_gap
+        iqm, gap = (in_words(one) if one else "none" for one in figures)
+        return [
+            f"Over {'these' if count == len(self.tasks) else 'its'} {count} tasks:",
+            f"  interquartile mean {iqm}, optimality gap {gap}.",
+            *([] if all(figures) else [WHY_NONE]),
+        ]
+
     def __str__(self) -> str:
         rows = [
             [task.name, task._cell(), task.seeds, *_anchors(task)] for task in self.tasks.values()
         ]
-        notes = [*self._caveats(), *self._troubles()]
-        if len(self.tasks) > 1:
-            iqm = in_words(mean) if (mean := self.interquartile_mean) else "none"
-            notes.insert(0, f"Interquartile mean: {iqm}. {IQM_RULE}")
         return render(
-            [f"{self.name}: 0 is a task's floor, and 1 its ceiling."],
+            [f"{self._label}: 0 is a task's floor, and 1 its ceiling."],
             Table(["task", "score (95%)", "seeds", "floor", "ceiling"], rows),
-            *([note] for note in notes),
+            self._overall(),
+            *self._mistakes(),
+            *([note] for note in (*self._caveats(), *self._troubles())),
         )
 
 
+def _is_current(result: TaskResult) -> bool:
+    return result.name in TASKS and TASKS[result.name].version == result.version
+
+
 def _anchors(result: TaskResult) -> list[str]:
-    task = TASKS.get(result.name)
-    if task is None or task.version != result.version:
+    if not _is_current(result):
         return [f"of version {result.version}", ""]
+    task = TASKS[result.name]
     return [task.floor, "optimal (exact)" if task.ceiling == "optimal" else task.ceiling]

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from garbage_env import stats
+from garbage_env.arena.results import Mistake, mistakes_of
 from garbage_env.errors import InputError, show
 from garbage_env.inputs import checks, limits
 from garbage_env.results.json_data import json_data
@@ -18,6 +20,7 @@ from garbage_env.stats import Estimate
 
 _LARGEST_SCORE = 1e6
 _MOST_ITEMS = 1000
+UNSUPPORTED = "unsupported"
 
 
 def seed_of(number: int) -> int:
@@ -25,8 +28,12 @@ def seed_of(number: int) -> int:
     return number * (limits.ENVS + 1)
 
 
+def rounded(score: Estimate) -> list[str]:
+    return [f"{value:z.{2 if abs(score.mean) < 10 else 1}f}" for value in score]
+
+
 def in_words(score: Estimate) -> str:
-    mean, low, high = (f"{value:z.{2 if abs(score.mean) < 10 else 1}f}" for value in score)
+    mean, low, high = rounded(score)
     return f"{mean} ({low} to {high})" if math.isfinite(score.margin) else mean
 
 
@@ -54,6 +61,12 @@ def _point(data: Any) -> tuple[int, float]:
     return steps, _number(given["score"])
 
 
+def _mistake(data: Any) -> Mistake:
+    given = checks.fields("a mistake", data, Mistake._fields)
+    numbers = (checks.real(key, given[key], 0, _LARGEST_SCORE) for key in Mistake._fields[1:])
+    return Mistake(text("a mistake's kind", given["kind"]), *numbers)
+
+
 @dataclass(frozen=True)
 class Run:
     """One seed of one task.
@@ -66,6 +79,8 @@ class Run:
         cpu_seconds: For learning and scoring. None after a crash.
         curve: The steps so far and a rough score, for each offer that was scored.
         warnings: The first few that it gave.
+        mistakes: Its agent's regret by kind of mistake, costliest first, as in the arena.
+        unsupported: Whether the learner declined the task. `error` then gives its reason.
     """
 
     seed: int
@@ -75,6 +90,8 @@ class Run:
     cpu_seconds: float | None = None
     curve: tuple[tuple[int, float], ...] = ()
     warnings: tuple[str, ...] = ()
+    mistakes: tuple[Mistake, ...] = ()
+    unsupported: bool = False
 
     @property
     def _number(self) -> int:
@@ -93,9 +110,9 @@ class Run:
 
     @classmethod
     def _from_dict(cls, data: Any) -> Run:
-        seed, score, error, steps, seconds, curve, warnings = map(
-            checks.fields("a run", data, list(cls.__annotations__)).get, cls.__annotations__
-        )
+        keys = "seed", "score", "error", "steps", "cpu_seconds", "curve", "warnings"
+        given = checks.fields("a run", data, keys)
+        seed, score, error, steps, seconds, curve, warnings = map(given.get, keys)
         if score is not None and error is not None:
             raise InputError("a run has either a score or an error, not both")
         return cls(
@@ -106,6 +123,8 @@ class Run:
             None if seconds is None else checks.real("cpu_seconds", seconds, 0, 1e12),
             tuple(map(_point, checks.sequence("curve", curve, _MOST_ITEMS))),
             tuple(text("a warning", item) for item in checks.sequence("warnings", warnings, 100)),
+            tuple(map(_mistake, checks.sequence("mistakes", given.get("mistakes", []), 100))),
+            checks.boolean(UNSUPPORTED, given.get(UNSUPPORTED, False)),
         )
 
 
@@ -148,9 +167,15 @@ class TaskResult:
 
     @property
     def status(self) -> str:
-        """`"ok"`, `"failed"`, `"partly failed"`, or `"unfinished"` while a run is missing."""
+        """`"ok"`, `"failed"`, `"partly failed"`, `"unsupported"` or `"unfinished"`.
+
+        It is unsupported if every run declined it. A run that declines where others do not has
+        failed.
+        """
         if len(self.runs) < self.seeds:
             return "unfinished"
+        if all(run.unsupported for run in self.runs):
+            return UNSUPPORTED
         return {0: "failed", self.seeds: "ok"}.get(len(self._scores), "partly failed")
 
     @property
@@ -158,16 +183,30 @@ class TaskResult:
         """That of the first run that failed, or None."""
         return next((run.error for run in self.runs if run.error is not None), None)
 
+    @property
+    def mistakes(self) -> tuple[Mistake, ...]:
+        """The means over the runs that have a score, costliest first."""
+        times, costs = defaultdict[str, float](float), defaultdict[str, float](float)
+        for mistake in (mistake for run in self.runs if run.score for mistake in run.mistakes):
+            times[mistake.kind] += mistake.times_per_match
+            costs[mistake.kind] += mistake.cost_per_match
+        return mistakes_of(times, times.values(), costs.values(), len(self._scores))
+
+    @property
+    def _seeds_scored(self) -> str:
+        return f"{len(self._scores)} of {self.seeds} seeds"
+
     def _cell(self) -> Cell:
         trouble = "" if self.status == "ok" else self.status
         shown = in_words(score) if (score := self.score) else trouble
         if score and trouble:
-            shown += f", {len(self._scores)} of {self.seeds} seeds"
+            shown += f", {self._seeds_scored}"
         curves = [run._curve_to_its_end() for run in self.runs if run.curve]
         return Cell(shown, score, trouble, curves)
 
     def _to_dict(self) -> dict[str, Any]:
         summary = {"status": self.status, "score": json_data(self.score), "error": self.error}
+        summary["mistakes"] = json_data(self.mistakes)
         own = {key: value for key, value in vars(self).items() if key != "runs"}
         return own | summary | {"runs": [run._to_dict() for run in self.runs]}
 
@@ -178,7 +217,7 @@ class TaskResult:
         runs = tuple(map(Run._from_dict, checks.sequence("runs", given["runs"], seeds)))
         if len({run._number for run in runs} & set(range(seeds))) < len(runs):
             raise InputError(f"the runs of a task must have different seeds, among its {seeds}")
-        budget = checks.integer("steps", given["steps"], 1, limits.TRAINING_STEPS)
+        budget = checks.integer("steps", given["steps"], 0, limits.TRAINING_STEPS)
         if any((run.steps or 0) > budget for run in runs):
             raise InputError(f"a run has more steps than its budget of {budget:,}")
         return cls(
@@ -188,16 +227,6 @@ class TaskResult:
             seeds,
             runs,
         )
-
-
-def iqm(tasks: Collection[TaskResult]) -> Estimate | None:
-    """Of all their runs. None if one is missing, or the tasks have different numbers of seeds."""
-    if len({count for task in tasks for count in (task.seeds, len(task.runs))}) > 1:
-        return None
-    mean = stats.iqm_over_tasks([[run.score for run in task.runs] for task in tasks])
-    if mean and any(task.seeds == 1 and task.runs[0].steps is not None for task in tasks):
-        return stats.without_interval(mean)
-    return mean
 
 
 def table(learners: Mapping[str, Iterable[TaskResult]]) -> Table:

@@ -9,7 +9,7 @@ import math
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import as_completed
 from pathlib import Path
 from typing import Any
@@ -23,12 +23,12 @@ from garbage_env.output import files, run_folder
 from garbage_env.parallel import cluster, executors
 from garbage_env.parallel.worker import Outcome
 from garbage_env.stats import without_interval
-from garbage_env.suite import learner_files, learners, trial
+from garbage_env.suite import keywords, learner_files, learners, trial
 from garbage_env.suite.catalogue import TASKS
 from garbage_env.suite.learner_files import LearnerFiles
 from garbage_env.suite.learners import Candidate, Learner
 from garbage_env.suite.reports import REPORT, Report
-from garbage_env.suite.results import Run, TaskResult, in_words, seed_of
+from garbage_env.suite.results import UNSUPPORTED, Run, TaskResult, in_words, seed_of
 from garbage_env.suite.trial import Trial
 
 _LOGS = "logs"
@@ -46,6 +46,8 @@ def _objection(saved: Report, fresh: Report) -> str | None:
     """Why a saved report cannot take this candidate's runs."""
     if (saved.name, saved.learns) != (fresh.name, fresh.learns):
         return f"it is of {show(saved.name)}, spelled just so"
+    if saved.settings != fresh.settings:
+        return f"it was started with {saved._settings_in_words or 'no --set'}"
     if saved.digest != fresh.digest:
         return f"{show(saved.name)} has changed since, or cannot be shown to be the same"
     if saved.quick != fresh.quick:
@@ -122,7 +124,8 @@ def _as_run(outcome: Outcome, seed: int, known: LearnerFiles) -> Run:
     run, inputs, rewritten, is_complete = outcome.value or failed
     known.refresh(rewritten)
     if run.score and (changed := known.add(inputs)):
-        run = dataclasses.replace(run, score=None, error=trial.changed_meanwhile(changed), curve=())
+        error = trial.changed_meanwhile(changed)
+        run = dataclasses.replace(run, score=None, error=error, curve=(), mistakes=())
     if run.score and not is_complete:
         known.is_complete = False
     return dataclasses.replace(
@@ -154,11 +157,15 @@ def _claimed(out: reading.PathLike | None, resume: bool) -> Iterator[tuple[Path,
         yield folder, Report.load(folder) if resumes else None
 
 
-def _candidate(learner: Any, agent: Any, seeds: int | None, for_ray: bool) -> Candidate:
+def _candidate(
+    learner: Any, agent: Any, seeds: int | None, settings: Any, for_ray: bool
+) -> Candidate:
     if (learner is None) == (agent is None):
         raise InputError("give either a learner to train, or an agent to score")
     if agent is None:
-        return learners.learner(learner, for_ray)
+        return learners.learner(learner, {} if settings is None else settings, for_ray)
+    if settings:
+        raise InputError("--set is for a learner; a finished agent has no settings")
     if seeds not in (None, 1):
         raise InputError("seeds are for a learner; a finished agent is scored once")
     return learners.agent(agent, for_ray)
@@ -167,7 +174,8 @@ def _candidate(learner: Any, agent: Any, seeds: int | None, for_ray: bool) -> Ca
 def _announce(task: str, run: Run, number: int, total: int) -> None:
     from tqdm import tqdm
 
-    outcome = in_words(without_interval(run.score)) if run.score else "failed"
+    trouble = UNSUPPORTED if run.unsupported else "failed"
+    outcome = in_words(without_interval(run.score)) if run.score else trouble
     tqdm.write(f"[{number}/{total}] {task}, seed {run.seed}: {outcome}", sys.stderr)
 
 
@@ -177,6 +185,7 @@ def run(
     *,
     agent: AgentLike | None = None,
     seeds: int | None = None,
+    settings: Mapping[str, Any] | None = None,
     out: reading.PathLike | None = None,
     resume: bool = False,
     quick: bool = False,
@@ -196,9 +205,11 @@ def run(
         tasks: Their names. None is all of them, or with `resume` those of the saved run.
         agent: In place of a learner, a finished agent or its spec.
         seeds: Runs of each task, with seeds 1,000,001 apart. None is 1, or as in the saved run.
+        settings: What `--set` gives: keywords for a function, or settings that override a
+            config's. Text is read as on the command line.
         out: A new folder for the report, its charts and what the runs print. None keeps nothing.
         resume: Go on in `out`, with the runs that are missing or have failed.
-        quick: Use the smallest budget for all tasks, and rough scores, to see that all works.
+        quick: Use a small budget for all tasks, and rough scores, to see that all works.
         remove_luck: That keyword of the envs that it trains on. The scoring stays the same.
         timeout: Seconds for one run. None is no limit.
         workers: How many runs go at once.
@@ -215,11 +226,9 @@ def run(
     quick, progress = checks.boolean("quick", quick), checks.boolean("progress", progress)
     if (remove_luck := checks.real("remove_luck", remove_luck, 0, 1)) and agent is not None:
         raise InputError("remove_luck is for a learner's training; a finished agent has none")
-    candidate = _candidate(learner, agent, seeds, for_ray=ray is not None)
-    release = garbage_env.__version__
-    fresh = Report(
-        candidate.spec.name, candidate.learns, quick, release, candidate.digest, {}, remove_luck
-    )
+    candidate = _candidate(learner, agent, seeds, settings, for_ray=ray is not None)
+    header = candidate.spec.name, candidate.learns, quick, garbage_env.__version__, candidate.digest
+    fresh = Report(*header, {}, remove_luck, keywords.as_json(candidate.settings))
     if ray is not None:
         cluster.join(ray)  # A refusal is to leave no folder.
 

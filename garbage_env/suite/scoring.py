@@ -1,4 +1,4 @@
-"""Plays an agent until its score on a task is known well enough."""
+"""An agent's score on a task: solved, or played until it is known well enough."""
 
 from __future__ import annotations
 
@@ -7,22 +7,28 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
-from garbage_env import stats
-from garbage_env.agents import AgentLike, StatefulAgent, seats, specs
+import numpy as np
+
+from garbage_env import solver, stats
+from garbage_env.agents import AgentLike, seats, specs
 from garbage_env.agents.answers import Answer
 from garbage_env.agents.recurrent import Question
 from garbage_env.arena.blocks import Job, play_block
 from garbage_env.arena.intervals import Moments
-from garbage_env.errors import InputError, show
+from garbage_env.arena.results import Mistake, mistakes_of
+from garbage_env.errors import AgentError, InputError, UnsupportedTask, show
 from garbage_env.game import state
 from garbage_env.game.observations import cover_others
 from garbage_env.inputs import checks, reading
 from garbage_env.rules import Rules
+from garbage_env.solver import strategies
+from garbage_env.solver.evaluator import MISTAKES
 from garbage_env.stats import Estimate
 from garbage_env.suite import anchors
 from garbage_env.suite.task_spec import TaskSpec
+from garbage_env.values.by_rules import is_exact
 
 PRECISION = 0.03
 _POOR_SCORE = -3  # Below it, the precision is relative: poor play is noisy, and would take minutes.
@@ -32,6 +38,13 @@ FIRST_MATCH = 12 << 44
 # Multiples of 12, so that a block holds whole rotations.
 _FIRST_BLOCK, _LARGEST_BLOCK = 1200, 9600
 _MOST_MATCHES = 5_000_000
+_MATCHES_FOR_MISTAKES = 20_000  # Where the score itself needs no play.
+EXACT_DIGITS = 10  # So that rounding never tells two equal agents apart.
+
+
+class Measured(NamedTuple):
+    estimate: Estimate
+    mistakes: tuple[Mistake, ...]
 
 
 @dataclass(frozen=True)
@@ -43,8 +56,7 @@ class _TaskPlayer(seats.Player):
     @property
     def skips_forced(self) -> bool:
         # To an agent that nothing follows from step to step, they would only cost time.
-        is_followed = isinstance(self.agent, StatefulAgent) or self.kind() == "recent"
-        return self.task.skip_forced or not is_followed
+        return self.task.skip_forced or not self.has_memory
 
     def kind(self) -> str:
         return "recent" if self.task.observation == "recent" else super().kind()
@@ -78,7 +90,7 @@ def win_rate(
     seed: int,
     is_enough: Callable[[Estimate], bool],
     most: float = _MOST_MATCHES,
-) -> Estimate:
+) -> Measured:
     """The luck-adjusted rate, with the same weight for each rule set."""
     key, jobs = state.seed_key(checks.integer("seed", seed, 0)), []
     for rules in task._scored_on:
@@ -87,15 +99,18 @@ def win_rate(
         how = {"rotates": True, "paired": True, "adjusted": True, "recorded": False}
         jobs.append(Job(rules, players, key, random_sizes=task.random_sizes, **how))
     sums, played = [Moments(job.group) for job in jobs], 0
+    counts, costs = np.zeros((2, len(MISTAKES)))
     while True:
         count = min(max(played // 48 * 12, _FIRST_BLOCK), _LARGEST_BLOCK)
         for job, moments in zip(jobs, sums, strict=True):
             block = play_block(job, FIRST_MATCH + played, count)
             moments.add(block.wins[0] - block.luck[0])
+            counts += block.mistake_counts[0]
+            costs += block.mistake_costs[0]
             played += count
         rate = stats.average([moments.estimate(stats.TAIL) for moments in sums])
         if is_enough(rate) or played >= most:
-            return rate
+            return Measured(rate, mistakes_of(MISTAKES, counts, costs, played))
 
 
 @functools.cache
@@ -115,7 +130,26 @@ def as_score(task: TaskSpec, rate: Estimate) -> Estimate:
     return Estimate(mean, mean - below, mean + above)
 
 
-def score(task: TaskSpec, agent: AgentLike, seed: int, precision: float = PRECISION) -> Estimate:
+def _exact_rate(task: TaskSpec, agent: AgentLike) -> float | None:
+    """Against the task's opponent or the best response. None if the solver cannot give it."""
+    rules = task._scored_on[0]
+    if not is_exact(rules) or max(rules.sizes) > strategies.LARGEST_SIZE:
+        return None
+    player: Any = _player(task, agent, rules)
+    if task.by_exploitability:
+        if player.has_memory:
+            raise UnsupportedTask(
+                f"{task.name} is scored by exact exploitability, which an agent with a memory lacks"
+            )
+        return 0.5 - solver.exploitability(player, rules)
+    try:
+        return solver.win_rate(player, specs.as_builtin(task.opponent), rules)
+    except (InputError, AgentError):
+        # It has a memory, samples for itself, or fails in a position that play may never reach.
+        return None
+
+
+def score(task: TaskSpec, agent: AgentLike, seed: int, precision: float = PRECISION) -> Measured:
     def is_enough(rate: Estimate) -> bool:
         mean, low, high = as_score(task, rate)
         wanted = precision * max(mean / _POOR_SCORE, 1)
@@ -123,4 +157,9 @@ def score(task: TaskSpec, agent: AgentLike, seed: int, precision: float = PRECIS
         least = as_score(task, Estimate(*[rate.mean] * 3)).margin
         return max(mean - low, high - mean) <= max(wanted, math.sqrt(2) * least)
 
-    return as_score(task, win_rate(task, agent, seed, is_enough))
+    if (exact := _exact_rate(task, agent)) is None:
+        rate, mistakes = win_rate(task, agent, seed, is_enough)
+    else:
+        rate = Estimate(*[round(exact, EXACT_DIGITS)] * 3)
+        mistakes = win_rate(task, agent, seed, lambda _: False, _MATCHES_FOR_MISTAKES).mistakes
+    return Measured(as_score(task, rate), mistakes)

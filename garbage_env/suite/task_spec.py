@@ -23,6 +23,8 @@ class TaskSpec:
     held_out: tuple[Rules, ...] = ()
     env_version: int = 0
     remove_luck: float = 0.0
+    by_exploitability: bool = False
+    recorded_matches: int = 0
 
     @property
     def _scored_on(self) -> tuple[Rules, ...]:

@@ -7,13 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from garbage_env.errors import InputError, StateError
+from garbage_env.errors import InputError, StateError, UnsupportedTask
 from garbage_env.suite import budget
 from garbage_env.suite.task_spec import TaskSpec
 
 if TYPE_CHECKING:
     from garbage_env.agents import AgentLike
     from garbage_env.arena import Estimate
+    from garbage_env.records import Transitions
 
 # By the id of a run's process. Its forks have no curve.
 OFFER_LISTENERS: dict[int, Callable[[Any], None]] = {}
@@ -30,7 +31,7 @@ class Task(TaskSpec):
         version: It changes whenever the task's games, budget or scores do.
         asks: The question.
         rules: What it trains on: a `Rules`, or a tuple from which each match takes one.
-        steps: The budget. A step of a batch takes one for each of its games.
+        steps: The budget. A step of a batch takes one for each of its games. It is 0 for `offline`.
         floor: The agent that scores 0, by a name that `score` takes.
         ceiling: The agent that scores 1.
         opponent: The agent on the other seats.
@@ -42,27 +43,50 @@ class Task(TaskSpec):
         held_out: The rule sets that it is scored on, where those are not `rules`.
         env_version: The number in its `env_id`. It changes only when its games do.
         remove_luck: The envs' keyword. It is 0, but in a run with `--remove-luck`.
+        by_exploitability: Whether it is scored against the best response to the agent. `opponent`
+            then serves only to find the agent's mistakes.
+        recorded_matches: How many matches `data` holds, or 0.
     """
 
     @property
     def env_id(self) -> str | None:
-        """Its id in Gymnasium, such as `Garbage-Signal-v0`. None if the learner has every seat."""
-        return None if self.every_seat else f"Garbage-{self.name.title()}-v{self.env_version}"
+        """Its id in Gymnasium, such as `Garbage-Signal-v0`. None if it has no one-seat env."""
+        if self.every_seat or self.recorded_matches:
+            return None
+        return f"Garbage-{self.name.title()}-v{self.env_version}"
+
+    @property
+    def data(self) -> Transitions | None:
+        """For `offline`, the floor's choices in its record. It is None for the other tasks.
+
+        The rows are those of the floor's seat, as `load_arrays(skip_forced=True)` gives them. They
+        are made on first use, and are the same for every seed.
+        """
+        if not self.recorded_matches:
+            return None
+        from garbage_env.suite import recording
+
+        return recording.transitions(self.rules, self.floor, self.opponent, self.recorded_matches)
+
+    def _require_env(self) -> None:
+        if self.recorded_matches:
+            raise UnsupportedTask(f"{self.name} has no env; a learner gets only task.data")
 
     @property
     def _needs_a_batch(self) -> str:
-        return f"{self.name} gives the learner every seat, so its make_vec makes a batch_env"
+        return "this task gives the learner every seat, so its make_vec makes a batch_env"
 
     def _env(self, kind: type, *num_envs: int, is_counted: bool = True, **keywords: Any) -> Any:
         from garbage_env.agents.specs import as_builtin
 
+        self._require_env()
         if fixed := [key for key in keywords if key not in _FREE_KEYWORDS]:
             raise InputError(
                 f"{fixed[0]} cannot be given to an env of the task {self.name}, which takes only "
                 f"{', '.join(_FREE_KEYWORDS)}; for games of your own choice, use Garbage-v0"
             )
         if self.every_seat and "autoreset_mode" in keywords:
-            raise InputError(f"{self._needs_a_batch}, which has no autoreset_mode")
+            raise UnsupportedTask(f"{self._needs_a_batch}, which has no autoreset_mode")
         own = ("rules", "random_sizes", "observation", "skip_forced", "covers_others")
         keywords |= {key: getattr(self, key) for key in own}
         if not self.every_seat:
@@ -82,6 +106,9 @@ class Task(TaskSpec):
         Args:
             num_envs: How many games.
             **keywords: `autoreset_mode`, `render_mode`, `workers`, or outside a run `remove_luck`.
+
+        Raises:
+            UnsupportedTask: The task has no env, or has `every_seat` and so no `autoreset_mode`.
         """
         import garbage_env
 
@@ -96,10 +123,10 @@ class Task(TaskSpec):
             **keywords: `render_mode`, `workers`, or outside a run `remove_luck`.
 
         Raises:
-            InputError: The task has `every_seat`, which a `VecEnv` cannot show.
+            UnsupportedTask: The task has no env, or has `every_seat`, which a `VecEnv` cannot show.
         """
         if self.every_seat:
-            raise InputError(f"{self._needs_a_batch}; an SB3 env has only one seat")
+            raise UnsupportedTask(f"{self._needs_a_batch}; an SB3 env has only one seat")
         from garbage_env.train import GarbageVecEnv
 
         return self._env(GarbageVecEnv, num_envs, **keywords)
@@ -108,7 +135,7 @@ class Task(TaskSpec):
         """Have an agent scored now, roughly, for the learning curve. It costs no steps.
 
         Call it as often as you like: a run scores one offer in each twentieth of the budget.
-        Outside a run there is no curve, and it does nothing.
+        Outside a run, and on `offline`, there is no curve and it does nothing.
 
         Args:
             agent: What the learner would return if it stopped here.
@@ -119,7 +146,8 @@ class Task(TaskSpec):
     def score(self, agent: AgentLike, seed: int = 0) -> Estimate:
         """An agent's score, 0 at the floor and 1 at the ceiling, on deals that no env reaches.
 
-        Each bound is within 0.03, or for a score below -1 within 3% of it.
+        It is exact where `solver.evaluate` takes the task and the agent. Elsewhere each bound is
+        within 0.03, or for a score below -1 within 3% of it.
 
         Args:
             agent: An agent or its spec. It is shown what the task's envs show, but the floor and
@@ -128,6 +156,7 @@ class Task(TaskSpec):
 
         Raises:
             AgentError: The agent raised, or gave something other than legal actions.
+            UnsupportedTask: The task is scored by exploitability, and the agent has a memory.
             StateError: A learner called it during its run.
         """
         if budget.in_run():
@@ -137,4 +166,4 @@ class Task(TaskSpec):
             )
         from garbage_env.suite import scoring
 
-        return scoring.score(self, agent, seed)
+        return scoring.score(self, agent, seed).estimate

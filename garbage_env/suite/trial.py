@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import importlib
+import math
 import os
 import tempfile
 import time
@@ -12,16 +13,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from garbage_env.errors import GarbageError, InputError, show
+from garbage_env.arena.results import Mistake
+from garbage_env.errors import GarbageError, InputError, UnsupportedTask, show
 from garbage_env.parallel import seeding, worker
 from garbage_env.suite import scoring, tasks
 from garbage_env.suite.budget import RunBudget
-from garbage_env.suite.catalogue import TASKS
+from garbage_env.suite.catalogue import QUICK_STEPS, TASKS
 from garbage_env.suite.learners import Candidate
 from garbage_env.suite.results import Run
 from garbage_env.user_code import files
 
-QUICK_STEPS = min(task.steps for task in TASKS.values())
 _ROUGH_PRECISION = 0.1  # For a curve's points, and for all of the quick form.
 _CURVE_PARTS = 20
 _CURVE_SEEDS = 1 << 32  # Added to a run's seed, so that its curve has deals of its own.
@@ -44,7 +45,7 @@ class Finished(NamedTuple):
 
 
 def budget_of(name: str, quick: bool) -> int:
-    return QUICK_STEPS if quick else TASKS[name].steps
+    return min(TASKS[name].steps, QUICK_STEPS) if quick else TASKS[name].steps
 
 
 def changed_meanwhile(file: str) -> str:
@@ -65,7 +66,7 @@ class _Curve:
         self._last_part = part
         try:
             with seeding.seeded_apart(self._seed):  # An agent may sample.
-                rough = scoring.score(
+                rough, _ = scoring.score(
                     self._task, agent, self._seed + _CURVE_SEEDS, _ROUGH_PRECISION
                 )
         except GarbageError as error:
@@ -76,10 +77,15 @@ class _Curve:
 
 
 def _learn(learner: Any, task: tasks.Task, seed: int, budget: RunBudget) -> Any:
-    agent = learner(task, seed)
+    try:
+        agent = learner(task, seed)
+    except UnsupportedTask as error:
+        if budget.spent:  # Or a learner could leave out the tasks that went badly.
+            raise InputError(f"it declined the task after it had taken steps: {error}") from error
+        raise
     if agent is None or isinstance(agent, tuple | list):
         raise InputError(f"the learner returned {show(agent)}, and not an agent")
-    if not budget.spent:
+    if task.steps and not budget.spent:
         warnings.warn("it took no steps in the task's envs, so none were counted", stacklevel=1)
     return agent
 
@@ -113,15 +119,21 @@ def _run(
     candidate: Candidate, task: tasks.Task, seed: int, quick: bool, budget: RunBudget
 ) -> Finished:
     curve, record = _Curve(task, seed, budget), files.FileRecord()
-    tasks.OFFER_LISTENERS[os.getpid()] = curve.offer
+    if task.steps:
+        tasks.OFFER_LISTENERS[os.getpid()] = curve.offer
     seeding.seed_globals(seed)
-    started, score, message = time.process_time(), None, None
+    started, score, message, declined = time.process_time(), None, None, False
+    mistakes: tuple[Mistake, ...] = ()
     try:
         if candidate.spec.kind == "code" and (file := files.first_changed(candidate.imported)):
             raise InputError(changed_meanwhile(file))
-        loaded = candidate.load()
-        agent = _learn(loaded, task, seed, budget) if candidate.learns else loaded
-        score = scoring.score(task, agent, seed, _ROUGH_PRECISION if quick else scoring.PRECISION)
+        agent = candidate.load()
+        if candidate.learns:
+            agent = _learn(functools.partial(agent, **candidate.keywords), task, seed, budget)
+        precision = _ROUGH_PRECISION if quick else scoring.PRECISION
+        score, mistakes = scoring.score(task, agent, seed, precision)
+    except UnsupportedTask as error:
+        message, declined = str(error) or "it gave no reason", True
     except (Exception, SystemExit) as error:
         if worker.is_full_disk(error):
             raise
@@ -132,7 +144,7 @@ def _run(
             message += f" ({task._needs_a_batch})"
     steps = budget.spent if candidate.learns else None
     seconds = round(time.process_time() - started, 1)
-    result = Run(seed, score, message, steps, seconds, tuple(curve.points))
+    result = Run(seed, score, message, steps, seconds, tuple(curve.points), (), mistakes, declined)
     return Finished(
         result,
         record.inputs(),
@@ -155,9 +167,10 @@ def warm_up(
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     _scratch()
     for task in map(TASKS.__getitem__, names):
-        envs = task.make_vec(1, remove_luck=remove_luck)
-        first = envs.reset(seed=0)
-        envs.step((first.masks if task.every_seat else first[1]["action_mask"]).argmax(axis=1))
-        scoring.win_rate(task, lambda _, masks: masks.argmax(axis=1), 0, lambda _: True)
+        if task.steps:
+            envs = task.make_vec(1, remove_luck=remove_luck)
+            first = envs.reset(seed=0)
+            envs.step((first.masks if task.every_seat else first[1]["action_mask"]).argmax(axis=1))
+        scoring.score(task, lambda _, masks: masks.argmax(axis=1), 0, precision=math.inf)
     if needs_torch:
         importlib.import_module("garbage_env.train.learning.learner")

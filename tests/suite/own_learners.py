@@ -89,6 +89,18 @@ def sees_rewards(task, seed):
 def removes_luck_itself(task, seed):
     task.make_vec(64, remove_luck=1)
 
+def declines(task, seed):
+    if task.name == "signal":
+        spend(task, 4096)
+    if task.data is None:
+        raise suite.UnsupportedTask("it needs a record")
+    task.offer("greedy")
+    return "optimal"
+
+def with_keywords(task, seed, rate=1, name="a", shy=True, widths=(8,), K=None):
+    print(repr((rate, name, shy, widths, K)))
+    return "greedy"
+
 def lacks_a_seed(task):
     pass
 """

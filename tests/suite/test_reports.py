@@ -1,19 +1,19 @@
-"""The suite's reports: their sums, their files, their charts and their comparison."""
+"""The suite's reports: their sums, their files and their charts."""
 
 import dataclasses
 import json
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import ROOT, SAMPLES, keys_in
+from made_up import declined, report, result
 from scipy import stats
 
 from garbage_env import InputError, suite
-from garbage_env.arena import Estimate
-from garbage_env.suite import REFERENCES, TASKS, Report, Run, TaskResult
+from garbage_env.arena import Mistake
+from garbage_env.suite import REFERENCES, TASKS, Report
 
 SAMPLE = SAMPLES / "suite-report-1.json"
 
@@ -21,31 +21,6 @@ SAMPLE = SAMPLES / "suite-report-1.json"
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def result(name, means, version=None, margin=0.03):
-    """None is a run that has failed."""
-    runs = [
-        Run(seed, None, "it broke")
-        if mean is None
-        else Run(seed, Estimate(mean, mean - margin, mean + margin), steps=1000)
-        for seed, mean in enumerate(means)
-    ]
-    return TaskResult(
-        name,
-        TASKS[name].version if version is None else version,
-        TASKS[name].steps,
-        len(runs),
-        tuple(runs),
-    )
-
-
-def report(name="mine", quick=False, **means):
-    results = {
-        task: one if isinstance(one, TaskResult) else result(task, one)
-        for task, one in means.items()
-    }
-    return Report(name, True, quick, "0", "", results)
 
 
 def test_a_tasks_interval_is_students_over_the_seeds():
@@ -62,10 +37,8 @@ def middle_of(means):
 def test_the_interquartile_mean_pools_all_runs_and_clips_none():
     middle = middle_of([[1.0, -0.2], [0.9, -50.0], [0.4, -0.1], [0.8, -3.0]])
     assert middle.low < middle.mean == pytest.approx((0.8 + 0.4 - 0.1 - 0.2) / 4)
-    pooled = [run.score.mean for one in Report.load("mlp").tasks.values() for run in one.runs]
-    assert Report.load("mlp").interquartile_mean.mean == pytest.approx(
-        stats.trim_mean(pooled, 0.25)
-    )
+    mlp = Report.load("mlp")
+    assert mlp.interquartile_mean.mean == pytest.approx(stats.trim_mean(mlp.scores, 0.25, None))
 
 
 def test_a_failed_run_ranks_last_in_the_interquartile_mean():
@@ -73,18 +46,27 @@ def test_a_failed_run_ranks_last_in_the_interquartile_mean():
     assert middle_of([[None, None], [1.0, 0.5]]) is middle_of([[0.1], [1.0, 0.5]]) is None
 
 
-@pytest.mark.parametrize(("seeds", "splits"), [(2, 0), (3, 0), (5, 0), (5, 0.4)])
+@pytest.mark.parametrize(("seeds", "splits"), [(2, 0), (3, 0), (5, 0), (5, 0.4), (10, 0.4)])
 @pytest.mark.slow
-def test_the_interquartile_means_interval_covers_the_truth(seeds, splits):
-    random, truths = np.random.default_rng(0), np.linspace(0.3, 1, len(TASKS))[:, None]
+def test_the_overall_intervals_cover_the_truth(seeds, splits):
+    random, truths = np.random.default_rng(0), np.linspace(0.3, 1, 8)[:, None]
 
     def scores(count):
-        shape = len(TASKS), count
+        shape = len(truths), count
         return random.normal(truths * (random.random(shape) >= splits), 0.1)
 
-    truth = stats.trim_mean(scores(20_000), 0.25, axis=None)
-    middles = [middle_of(scores(seeds).tolist()) for _ in range(200)]
-    assert sum(low <= truth <= high for _, low, high in middles) >= 181  # 190, less 3 deviations.
+    def figures():
+        both = [report(**dict(zip(TASKS, scores(seeds).tolist(), strict=False))) for _ in "ab"]
+        chance = suite.compare(*both).pairs[0].probability_of_improvement
+        [share] = both[0].performance_profile([0.6])
+        return both[0].interquartile_mean, both[0].optimality_gap, share, chance
+
+    many = scores(20_000)
+    truth = stats.trim_mean(many, 0.25, None), 1 - many.clip(max=1).mean(), (many > 0.6).mean(), 0.5
+    _, lows, highs = np.transpose([figures() for _ in range(200)], (2, 0, 1))
+    covered = ((lows <= truth) & (truth <= highs)).sum(axis=0)
+    print(covered)
+    assert min(covered) >= 181  # 190, less 3 deviations.
 
 
 def test_a_learner_with_one_seed_has_no_interval():
@@ -97,86 +79,65 @@ def test_a_learner_with_one_seed_has_no_interval():
     assert Report.load("mine.json") == mine
 
 
-def test_a_run_that_took_no_steps_gets_no_verdict():
-    runs = tuple(dataclasses.replace(run, steps=0) for run in result("tiny", [9, 9]).runs)
-    idle = report(tiny=dataclasses.replace(result("tiny", [9, 9]), runs=runs))
-    assert (
-        suite.compare(idle, "mlp").verdicts
-        == suite.compare("mlp", idle).verdicts
-        == {"tiny": "no steps"}
+def test_a_declined_task_is_no_failure_and_no_part_of_the_overall_figures():
+    mine = report(tiny=[0.5, 0.7], signal=[0.9, 1.1], offline=declined("offline", 2))
+    assert mine.tasks["offline"].status == "unsupported" and "failed" not in str(mine)
+    assert mine.scored_tasks == ("tiny", "signal")
+    assert mine.scores.tolist() == [[0.5, 0.9], [0.7, 1.1]]
+    assert mine.interquartile_mean.mean == pytest.approx(0.8)
+    assert mine.optimality_gap.mean == pytest.approx((0.5 + 0.3 + 0.1) / 4)
+    assert [one.mean for one in mine.performance_profile([0.5, 1])] == [0.75, 0.25]
+    mine.save("mine.json")
+    assert Report.load("mine.json") == mine
+
+
+def test_a_seed_cannot_be_dropped_by_declining():
+    good, bad = result("tiny", [1, 1]), declined("tiny")
+    mine = report(tiny=dataclasses.replace(good, runs=(good.runs[0], bad.runs[1])))
+    assert mine.tasks["tiny"].status == "partly failed" and mine.optimality_gap is None
+    assert np.isnan(mine.scores).tolist() == [[False], [True]]
+    assert mine.performance_profile([-100])[0].mean == 0.5
+
+
+def test_a_tasks_mistakes_are_means_over_the_runs_with_a_score():
+    plain = result("signal", [0, 1, None])
+    wild, slot = Mistake("takes a wild", 0.2, 0.0016, 0.008), Mistake("worse slot", 1, 1e-4, 1e-4)
+    runs = (
+        dataclasses.replace(run, mistakes=made)
+        for run, made in zip(plain.runs, [(wild, slot), (slot,), ()], strict=True)
     )
+    mine = report(signal=dataclasses.replace(plain, runs=tuple(runs)))
+    assert mine.tasks["signal"].mistakes == (Mistake("takes a wild", 0.1, 0.0008, 0.008), slot)
+    assert re.search(r"signal +takes a wild +0.1 +0.080% +0.50\n", str(mine))
 
 
-def test_equal_learners_are_seldom_told_apart():
-    random = np.random.default_rng(0)
-
-    def noisy():
-        means = random.normal(0.5, 0.2, (len(TASKS), 5)).tolist()
-        return report(**dict(zip(TASKS, means, strict=True)))
-
-    verdicts = [set(suite.compare(noisy(), noisy()).verdicts.values()) for _ in range(100)]
-    assert sum(one != {"unclear"} for one in verdicts) <= 5
-
-
-def test_a_comparison_names_only_clear_leads_on_the_same_terms(garbage):
-    high, low = [0.9, 0.92, 0.94], [0.1, 0.12, 0.14]
-    both = {"counting": high, "memory": high}
-    report(tiny=high, signal=low, credit=[0.9], placement=[0.9, 0.9, None], **both).save("a.json")
-    newer = both | {"memory": result("memory", low, version=1)}
-    report(tiny=low, signal=high, credit=low, placement=low, table=low, **newer).save("b.json")
-    shown = json.loads(garbage("compare", "a.json", "b.json", "--json")[1])
-    assert {one["name"]: one["ahead"] for one in shown["tasks"]} == {
-        "tiny": "first",
-        "signal": "second",
-        "credit": "one seed",
-        "placement": "runs lacking",
-        "counting": "unclear",
-    }
-    assert shown["tasks"][1]["difference"]["mean"] == pytest.approx(-0.8)
-    assert shown["left_out"] == ["memory", "table"] and Path("compare.png").exists()
-    assert "one version: memory, table" in " ".join(
-        garbage("compare", "a.json", "b.json")[1].split()
-    )
-
-
-def test_what_cannot_be_compared(refused):
-    report(tiny=[1]).save("a.json")
-    report(signal=[1]).save("b.json")
-    report(quick=True, tiny=[1]).save("quick.json")
-    assert "no task in common" in refused("compare", "a.json", "b.json")
-    assert "quick form" in refused("compare", "quick.json", "ppo")
-    assert "give just one more" in refused("compare", "a.json")
-    assert "give just one more" in refused("compare", "a.json", "ppo", "dqn")
-    assert "report.json" in refused("compare", "a.json", SAMPLES / "run-1")
-    assert "no report of the suite" in refused("compare", "a.json", SAMPLES / "sweep-1.json")
-    Path("ppo").mkdir()
-    shutil.copy("a.json", "ppo/report.json")
-    assert "write ./ppo" in refused("compare", "a.json", "ppo")
-
-
-def test_a_folder_of_training_runs_is_no_report_and_no_reference(garbage, refused):
-    shutil.copytree(SAMPLES / "run-2", "ppo")
-    assert "write ./ppo" in refused("compare", "ppo", "dqn")
-    Path("ppo/report.json").write_text("{}")
-    assert "groups" in json.loads(garbage("compare", "./ppo", "--json")[1])
+def holds(new, old):
+    """Whether JSON data has all that the old has."""
+    if isinstance(old, dict):
+        return all(holds(new[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
 
 
 def test_version_1_opens_whole():
-    assert Report.load(SAMPLE).to_dict()["tasks"] == json.loads(SAMPLE.read_text())["tasks"]
+    assert holds(Report.load(SAMPLE).to_dict()["tasks"], json.loads(SAMPLE.read_text())["tasks"])
     assert {one.status for one in Report.load(SAMPLE).tasks.values()} == {"ok", "failed"}
 
 
-@pytest.mark.parametrize(("version", "remove_luck"), [(2, 0), (3, 1)])
+@pytest.mark.parametrize(("version", "remove_luck"), [(2, 0), (3, 1), (4, 0)])
 def test_later_versions_open_whole(version, remove_luck):
     sample = SAMPLES / f"suite-report-{version}.json"
     assert Report.load(sample).remove_luck == remove_luck
-    assert Report.load(sample).to_dict()["tasks"] == json.loads(sample.read_text())["tasks"]
+    assert holds(Report.load(sample).to_dict()["tasks"], json.loads(sample.read_text())["tasks"])
+    assert Report.load(sample).settings == ({"rate": 0.5} if version == 4 else {})
+    assert "tiny" in str(Report.load(sample))
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda data: data.update(format=4), "newer"),
+        (lambda data: data.update(format=5), "newer"),
         (lambda data: data.update(tasks=[]), "number of tasks"),
         (lambda data: data.pop("learns"), "learns"),
         (lambda data: data["tasks"].append(data["tasks"][0]), "twice"),
@@ -205,14 +166,15 @@ def test_charts_show_the_references_and_a_name_as_text():
 @pytest.mark.parametrize("name", REFERENCES)
 def test_the_references_are_of_todays_tasks_and_stand_in_the_docs(name):
     shipped, page = Report.load(name), (ROOT / "docs" / "suite.md").read_text()
-    assert list(shipped.tasks) == (["memory"] if name == "recurrent_ppo" else list(TASKS))
+    only = {"recurrent_ppo": ["memory"], "bc": ["offline"], "cql": ["offline"]}
+    assert (shipped.name, list(shipped.tasks)) == (name, only.get(name, list(TASKS)))
     for one in shipped.tasks.values():
         task = TASKS[one.name]
-        assert (one.version, one.steps, len(one.runs)) == (task.version, task.steps, 5)
-        assert f"{one.score.mean:z.2f} ±" in page
+        assert (one.version, one.steps, len(one.runs)) == (task.version, task.steps, 10)
+        assert one.status == "unsupported" or f"{one.score.mean:z.2f} ±" in page
 
 
 def test_every_json_key_is_documented():
-    keys = keys_in([Report.load(SAMPLE).to_dict(), suite.compare("ppo", "dqn").to_dict()])
+    keys = keys_in([Report.load("ppo").to_dict(), suite.compare("ppo", "dqn").to_dict()])
     page = "".join((ROOT / "docs" / name).read_text() for name in ("suite.md", "formats.md"))
     assert [key for key in keys if f"`{key}`" not in page] == []

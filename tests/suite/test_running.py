@@ -27,11 +27,12 @@ def test_the_quick_form_runs_our_ppo_on_every_task(reported):
     report = reported("ppo", "--quick", "--out", "run")
     tasks = {one["name"]: one for one in report["tasks"]}
     assert list(tasks) == list(TASKS) and report["quick"]
+    assert tasks.pop("offline")["status"] == "unsupported" and report["interquartile_mean"]
     for one in tasks.values():
         [run] = one["runs"]
         assert one["status"] == "ok" and not run["warnings"] and len(run["curve"]) > 3
-        assert 0.9 * one["steps"] < run["steps"] <= one["steps"] == TASKS["tiny"].steps
-    assert min(tasks[name]["score"]["mean"] for name in ("tiny", "counting", "table")) > 0.5
+        assert 0.9 * one["steps"] < run["steps"] <= one["steps"] == 163_840
+    assert min(tasks[name]["score"]["mean"] for name in ("counting", "table")) > 0.5
     assert json.loads(Path("run/report.json").read_text()) == report
     charts = {f"{name}.{kind}" for name in ("scores", "curves") for kind in ("png", "pdf")}
     assert charts <= names_in("run")
@@ -75,7 +76,9 @@ def test_a_built_in_agent_beside_a_run_of_its_name(reported, refused):
 
 
 def test_each_way_to_fail_gets_its_row(garbage):
-    code, out, _ = garbage("suite", "mine.py:faulty", "--tasks=tiny", "--seeds=9", "--out=run")
+    code, out, _ = garbage(
+        "suite", "mine.py:faulty", "--tasks=tiny", "--seeds=9", "--out=run", "--quick"
+    )
     result = suite.Report.load("run").tasks["tiny"]
     full, *failed, idle = result.runs
     causes = [
@@ -91,7 +94,7 @@ def test_each_way_to_fail_gets_its_row(garbage):
         assert run.score is None and cause in run.error and cause in " ".join(out.split())
     assert code == 0 and result.status == "partly failed" and "2 of 9 seeds" in out
     assert full.steps == 163_840 and full.score.mean == pytest.approx(1, abs=0.02)
-    assert [round(score, 1) for _, score in full.curve].count(0.9) > 15
+    assert [round(score, 1) for _, score in full.curve].count(0) > 15
     assert idle.steps == 0 and "took no steps" in idle.warnings[0]
     assert "a last word" in Path("run/logs/tiny-seed-2000002.log").read_text()
     assert "163,840 are taken" in Path("run/logs/tiny-seed-7000007.log").read_text()
@@ -99,8 +102,51 @@ def test_each_way_to_fail_gets_its_row(garbage):
 
 def test_a_learner_for_one_seat_is_told_why_it_fails_at_the_table():
     assert "makes a batch_env" in suite.run("mine.py:noted", ["table"]).tasks["table"].error
-    with pytest.raises(InputError, match="makes a batch_env, which has no autoreset_mode"):
+    with pytest.raises(
+        suite.UnsupportedTask, match="makes a batch_env, which has no autoreset_mode"
+    ):
         TASKS["table"].make_vec(2, autoreset_mode="SameStep")
+
+
+def test_a_learner_may_decline_a_task_before_its_first_step():
+    tiny, signal, offline = suite.run(
+        "mine.py:declines", ["tiny", "signal", "offline"]
+    ).tasks.values()
+    assert (tiny.status, tiny.error) == ("unsupported", "it needs a record")
+    assert signal.status == "failed" and "after it had taken steps" in signal.error
+    [run] = offline.runs
+    assert (run.score.mean, run.steps, run.warnings, run.curve) == (pytest.approx(1), 0, (), ())
+
+
+def test_the_offline_examples_clone_their_data_and_beat_it():
+    def score(name, **settings):
+        spec = f"{ROOT / 'examples' / 'offline_learners.py'}:{name}"
+        return suite.run(spec, ["offline"], settings=settings).tasks["offline"].score.mean
+
+    assert score("bc", updates=300) == pytest.approx(0, abs=0.1)
+    assert score("cql", updates=1000) > 0.3
+
+
+def test_set_gives_a_function_its_keywords(reported, refused):
+    learner = ["mine.py:with_keywords", "--tasks=tiny", "--out=run"]
+    given = "Rate=5e-1", "name=7", "shy=no", "widths=64", "K=1,2"
+    shown = reported(*learner, *(f"--set={one}" for one in given))
+    assert Path("run/logs/tiny-seed-0.log").read_text() == "(0.5, '7', False, (64,), (1, 2))\n"
+    assert shown["settings"] == {
+        "rate": 0.5,
+        "name": "7",
+        "shy": False,
+        "widths": [64],
+        "K": [1, 2],
+    }
+    assert reported(*learner, *(f"--set={one}" for one in given[::-1]), "--resume") == shown
+    assert "started with rate=0.5" in refused("suite", *learner, "--resume")
+
+
+def test_set_overrides_a_config():
+    report = suite.run("ppo", ["tiny"], settings={"num-envs": "4096", "n_steps": 64}, quick=True)
+    assert report.settings == {"num_envs": 4096, "n_steps": 64}
+    assert "one update takes 262,144 steps" in report.tasks["tiny"].error
 
 
 def test_the_agent_of_a_learner_can_import_the_modules_beside_it():
@@ -149,7 +195,7 @@ def test_a_function_needs_no_file_and_nothing_is_left_behind():
 def test_a_config_is_told_what_a_task_leaves_out():
     Path("wide.toml").write_text("steps = 5000\nnum_envs = 4096\nn_steps = 64\n")
     with pytest.warns(UserWarning, match="leaves out what wide.toml sets for steps$"):
-        report = suite.run("wide.toml", ["tiny"])
+        report = suite.run("wide.toml", ["tiny"], quick=True)
     assert "one update takes 262,144 steps" in report.tasks["tiny"].error
     assert "leaves out" in report.tasks["tiny"].runs[0].warnings[0]
 
@@ -169,6 +215,15 @@ def test_a_config_is_told_what_a_task_leaves_out():
         ("ppo --tasks tiny,signl", "did you mean 'signal'"),
         ("ppo --tasks tiny,tiny", "twice"),
         ("ppo --seeds 0", "seeds"),
+        ("ppo --set steps=5", "steps cannot be set"),
+        ("ppo --set size=5", "size cannot be set"),
+        ("ppo --set gama=1", "did you mean 'gamma'"),
+        ("mine.py:with_keywords --set rat=1", "did you mean 'rate'"),
+        ("mine.py:with_keywords --set rate=0,5", "ambiguous"),
+        ("mine.py:with_keywords --set K={1}", "a report holds only"),
+        ("mine.py:noted --set rate=1", "takes no keywords"),
+        ("--agent greedy --set rate=1", "has no settings"),
+        ("cql", "offline_learners.py:cql"),
         ("self-play", "each task decides"),
         ("ppo --timeout 0", "timeout"),
         ("ppo --resume", "add --out"),

@@ -12,9 +12,19 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from helpers import ROOT, SAMPLES
 
-from garbage_env import AgentError, InputError, agents, solver, views
-from garbage_env.suite import TASKS, BudgetError, scoring
+from garbage_env import AgentError, InputError, agents, arena, records, solver, views
+from garbage_env.stats import Estimate
+from garbage_env.suite import (
+    TASKS,
+    BudgetError,
+    UnsupportedTask,
+    anchors,
+    recording,
+    registered,
+    scoring,
+)
 
+SOLVED = ("tiny", "equilibrium", "offline")
 EVERY_TASK = pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 WITH_AN_ID = pytest.mark.parametrize(
     "task", [one for one in TASKS.values() if one.env_id], ids=lambda task: task.name
@@ -37,15 +47,20 @@ def play(envs, steps, seed=0):
         shown = envs.step(last_legal(seen, masks))
 
 
-def behaviour(task):
+def games_of(envs):
     digest = hashlib.sha256()
-    for arrays in play(task.make_vec(8), 300):
+    for arrays in play(envs, 300):
         digest.update(b"".join(one.tobytes() for one in arrays))
+    return digest.hexdigest()[:16]
+
+
+def behaviour(task):
+    record = task.data and b"".join(one.tobytes() for one in (*task.data, task.data.probabilities))
     return {
-        "games": digest.hexdigest()[:16],
+        "games": hashlib.sha256(record).hexdigest()[:16] if record else games_of(task.make_vec(8)),
         "steps": task.steps,
         "ends": [task.floor, task.ceiling, *(end.mean for end in scoring.anchor_rates(task.name))],
-        "rate": scoring.win_rate(task, last_legal, 0, lambda _: True).mean,
+        "rate": scoring.win_rate(task, last_legal, 0, lambda _: True).estimate.mean,
     }
 
 
@@ -56,23 +71,115 @@ def test_a_task_that_changes_gets_a_new_version(task):
     assert behaviour(task) == pinned | {"rate": pytest.approx(pinned["rate"], abs=1e-5)}
 
 
+@pytest.mark.filterwarnings("ignore:.*out of date")
+def test_an_id_deals_its_games_after_its_task_has_moved_on():
+    pinned = json.loads((SAMPLES / "suite-tasks.json").read_text())
+    for version in (0, 1):
+        envs = gymnasium.make_vec(f"Garbage-Tiny-v{version}", 8)
+        assert games_of(envs) == pinned[f"tiny-v{version}"]["games"]
+    # Stored specs, as in Minari's sets, name the task alone.
+    assert games_of(registered.vector("tiny", 8)) == pinned["tiny-v0"]["games"]
+
+
 @EVERY_TASK
 @pytest.mark.slow
 def test_the_floor_scores_0_and_the_ceiling_1(task):
+    precision = 0.1 if task.name == "denial" else 0.03  # Its expert would take 20 seconds.
     for name, expected in ((task.floor, 0), (task.ceiling, 1)):
-        mean, low, high = task.score(name)
-        assert mean == pytest.approx(expected, abs=0.045)  # Three standard errors.
-        assert mean - 0.03 <= low < mean < high <= mean + 0.03
+        mean, low, high = scoring.score(task, name, 0, precision).estimate
+        if task.name in SOLVED:
+            assert (mean, low, high) == pytest.approx([expected] * 3, abs=1e-6)
+        else:
+            assert mean == pytest.approx(expected, abs=1.5 * precision)  # Three standard errors.
+            assert mean - precision <= low < mean < high <= mean + precision
+
+
+def uniform(observations, masks):
+    return masks / masks.sum(axis=1, keepdims=True)
+
+
+def test_a_small_task_is_scored_exactly_unless_the_agent_rules_that_out():
+    task, random = TASKS["tiny"], np.random.default_rng(0)
+    floor, best, own = (
+        solver.evaluate(agent, "greedy", task.rules) for agent in ("greedy", "optimal", uniform)
+    )
+    gap = best.expected_return - floor.expected_return
+    truth = (own.expected_return - floor.expected_return) / gap
+    assert task.score(uniform) == pytest.approx([truth] * 3)
+    for agent, expected in (
+        (lambda _, masks: random.uniform(0, masks).argmax(axis=1), truth),
+        (lambda seen, _: best.probabilities[best.index(seen)], 1),  # It knows only its own rows.
+    ):
+        assert task.score(agent).mean == pytest.approx(expected, abs=0.045)
+    assert task.score(lambda _, masks: random.uniform(0, masks).argmax(axis=1)).margin > 0
+
+
+def test_tiny_has_no_shortcut():
+    task, random = TASKS["tiny"], np.random.default_rng(0)
+
+    def best_of(scores):
+        return lambda seen, masks: agents.base.best_legal(scores(seen), masks)
+
+    def untrained():
+        first, last = random.normal(size=(152, 64)) / 12, random.normal(size=(64, 12))
+        return best_of(lambda seen: np.tanh(seen @ first) @ last)
+
+    def constant(takes, slot):
+        liking = np.array([0.0, takes, 0, slot, *[0] * 8])
+        return best_of(lambda seen: np.tile(liking, (len(seen), 1)))
+
+    def score(agent):
+        rate = solver.win_rate(agent, "greedy", task.rules)
+        return scoring.as_score(task, Estimate(rate, rate, rate)).mean
+
+    constants = [constant(takes, slot) for takes in (-1, 1) for slot in (-1, 1)]
+    assert max(map(score, constants)) == pytest.approx(0, abs=1e-6)
+    assert max(score(untrained()) for _ in range(100)) < 0.5
+
+
+def test_equilibrium_is_scored_by_exploitability():
+    task = TASKS["equilibrium"]
+    own, greedys = (solver.exploitability(agent, task.rules) for agent in (uniform, "greedy"))
+    assert task.score(uniform) == pytest.approx([1 - own / greedys] * 3)
+    counter = runpy.run_path(str(ROOT / "examples" / "card_counter.py"))["agent"]
+    with pytest.raises(UnsupportedTask, match="an agent with a memory"):
+        task.score(counter)
+    random = np.random.default_rng(0)
+    with pytest.raises(InputError, match="return its probabilities"):
+        task.score(lambda _, masks: random.uniform(0, masks).argmax(axis=1))
+
+
+def test_offline_has_the_rows_of_a_record_and_no_env(tmp_path):
+    task, file = TASKS["offline"], tmp_path / "record.jsonl"
+    table = [anchors.BY_NAME[task.floor], task.opponent]
+    arena.play(table, task.rules, games=200, seed=recording.SEED, paired=False, record=file)
+    loaded, data = records.load_arrays(file, skip_forced=True), task.data
+    own = loaded.seats == loaded.matches % 2
+    for name in (*loaded._fields, "probabilities", "next_observations", "next_masks"):
+        expected, found = getattr(loaded, name)[own], getattr(data, name)[data.matches < 200]
+        assert found.dtype == expected.dtype and np.array_equal(found, expected), name
+    assert set(data.probabilities.round(6)) == {0.03, 0.97, 0.25, 0.75, 0.5}
+    for make in (task.make_vec, task.make_sb3):
+        with pytest.raises(UnsupportedTask, match="has no env"):
+            make(2)
+    assert [name for name, one in TASKS.items() if one.data is not None] == ["offline"]
+
+
+def test_mistakes_are_those_that_the_arena_finds():
+    task = TASKS["tiny"]
+    [ours] = scoring.score(task, "greedy", 0).mistakes
+    [theirs] = arena.play(["greedy", "greedy"], task.rules, games=20_000).agents[0].mistakes
+    assert ours.kind == theirs.kind == "takes a discarded wild"
+    assert ours[1:] == pytest.approx(theirs[1:], rel=0.06)
+    assert scoring.score(task, "optimal", 0).mistakes == ()
 
 
 @pytest.mark.slow
-def test_the_intervals_cover_the_exact_score_though_play_stops_when_they_are_narrow():
+def test_the_intervals_cover_the_exact_score_though_play_stops_when_they_are_narrow(monkeypatch):
     task = TASKS["tiny"]
-    floor, best, own = (
-        solver.win_rate(name, "greedy", task.rules) for name in ("random", "optimal", "draw_only")
-    )
-    truth = (own - floor) / (best - floor)
-    scores = [scoring.score(task, "draw_only", seed, precision=0.1) for seed in range(200)]
+    truth = task.score("draw_only").mean
+    monkeypatch.setattr(scoring, "_exact_rate", lambda *_: None)
+    scores = [scoring.score(task, "draw_only", seed, precision=0.1).estimate for seed in range(200)]
     assert sum(low <= truth <= high for _, low, high in scores) >= 181  # 190, less 3 deviations.
     assert np.mean([one.mean for one in scores]) == pytest.approx(truth, rel=0.01)
 
@@ -134,7 +241,7 @@ def test_the_other_tableau_is_covered_wherever_it_could_show(name):
 def test_a_compiled_bot_gains_nothing_by_playing_inside_the_kernel(name):
     bot = agents.make(name)
     inside, outside = (
-        scoring.win_rate(TASKS["counting"], agent, 0, lambda _: True)
+        scoring.win_rate(TASKS["counting"], agent, 0, lambda _: True).estimate
         for agent in (name, lambda seen, masks: bot(seen, masks))
     )
     assert inside == pytest.approx(outside)
@@ -215,5 +322,9 @@ def test_its_id_gives_the_same_games(task):
 
 
 def test_every_single_learner_task_has_an_id():
-    assert [name for name, task in TASKS.items() if not task.env_id] == ["table"]
+    assert [name for name, task in TASKS.items() if not task.env_id] == [
+        "table",
+        "equilibrium",
+        "offline",
+    ]
     assert TASKS["signal"].env_id == "Garbage-Signal-v0"

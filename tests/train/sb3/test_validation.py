@@ -70,7 +70,7 @@ def test_the_others_stay_covered_if_they_were_in_training(name, kept, shown, tmp
     assert not others.face_down[:, 0].all()
 
 
-@pytest.mark.parametrize("env_id", ["Garbage-Tiny-v0", "Garbage-Memory-v0"])
+@pytest.mark.parametrize("env_id", ["Garbage-Tiny-v1", "Garbage-Memory-v0"])
 def test_a_saved_model_is_seated_with_its_tasks_gymnasium_env(env_id, tmp_path):
     model = reloaded(trained(make_vec_env(env_id, 2), algorithm=PPO), tmp_path)
     env = gymnasium.make(env_id)
