@@ -217,6 +217,8 @@ def resolve_each(listed: Sequence[RulesLike], /, **options: Any) -> tuple[Rules,
 def differences(first: Rules, second: Rules) -> list[str]:
     """The options in which two rule sets differ, each as `name: first, not second`."""
     ours, theirs = ({**rules.to_dict(), "size": list(rules.sizes)} for rules in (first, second))
+    if len({*first.sizes, *second.sizes}) == 1:  # Only the number of players can differ.
+        del ours["size"]
     return [f"{key}: {ours[key]}, not {theirs[key]}" for key in ours if ours[key] != theirs[key]]
 
 

@@ -2,8 +2,9 @@
 
 import functools
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from garbage_env import rules, stats
@@ -101,16 +102,25 @@ def _name(group: Group, groups: Sequence[Group]) -> str:
     return str(first.parent) if is_whole and sharing == 1 else f"{first} and others"
 
 
+def _merged(parts: Iterable[Group]) -> list[Group]:
+    groups: list[Group] = []
+    for part in parts:
+        if group := next((group for group in groups if all(map(group.takes, part.runs))), None):
+            group.runs += part.runs
+        else:
+            groups.append(part)
+    return groups
+
+
 def _groups(folders: Sequence[reading.PathLike]) -> list[Group]:
     found = [run for folder in folders for run in loading.runs_in(reading.path(folder))]
     if not any(run.latest for run in found):
         raise InputError(f"{folders[0]} holds no measurement yet")
-    groups: list[Group] = []
-    for run in {run.folder.resolve(): run for run in found}.values():
-        if group := next((group for group in groups if group.takes(run)), None):
-            group.runs.append(run)
-        else:
-            groups.append(Group([run]))
+    # Runs that lie together join first, so that a seed which is repeated elsewhere splits none.
+    by_parent: dict[Path, list[Group]] = {}
+    for folder, run in {run.folder.resolve(): run for run in found}.items():
+        by_parent.setdefault(folder.parent, []).append(Group([run]))
+    groups = _merged(group for alone in by_parent.values() for group in _merged(alone))
     for group in groups:
         group.name = _name(group, groups)
     return groups

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from helpers import GARBAGE, SAMPLES, TINY
 
-from garbage_env import Rules
+from garbage_env import Rules, rules
 from garbage_env.arena import Estimate
 from garbage_env.cli import main
 from garbage_env.output.text import width_of
@@ -174,6 +174,18 @@ def test_compare_warns_of_other_rules_and_counts_no_seed_twice(compare, sweep, t
     report, said = compare(sweep / NAMES[0], copy, SAMPLES / "run-1")
     assert [len(group["runs"]) for group in report["groups"]] == [2, 1, 1]
     assert "different rules (size)" in said and report["different_rules"] == ["size"]
+
+
+def test_a_seed_that_is_repeated_elsewhere_splits_no_group(sweep, tmp_path):
+    seeds = next(sweep.glob("*/seed-0")).parent
+    shutil.copytree(seeds / "seed-0", tmp_path / "again")
+    groups = comparing.Comparison([tmp_path / "again", seeds]).to_dict()["groups"]
+    assert [[run["seed"] for run in group["runs"]] for group in groups] == [[0], [0, 1]]
+
+
+def test_more_players_of_one_size_are_no_other_size():
+    assert rules.differences(Rules(), Rules(players=3)) == ["players: 2, not 3"]
+    assert len(rules.differences(Rules(), Rules(players=3, size=4))) == 2
 
 
 def test_compare_says_whose_regret_is_in_doubt(sweep, tmp_path):
