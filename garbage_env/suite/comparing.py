@@ -147,8 +147,7 @@ class Comparison:
             | {"difference": differences[name], "ahead": verdicts[name]}
             for name, row in self._rows.items()
         ]
-        names = {"first": self.first.name, "second": self.second.name}
-        return names | {"interquartile_mean": means, "tasks": tasks}
+        return {"first": first, "second": second, "interquartile_mean": means, "tasks": tasks}
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON data: what `garbage compare --json` prints."""

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from garbage_env.errors import printable
 from garbage_env.results.table import Table, render
 from garbage_env.stats import Estimate
+from garbage_env.suite import pairs
 from garbage_env.suite.reports import WHY_NONE
-from garbage_env.suite.results import in_words, rounded
+from garbage_env.suite.results import TaskResult, in_words, rounded
 
 if TYPE_CHECKING:
     from garbage_env.suite.comparing import Comparison
@@ -36,6 +37,12 @@ def _behind(comparison: Comparison, task: str, label: str) -> list[str]:
         for pair in comparison.pairs
         if (label, pair.verdicts.get(task)) in ((pair.first, "first"), (pair.second, "second"))
     ]
+
+
+def _no_verdict(task: TaskResult) -> list[str]:
+    """What keeps a result with a score from any verdict."""
+    reason = task.score and pairs.why_untested(task, task)
+    return [f"(no verdict: {reason})"] if reason else []
 
 
 def _overall(comparison: Comparison) -> dict[str, dict[str, Estimate | None]]:
@@ -70,19 +77,25 @@ def _by_task(comparison: Comparison) -> list[Table | list[str]]:
     rows = comparison._rows
     if len(comparison.reports) == 2:
         first, second, _, verdicts, _ = comparison.pairs[0]
-        cells = [
+        sides = [
             [name, row[first]._cell(), row[second]._cell(), verdicts[name]]
             for name, row in rows.items()
         ]
         titles = [f"first: {first}", f"second: {second}"]
-        return [titles, Table(["task", "first", "second", "ahead"], cells)]
-    cells = [
-        ["" if place else name, label, task._cell(), ", ".join(_behind(comparison, name, label))]
+        return [titles, Table(["task", "first", "second", "ahead"], sides)]
+    header = ["task", "learner", "score", "clearly ahead of"]
+    cells: list[list[Any]] = [
+        [
+            "" if place else name,
+            label,
+            task._cell(),
+            _behind(comparison, name, label) or _no_verdict(task),
+        ]
         for name, row in rows.items()
         for place, (label, task) in enumerate(row.items())
     ]
-    table = Table(["task", "learner", "score", "clearly ahead of"], cells)
-    return [table if table.fits else Table(table.header, cells, wrapped=1)]
+    in_one_line = Table(header, [[*row[:-1], ", ".join(row[-1])] for row in cells])
+    return [in_one_line if in_one_line.fits else Table(header, cells)]
 
 
 def text(comparison: Comparison) -> str:

@@ -1,6 +1,5 @@
 """What the reports of a comparison are called."""
 
-import dataclasses
 import os
 from collections.abc import Sequence
 
@@ -38,15 +37,13 @@ def _loaded(source: Source, label: str | None) -> tuple[Report, str | None, str 
 
 
 def labelled(sources: Sequence[Source], labels: Sequence[str | None]) -> dict[str, Report]:
-    """A label replaces a report's name. Without one, its path or its place tells it from a twin."""
+    """With no label a report goes by its learner, or beside a twin by its path or its place."""
     loaded = [_loaded(*pair) for pair in zip(sources, labels, strict=True)]
     names = [label or report._label for report, label, _ in loaded]
     paths = [path for _, _, path in loaded]
     reports = []
     for place, ((report, label, path), name) in enumerate(zip(loaded, names, strict=True), 1):
-        if label:
-            report = dataclasses.replace(report, name=label)
-        elif names.count(name) > 1:
+        if not label and names.count(name) > 1:
             name = path if path and paths.count(path) == 1 else f"{name} {place}"
         reports.append((name, report))
     return reading.without_repeats(reports)

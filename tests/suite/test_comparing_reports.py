@@ -134,7 +134,7 @@ def test_labels_and_paths_may_hold_an_equals_sign(garbage):
     labels = ["lr=1.json", "λ=0.9", "b.json", "mine rate=0.5", "ours", "dqn"]
     assert [one["label"] for one in shown["reports"]] == labels
     twins = suite.compare("b.json", "c.json").to_dict()
-    assert (twins["first"], twins["second"]) == ("mine", "mine")
+    assert (twins["first"], twins["second"]) == ("b.json", "c.json")
     assert suite.compare("b.json", "c.json", labels=["x", "y"]).to_dict()["second"] == "y"
 
 
