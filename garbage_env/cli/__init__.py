@@ -27,7 +27,7 @@ COMMANDS = {
     "play": "play in the terminal",
     "serve": "play in the browser",
     "replay": "step through recorded matches, or verify them",
-    "compare": "compare training runs, with their seeds grouped, or two reports of the suite",
+    "compare": "compare training runs, with their seeds grouped, or reports of the suite",
     "bench": "time each interface",
 }
 WRONG_INPUT = 2

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from garbage_env.envs.seat_batch import BatchStep
-from garbage_env.errors import InputError, StateError, show
+from garbage_env.errors import InputError, StateError
 from garbage_env.game.observations import SIZE
 from garbage_env.kernel.layout import ACTIONS, DRAW, Array
 
@@ -126,5 +126,5 @@ class SeatTracker:
 
 def _checked(step: Any) -> BatchStep:
     if not isinstance(step, BatchStep):
-        raise InputError(f"step must be what a batch_env returned, not {show(step)}")
+        raise InputError(f"step must be what a batch_env returned, not a {type(step).__name__}")
     return step

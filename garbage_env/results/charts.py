@@ -52,7 +52,7 @@ def _draw_score(axes: Any, height: float, cell: Cell, style: Style) -> None:
     axes.annotate(remark, (_LOWEST, height), color=colour, fontsize=7, **place)
 
 
-def scores(file: PathLike, table: Table, highlights_first: bool = True) -> None:
+def scores(file: PathLike, table: Table, highlights_first: bool = True, title: str = "") -> None:
     """`table` has a row for each task, and after its name a column for each learner."""
     styles, tasks = _styles(table.header[1:], highlights_first), [row[0] for row in table.rows]
     figure, (axes,) = charts.figure(8, 1.3 + len(tasks) * (0.16 + 0.1 * len(styles)))
@@ -70,6 +70,7 @@ def scores(file: PathLike, table: Table, highlights_first: bool = True) -> None:
     axes.set_xticks([-1, -0.5, 0, 0.5, 1], ["-1 or less", "-0.5", "0: floor", "0.5", "1: ceiling"])
     axes.set(xlim=(_LOWEST - 0.3, _HIGHEST), ylim=(len(tasks) - 0.5, -0.5))
     axes.set_xlabel("Score, with its 95% interval")
+    axes.set_title(title, fontsize=9)
     _add_legend(figure, styles)
     charts.save(figure, file)
 
@@ -119,7 +120,10 @@ def curves(file: PathLike, table: Table, highlights_first: bool = True) -> None:
 
 
 def profiles(
-    file: PathLike, thresholds: np.ndarray, shares: Mapping[str, Sequence[stats.Estimate]]
+    file: PathLike,
+    thresholds: np.ndarray,
+    shares: Mapping[str, Sequence[stats.Estimate]],
+    title: str,
 ) -> None:
     """Each learner's share of the runs above each threshold, within its bounds if it has any."""
     styles = [style | {"marker": ""} for style in _styles(list(shares))]
@@ -130,6 +134,7 @@ def profiles(
         axes.plot(thresholds, means, **style)
     axes.set(xlim=thresholds[[0, -1]], ylim=(-0.02, 1.02), xlabel="Score")
     axes.set_ylabel("Share of the runs above it, with 95% intervals")
+    axes.set_title(charts.label(title, 400), fontsize=9, wrap=True)
     _add_legend(figure, styles)
     charts.save(figure, file)
 

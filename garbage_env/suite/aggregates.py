@@ -50,6 +50,8 @@ def iqm(tasks: Tasks) -> Estimate | None:
     """It is None too if over a quarter of the runs have failed."""
     if not (_are_complete(tasks) and math.isfinite(stats.pooled_iqm(table := _ranked(tasks)))):
         return None
+    if len(tasks) == 1 and tasks[0].status == "ok":
+        return _bounded(stats.iqm_over_seeds(tasks[0]._scores), tasks, -math.inf, math.inf)
     cut, ranks = table.size // 4, table.argsort(axis=None).argsort().reshape(table.shape)
     is_kept = (cut <= ranks) & (ranks < table.size - cut)
     # Only half of the runs count.

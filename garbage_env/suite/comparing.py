@@ -73,6 +73,22 @@ class Comparison:
         rows = [self._rows[name] for name in self.shared_tasks]
         return {label: [row[label] for row in rows] for label in self.reports}
 
+    def _title(self, name: str) -> str:
+        return next(iter(self._rows[name].values()))._title
+
+    @property
+    def _shared_titles(self) -> str:
+        return ", ".join(map(self._title, self.shared_tasks))
+
+    @property
+    def _any_report(self) -> Report:
+        """For `quick` and `remove_luck`, in which all agree."""
+        return next(iter(self.reports.values()))
+
+    @property
+    def _terms(self) -> str:
+        return self._any_report._terms
+
     @property
     def scores(self) -> dict[str, np.ndarray]:
         """By label, `Report.scores` on the `shared_tasks`: rliable's dictionary of scores."""
@@ -172,7 +188,7 @@ class Comparison:
             "pairs": self.pairs,
             "tests": self.tests,
             "left_out": self._left_out,
-            "remove_luck": next(iter(self.reports.values())).remove_luck,
+            "remove_luck": self._any_report.remove_luck,
         }
         return json_data((self._keys_for_two() if len(self.reports) == 2 else {}) | data)
 
@@ -184,7 +200,7 @@ class Comparison:
         """
         rows = self._rows.values()
         columns = {label: [row[label] for row in rows if label in row] for label in self.reports}
-        charts.scores(file, results.table(columns), highlights_first=len(self.reports) < 3)
+        charts.scores(file, results.table(columns), highlights_first=False, title=self._terms)
 
     def save_profiles(self, file: reading.PathLike) -> None:
         """Draw the performance profiles over the `shared_tasks`.
@@ -196,13 +212,14 @@ class Comparison:
             InputError: There is no shared task, or a report lacks runs.
         """
         if not self.shared_tasks:
-            raise InputError("there are no profiles, as no task was taken by all the reports")
+            raise InputError("no task was taken by all the reports, so leave out --profiles")
         profiles = {}
         for label, tasks in self._shared.items():
             if (profile := aggregates.profile(tasks, _THRESHOLDS.tolist())) is None:
                 raise InputError(f"{label} has no profile: it needs as many runs on each task")
             profiles[label] = profile
-        charts.profiles(file, _THRESHOLDS, profiles)
+        title = "; ".join(filter(None, [f"Over {self._shared_titles}", self._terms]))
+        charts.profiles(file, _THRESHOLDS, profiles, title)
 
     def save_csv(self, file: reading.PathLike) -> None:
         """Write a row for each task and report, and then the overall figures.

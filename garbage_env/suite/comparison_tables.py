@@ -17,7 +17,18 @@ from garbage_env.suite.results import TaskResult, in_words, rounded
 if TYPE_CHECKING:
     from garbage_env.suite.comparing import Comparison
 
-CSV_HEADER = ("measure", "task", "learner", "mean", "low", "high", "seeds", "status", "ahead_of")
+CSV_HEADER = (
+    "measure",
+    "task",
+    "learner",
+    "mean",
+    "low",
+    "high",
+    "seeds",
+    "status",
+    "ahead_of",
+    "terms",
+)
 _ESCAPES = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -62,7 +73,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
     if not comparison.shared_tasks:
         yield "There are no overall figures, as no task was taken by all the reports."
     elif len(comparison.shared_tasks) < len(rows):
-        yield f"Overall figures are over what all have taken: {', '.join(comparison.shared_tasks)}."
+        yield f"Overall figures are over what all have taken: {comparison._shared_titles}."
     if not all(one for figures in _overall(comparison).values() for one in figures.values()):
         yield WHY_NONE
     yield from dict.fromkeys(note for report in reports.values() for note in report._caveats())
@@ -78,7 +89,7 @@ def _by_task(comparison: Comparison) -> list[Table | list[str]]:
     if len(comparison.reports) == 2:
         first, second, _, verdicts, _ = comparison.pairs[0]
         sides = [
-            [name, row[first]._cell(), row[second]._cell(), verdicts[name]]
+            [row[first]._title, row[first]._cell(), row[second]._cell(), verdicts[name]]
             for name, row in rows.items()
         ]
         titles = [f"first: {first}", f"second: {second}"]
@@ -86,7 +97,7 @@ def _by_task(comparison: Comparison) -> list[Table | list[str]]:
     header = ["task", "learner", "score", "clearly ahead of"]
     cells: list[list[Any]] = [
         [
-            "" if place else name,
+            "" if place else task._title,
             label,
             task._cell(),
             _behind(comparison, name, label) or _no_verdict(task),
@@ -123,10 +134,12 @@ def csv_rows(comparison: Comparison) -> Iterator[list[Any]]:
     def numbers(estimate: Estimate | None) -> list[float | None]:
         return [value if math.isfinite(value) else None for value in estimate or [math.nan] * 3]
 
+    own: tuple[Any, ...]
     for name, row in comparison._rows.items():
         for label, task in row.items():
             behind = "; ".join(_behind(comparison, name, label))
-            yield ["score", name, label, *numbers(task.score), task.seeds, task.status, behind]
+            own = task.seeds, task.status, behind, comparison._terms
+            yield ["score", task._title, label, *numbers(task.score), *own]
     overall = [
         (measure, label, estimate)
         for measure, by_label in _overall(comparison).items()
@@ -137,7 +150,8 @@ def csv_rows(comparison: Comparison) -> Iterator[list[Any]]:
         if chance
     ]
     for measure, label, estimate in overall:
-        yield [measure, "; ".join(comparison.shared_tasks), label, *numbers(estimate), *[None] * 3]
+        own = "", "", "", comparison._terms
+        yield [measure, comparison._shared_titles, label, *numbers(estimate), *own]
 
 
 def _escaped(text: str) -> str:
@@ -173,15 +187,25 @@ def latex(comparison: Comparison) -> str:
         for measure, by_label in _overall(comparison).items()
     ]
     notes = ["Bold is a clear lead over all the others.", *_notes(comparison)]
+    # A reader of the table must see these, where the notes are for its author.
+    remarks = [comparison._terms] if comparison._terms else []
+    if 0 < len(comparison.shared_tasks) < len(comparison._rows):
+        without = (name for name in comparison._rows if name not in comparison.shared_tasks)
+        remarks.append(f"overall figures leave out {', '.join(without)}")
+    across = rf"\multicolumn{{{len(labels) + 1}}}{{l}}"
     lines = [
         *(f"% {printable(note)}" for note in notes),
         rf"\begin{{tabular}}{{l{'r' * len(labels)}}}",
         r"\hline",
         line("task", map(_escaped, labels)),
         r"\hline",
-        *(line(name, (cell(name, label) for label in labels)) for name in comparison._rows),
+        *(
+            line(comparison._title(name), (cell(name, label) for label in labels))
+            for name in comparison._rows
+        ),
         r"\hline",
         *([*overall, r"\hline"] if overall else []),
+        *(rf"{across}{{\scriptsize {_escaped(remark)}}} \\" for remark in remarks),
         r"\end{tabular}",
     ]
     return "\n".join(lines) + "\n"

@@ -31,7 +31,7 @@ WHY_NONE = (
     "A failed run ranks last. There is no interquartile mean if over a quarter of the runs have "
     "failed, and no optimality gap if any has. Both need all runs, and as many on each task."
 )
-_KINDS_SHOWN, _LEAST_COST_SHOWN = 2, 0.005  # For each task; as a score.
+_LEAST_COST_SHOWN = 0.01  # As a score.
 _HEADER = {
     "name": text,
     "learns": checks.boolean,
@@ -173,12 +173,17 @@ class Report:
         """
         files.write(file, json.dumps(self.to_dict(), indent=1) + "\n")
 
-    def _beside_references(self) -> Table:
-        """Each of those with just the tasks that it has had on the same terms."""
+    @property
+    def _terms(self) -> str:
+        """How it differs from a plain run of the suite, if it does."""
         terms = ["quick form"] if self.quick else []
         terms += [f"{self.remove_luck:.0%} of luck removed"] if self.remove_luck else []
-        if terms:
-            return results.table({f"{self._label} ({', '.join(terms)})": self.tasks.values()})
+        return ", ".join(terms)
+
+    def _beside_references(self) -> Table:
+        """Each of those with just the tasks that it has had on the same terms."""
+        if self._terms:
+            return results.table({f"{self._label} ({self._terms})": self.tasks.values()})
         learners = {self._label: list(self.tasks.values())}
         versions = {(task.name, task.version) for task in self.tasks.values()}
         for reference in references():
@@ -254,14 +259,15 @@ class Report:
 
     def _mistakes(self) -> list[Table | list[str]]:
         rows = []
-        for task in filter(_is_current, self.tasks.values()):
+        for task in (one for one in self.tasks.values() if one._is_current):
             floor, ceiling = scoring.anchor_rates(task.name)
-            for kind, times, cost, _ in task.mistakes[:_KINDS_SHOWN]:
+            for kind, times, cost, _ in task.mistakes:
                 if (in_score := cost / (ceiling.mean - floor.mean)) >= _LEAST_COST_SHOWN:
                     rows.append([task.name, kind, f"{times:.3g}", f"{cost:.3%}", f"{in_score:.2f}"])
         note = (
             "Times and costs are for one match. A cost is the winning chance lost against the best "
-            "play with all in view; in score, it is divided by the gap from floor to ceiling."
+            "play with all in view. Divided by the gap from floor to ceiling, it is roughly the "
+            "score that the mistake takes away."
         )
         table = Table(["task", "costliest mistakes", "times", "cost", "in score"], rows, wrapped=1)
         return [table, [note]] if rows else []
@@ -290,12 +296,8 @@ class Report:
         )
 
 
-def _is_current(result: TaskResult) -> bool:
-    return result.name in TASKS and TASKS[result.name].version == result.version
-
-
 def _anchors(result: TaskResult) -> list[str]:
-    if not _is_current(result):
+    if not result._is_current:
         return [f"of version {result.version}", ""]
     task = TASKS[result.name]
     return [task.floor, "optimal (exact)" if task.ceiling == "optimal" else task.ceiling]

@@ -17,6 +17,7 @@ from garbage_env.inputs import checks, limits
 from garbage_env.results.json_data import json_data
 from garbage_env.results.table import Cell, Table
 from garbage_env.stats import Estimate
+from garbage_env.suite.catalogue import TASKS
 
 _LARGEST_SCORE = 1e6
 _MOST_ITEMS = 1000
@@ -193,6 +194,14 @@ class TaskResult:
         return mistakes_of(times, times.values(), costs.values(), len(self._scores))
 
     @property
+    def _is_current(self) -> bool:
+        return self.name in TASKS and TASKS[self.name].version == self.version
+
+    @property
+    def _title(self) -> str:
+        return self.name if self._is_current else f"{self.name} (version {self.version})"
+
+    @property
     def _seeds_scored(self) -> str:
         return f"{len(self._scores)} of {self.seeds} seeds"
 
@@ -231,7 +240,7 @@ class TaskResult:
 
 def table(learners: Mapping[str, Iterable[TaskResult]]) -> Table:
     """A row for each task, and a column for each learner. It is empty where one lacks the task."""
-    columns = [{task.name: task._cell() for task in tasks} for tasks in learners.values()]
+    columns = [{task._title: task._cell() for task in tasks} for tasks in learners.values()]
     names = dict.fromkeys(name for column in columns for name in column)
     rows = [[name, *(column.get(name, "") for column in columns)] for name in names]
     return Table(["task", *learners], rows)

@@ -165,3 +165,22 @@ def test_one_report_alone_is_shown_whole_and_profiles_are_drawn(garbage):
     code, out, _ = garbage("compare", "mlp", "--profiles=profiles.svg")
     assert code == 0 and str(suite.Report.load("mlp")) in out and "costliest mistakes" in out
     assert "Share of the runs" in Path("profiles.svg").read_text()
+
+
+def test_one_tasks_interquartile_mean_of_three_seeds_is_its_mean():
+    mine = report(tiny=[0.84, 0.6, -0.01])
+    [overall] = suite.compare(mine).interquartile_means.values()
+    assert overall == pytest.approx(mine.tasks["tiny"].score)
+
+
+def test_files_show_the_terms_the_old_versions_and_the_tasks_of_the_overall_figures():
+    old = result("tiny", HIGH, version=0)
+    mine = report(tiny=old, offline=declined("offline"))
+    comparison = suite.compare(dataclasses.replace(mine, remove_luck=1))
+    savers = {"t.csv": "csv", "t.tex": "latex", "chart.svg": "chart", "profiles.svg": "profiles"}
+    for file, kind in savers.items():
+        getattr(comparison, f"save_{kind}")(file)
+        lines = Path(file).read_text().replace("\\%", "%").splitlines()
+        shown = "".join(line for line in lines if not line.startswith("%"))
+        assert "100% of luck removed" in shown and "tiny (version 0)" in shown
+    assert "overall figures leave out offline" in Path("t.tex").read_text()
