@@ -85,7 +85,8 @@ class _LocalExecutor(Executor):
             if self._is_closed:
                 raise futures.CancelledError
             if not self._idle:
-                self._idle.append(self._started.enter_context(Worker(self._warm_up)))
+                fresh = Worker(self._warm_up, one_core=self.workers > 1)
+                self._idle.append(self._started.enter_context(fresh))
             worker = self._idle.pop()
         try:
             return worker.isolated(call, *limits) if limits else worker.call(call)

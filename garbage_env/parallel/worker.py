@@ -73,11 +73,16 @@ class Worker:
     Each is a fork of a supervisor that has run `warm_up`, so it starts at once.
     """
 
-    def __init__(self, warm_up: Callable[[], Any] | None = None, quiet: bool = False) -> None:
+    def __init__(
+        self, warm_up: Callable[[], Any] | None = None, quiet: bool = False, one_core: bool = False
+    ) -> None:
         """What a `quiet` worker prints is captured. Otherwise it goes to stderr."""
         if not CAN_START:
             raise InputError("this needs a process to be forked; on Windows, use WSL")
         self._warm_up, self._quiet, self._owner = warm_up, quiet, os.getpid()
+        self._defaults = {"PYTHONHASHSEED": "0"}  # Sets then have one order in each run.
+        if one_core:  # NumPy reads this as it loads. Its threads would spin while others work.
+            self._defaults["OMP_NUM_THREADS"] = "1"
         self._link: connection.Connection | None = None
         self._megabytes: float | None = None
         self._output: list[connection.Connection] = []
@@ -93,7 +98,7 @@ class Worker:
                 [sys.executable, "-P", "-u", "-c", _START, *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                env={"PYTHONHASHSEED": "0", **os.environ},  # Sets then have one order in each run.
+                env=self._defaults | dict(os.environ),
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # So that it outlasts a kill of our group, to clean up.
             )

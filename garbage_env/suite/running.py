@@ -241,9 +241,8 @@ def run(
         with files.writing(logs := folder.absolute() / _LOGS):
             logs.mkdir(exist_ok=True)
         trials = _trials(report, names)
-        used, shares_cores = list(dict(trials)), workers > 1 or ray is not None
         warm_up = functools.partial(
-            trial.warm_up, used, remove_luck, candidate.is_config, shares_cores
+            trial.warm_up, list(dict(trials)), remove_luck, candidate.is_config
         )
         start = functools.partial(
             trial.run, candidate, quick=quick, remove_luck=remove_luck, logs=None if ray else logs

@@ -159,12 +159,8 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="garbage-")
 
 
-def warm_up(
-    names: Sequence[str], remove_luck: float, needs_torch: bool, shares_cores: bool
-) -> None:
+def warm_up(names: Sequence[str], remove_luck: float, needs_torch: bool) -> None:
     """Compile, solve and import before the fork, and so once for all runs."""
-    if shares_cores:
-        os.environ.setdefault("OMP_NUM_THREADS", "1")
     _scratch()
     for task in map(TASKS.__getitem__, names):
         if task.steps:

@@ -45,3 +45,10 @@ def test_leaving_an_executor_ends_its_calls():
         assert executor.submit(len, executor.share([1, 2], "a list")).result() == 2
         futures = [executor.submit(time.sleep, 600) for _ in range(3)]
     assert all(future.done() for future in futures) and psutil.Process().children() == earlier
+
+
+@pytest.mark.parametrize(("workers", "is_set"), [(1, False), (2, True)])
+def test_workers_that_share_the_cores_start_with_one_thread(workers, is_set, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    with executors.make(workers) as executor:
+        assert (executor.submit(os.getenv, "OMP_NUM_THREADS").result() == "1") == is_set
