@@ -40,10 +40,17 @@ def _with_scoring_errors(estimate: Estimate, tasks: Tasks, weights: np.ndarray) 
     return stats.widened(estimate, *(weights * margins).sum(axis=1))
 
 
-def _bounded(estimate: Estimate, tasks: Tasks, least: float, most: float) -> Estimate:
-    if any(task.seeds == 1 and task.runs[0].steps is not None for task in tasks):
-        return stats.without_interval(estimate)  # One run of a learner says nothing of the next.
-    return Estimate(*np.clip(estimate, least, most).tolist())
+def _unless_one_seed(estimate: Estimate, tasks: Tasks) -> Estimate:
+    """One run of a learner says nothing of the next."""
+    is_one = any(task.seeds == 1 and task.runs[0].steps is not None for task in tasks)
+    return stats.without_interval(estimate) if is_one else estimate
+
+
+def _as_share(estimate: Estimate, runs: int) -> Estimate:
+    """Runs that all agree give a bootstrap no width, though so few may have missed a rare case."""
+    least = 1 - stats.TAIL ** (1 / runs)  # Clopper and Pearson's bound for none among them.
+    mean, low, high = estimate
+    return Estimate(mean, max(min(low, mean - least), 0), min(max(high, mean + least), 1))
 
 
 def iqm(tasks: Tasks) -> Estimate | None:
@@ -51,13 +58,13 @@ def iqm(tasks: Tasks) -> Estimate | None:
     if not (_are_complete(tasks) and math.isfinite(stats.pooled_iqm(table := _ranked(tasks)))):
         return None
     if len(tasks) == 1 and tasks[0].status == "ok":
-        return _bounded(stats.iqm_over_seeds(tasks[0]._scores), tasks, -math.inf, math.inf)
+        return _unless_one_seed(stats.iqm_over_seeds(tasks[0]._scores), tasks)
     cut, ranks = table.size // 4, table.argsort(axis=None).argsort().reshape(table.shape)
     is_kept = (cut <= ranks) & (ranks < table.size - cut)
     # Only half of the runs count.
     mean = stats.over_tasks(stats.pooled_iqm, table, degrees=(table.size - len(tasks)) / 2)
     mean = _with_scoring_errors(mean, tasks, is_kept / is_kept.sum())
-    return _bounded(mean, tasks, -math.inf, math.inf)
+    return _unless_one_seed(mean, tasks)
 
 
 def _degrees(tasks: Tasks) -> int:
@@ -71,15 +78,18 @@ def optimality_gap(tasks: Tasks) -> Estimate | None:
         return None
     gap = stats.over_tasks(stats.optimality_gap, table, degrees=_degrees(tasks))
     gap = _with_scoring_errors(gap, tasks, np.full(table.shape, 1 / table.size))
-    return _bounded(gap, tasks, 0, math.inf)
+    return _unless_one_seed(gap._replace(low=max(gap.low, 0)), tasks)
 
 
 def profile(tasks: Tasks, thresholds: Sequence[float]) -> list[Estimate] | None:
     if not _are_complete(tasks):
         return None
     table, degrees = _ranked(tasks), _degrees(tasks)
-    shares = (functools.partial(stats.share_above, threshold) for threshold in thresholds)
-    return [_bounded(stats.over_tasks(one, table, degrees=degrees), tasks, 0, 1) for one in shares]
+    statistics = (functools.partial(stats.share_above, threshold) for threshold in thresholds)
+    shares = (stats.over_tasks(one, table, degrees=degrees) for one in statistics)
+    return [
+        _as_share(one, table.size) if degrees else stats.without_interval(one) for one in shares
+    ]
 
 
 def probability_of_improvement(first: Tasks, second: Tasks) -> Estimate | None:
@@ -90,4 +100,6 @@ def probability_of_improvement(first: Tasks, second: Tasks) -> Estimate | None:
     degrees = min(filter(None, map(_degrees, (first, second))), default=0)
     tables = _ranked(first), _ranked(second)
     chance = stats.over_tasks(stats.probability_of_improvement, *tables, degrees=degrees)
-    return _bounded(chance, [*first, *second], 0, 1) if degrees else stats.without_interval(chance)
+    if not degrees:
+        return stats.without_interval(chance)
+    return _unless_one_seed(_as_share(chance, len(first) * (degrees + 1)), [*first, *second])

@@ -65,7 +65,6 @@ def test_the_overall_intervals_cover_the_truth(seeds, splits):
     truth = stats.trim_mean(many, 0.25, None), 1 - many.clip(max=1).mean(), (many > 0.6).mean(), 0.5
     _, lows, highs = np.transpose([figures() for _ in range(200)], (2, 0, 1))
     covered = ((lows <= truth) & (truth <= highs)).sum(axis=0)
-    print(covered)
     assert min(covered) >= 181  # 190, less 3 deviations.
 
 

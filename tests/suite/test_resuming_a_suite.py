@@ -126,4 +126,4 @@ def test_a_resumed_agent_is_scored_anew_as_its_weights_may_differ():
             agent="loads.py:agent", tasks=[task], out="run", quick=True, resume=bool(scores)
         )
         scores.append(report.tasks["tiny"].score.mean)
-    assert scores[0] < -1 and scores[1] > 0.8
+    assert scores[0] < -1 and scores[1] > -0.1

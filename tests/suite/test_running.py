@@ -140,7 +140,7 @@ def test_set_gives_a_function_its_keywords(reported, refused):
         "K": [1, 2],
     }
     assert reported(*learner, *(f"--set={one}" for one in given[::-1]), "--resume") == shown
-    assert "started with rate=0.5" in refused("suite", *learner, "--resume")
+    assert "name=7 rate=0.5" in refused("suite", *learner, "--resume")
 
 
 def test_set_overrides_a_config():

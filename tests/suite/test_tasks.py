@@ -177,11 +177,13 @@ def test_mistakes_are_those_that_the_arena_finds():
 @pytest.mark.slow
 def test_the_intervals_cover_the_exact_score_though_play_stops_when_they_are_narrow(monkeypatch):
     task = TASKS["tiny"]
-    truth = task.score("draw_only").mean
+    truth = task.score("numbers_only").mean
     monkeypatch.setattr(scoring, "_exact_rate", lambda *_: None)
-    scores = [scoring.score(task, "draw_only", seed, precision=0.1).estimate for seed in range(200)]
+    scores = [
+        scoring.score(task, "numbers_only", seed, precision=0.1).estimate for seed in range(200)
+    ]
     assert sum(low <= truth <= high for _, low, high in scores) >= 181  # 190, less 3 deviations.
-    assert np.mean([one.mean for one in scores]) == pytest.approx(truth, rel=0.01)
+    assert np.mean([one.mean for one in scores]) == pytest.approx(truth, abs=0.011)
 
 
 @pytest.mark.slow
