@@ -1,5 +1,6 @@
 """Charts of scores, learning curves and ratings."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -97,8 +98,17 @@ def _draw_median(axes: Any, cell: Cell, style: Style) -> None:
         axes.text(0.5, 0.04, cell.trouble or "no offers", transform=axes.transAxes, ha="center")
 
 
+def _with_curves(table: Table) -> Table:
+    """Without the tasks and the learners that have none."""
+    drawn = np.array([[bool(cell and cell.curves) for cell in row[1:]] for row in table.rows])
+    kept = [0, *np.flatnonzero(drawn.any(axis=0)) + 1]
+    rows = itertools.compress(table.rows, drawn.any(axis=1))
+    return Table([table.header[at] for at in kept], [[row[at] for at in kept] for row in rows])
+
+
 def curves(file: PathLike, table: Table, highlights_first: bool = True) -> None:
     """The learning curves in a table like that of `scores`, with a panel for each task."""
+    table = _with_curves(table)
     styles, columns = _styles(table.header[1:], highlights_first), min(len(table.rows), 4)
     rows = -(-len(table.rows) // columns)
     figure, panels = charts.figure(max(2.5 * columns, 7.5), 1 + 2.4 * rows, columns, rows)
