@@ -13,9 +13,10 @@ from garbage_env import suite, views
 def learn(task: suite.Task, seed: int, rate: float = 1.0):
     table, visits = defaultdict(lambda: np.zeros(12)), defaultdict(int)
 
-    def rows(observations):  # It looks only at its own tableau and the discard.
+    def rows(observations):  # It sees its own tableau, the phase and whether the discard is wild.
         seen = views(observations)
-        keys = np.hstack([seen.face_down[:, 0], seen.wilds[:, 0], seen.sizes[:, :1], seen.discard])
+        tableau = seen.face_down[:, 0], seen.wilds[:, 0], seen.sizes[:, :1]
+        keys = np.hstack([*tableau, seen.phase, seen.discard[:, -1:]])
         return [table[key.tobytes()] for key in keys]
 
     def agent(observations, masks):

@@ -9,14 +9,14 @@ from garbage_env.suite.tasks import Task
 REFERENCES = ("ppo", "mlp", "a2c", "dqn", "recurrent_ppo", "bc", "cql")
 
 # Five times a power of two, so that most learners' rollouts divide them.
-QUICK_STEPS, _SMALL_BUDGET, _BUDGET = 5 << 15, 5 << 17, 5 << 18
+QUICK_STEPS, _BUDGET = 5 << 15, 5 << 18
 _ENDLESS_ROUND = Rules(endless_deck=True, single_round=True)
 _STUCK_WILDS = Rules(wilds_bounce=False, wilds_finish="always", single_round=True)
 _SCARCE = _STUCK_WILDS.replace(copies=3, garbage=30, wilds=8)
 _TINY = Rules(
-    size=2,
+    size=3,
     garbage=0,
-    wilds=48,
+    wilds=64,
     wilds_finish="except_last_round",
     opening_discard=True,
     endless_deck=True,
@@ -39,7 +39,7 @@ _LISTED = (
         env_version=1,
         asks="Does it learn at all?",
         rules=_TINY,
-        steps=_SMALL_BUDGET,
+        steps=_BUDGET,
         floor="greedy",
         ceiling="optimal",
     ),
@@ -143,7 +143,7 @@ _LISTED = (
         name="offline",
         version=0,
         asks="Can it do better than its data?",
-        rules=_TINY,
+        rules=_TINY.replace(size=2, wilds=48),
         recorded_matches=60_000,
         steps=0,
         floor="sloppy",

@@ -5,6 +5,7 @@ import hashlib
 import json
 import pickle
 import runpy
+from itertools import permutations
 
 import gymnasium
 import numpy as np
@@ -124,15 +125,15 @@ def test_tiny_has_no_shortcut():
         first, last = random.normal(size=(152, 64)) / 12, random.normal(size=(64, 12))
         return best_of(lambda seen: np.tanh(seen @ first) @ last)
 
-    def constant(takes, slot):
-        liking = np.array([0.0, takes, 0, slot, *[0] * 8])
+    def constant(takes, order):
+        liking = np.array([0.0, takes, *order, *[0] * 7])
         return best_of(lambda seen: np.tile(liking, (len(seen), 1)))
 
     def score(agent):
         rate = solver.win_rate(agent, "greedy", task.rules)
         return scoring.as_score(task, Estimate(rate, rate, rate)).mean
 
-    constants = [constant(takes, slot) for takes in (-1, 1) for slot in (-1, 1)]
+    constants = [constant(takes, order) for takes in (-1, 1) for order in permutations(range(3))]
     assert max(map(score, constants)) == pytest.approx(0, abs=1e-6)
     assert max(score(untrained()) for _ in range(100)) < 0.5
 
