@@ -75,8 +75,10 @@ network: .venv/has-train
 
 suite: .venv/has-train
 	.venv/bin/python benchmarks/suite.py references
+	.venv/bin/python benchmarks/suite.py luck
 	.venv/bin/python benchmarks/suite.py page
-	.venv/bin/python benchmarks/suite_evidence.py
+	OMP_NUM_THREADS=1 .venv/bin/python benchmarks/suite_evidence.py
+	OMP_NUM_THREADS=1 .venv/bin/python benchmarks/suite_shortcuts.py
 
 soak: .venv/has-train
 	.venv/bin/python benchmarks/soak.py

@@ -3,6 +3,7 @@
 It scores each floor and ceiling, and a pair of agents that differ in just the tested thing.
 """
 
+import copy
 import dataclasses
 import functools
 import time
@@ -13,10 +14,10 @@ from typing import Any
 import numpy as np
 from report import machine, markdown, publish
 
-from garbage_env import agents, views
+from garbage_env import agents, solver, views
 from garbage_env.agents.specs import Spec
 from garbage_env.game.observations import Views
-from garbage_env.kernel.layout import SLOTS, Array
+from garbage_env.kernel.layout import SLOTS, TAKE, Array
 from garbage_env.rules import CHOICES
 from garbage_env.suite import TASKS, Task, recipes
 from garbage_env.suite.results import in_words
@@ -95,12 +96,46 @@ class PaidAsTheFirstSeat(Task):
         return env
 
 
+class WithoutRewards(Task):
+    @functools.cached_property
+    def data(self) -> Any:
+        data = copy.deepcopy(super().data)
+        data.rewards[:] = 0
+        return data
+
+
+def as_kind(kind: type[Task], task: Task) -> Task:
+    return kind(**{one.name: getattr(task, one.name) for one in dataclasses.fields(task)})
+
+
+def taking_numbers(name: str) -> agents.Agent:
+    agent = agents.make(name)
+
+    def choose(observations: Array, masks: Array) -> Array:
+        is_offered = (masks[:, TAKE] != 0) & views(observations).discard[:, :SLOTS].any(axis=1)
+        return np.where(is_offered, TAKE, agent(observations, masks))
+
+    return choose
+
+
+def only_where_greedy_leads(task: Task) -> agents.Agent:
+    """As a table that has trained against `greedy` alone: optimal in its rows, else greedy."""
+    known = {row.tobytes() for row in solver.evaluate("optimal", "greedy", task.rules).observations}
+    optimal, greedy = agents.make("optimal"), agents.make("greedy")
+
+    def choose(observations: Array, masks: Array) -> Array:
+        is_known = [row.tobytes() in known for row in observations]
+        return np.where(is_known, optimal(observations, masks), greedy(observations, masks))
+
+    return choose
+
+
 def pairs() -> dict[str, dict[str, Any]]:
     """By task: the agent that has what it tests, and then those that lack it."""
     table_learner, counter = example("table_learner.py:learn"), example("card_counter.py:agent")
     ppo, table = functools.partial(recipes.learn, settings.load("ppo"), ""), TASKS["table"]
-    own = {one.name: getattr(table, one.name) for one in dataclasses.fields(table) if one.init}
-    on_rounds = ppo(TASKS["signal"], SEED)
+    cql, offline = example("offline_learners.py:cql"), TASKS["offline"]
+    dqn = functools.partial(recipes.learn, settings.load("dqn"), "")
     return {
         "tiny": {
             "Q-learning in a table": table_learner(TASKS["tiny"], SEED),
@@ -111,8 +146,8 @@ def pairs() -> dict[str, dict[str, Any]]:
             "`greedy`, which takes it": "greedy",
         },
         "credit": {
-            "PPO that trained on short rounds": on_rounds,
-            "on this task's matches": ppo(TASKS["credit"], SEED),
+            "DQN that trained on short rounds": dqn(TASKS["signal"], SEED),
+            "on this task's matches": dqn(TASKS["credit"], SEED),
         },
         "placement": {
             "`optimal`": misled("optimal", change_nothing),
@@ -125,12 +160,26 @@ def pairs() -> dict[str, dict[str, Any]]:
         "memory": {"`examples/card_counter.py`": counter, "wiped at each step": Wiped(counter)},
         "table": {
             "PPO with each seat's own rewards": ppo(table, SEED),
-            "with the first seat's for all": ppo(PaidAsTheFirstSeat(**own), SEED),
+            "with the first seat's for all": ppo(as_kind(PaidAsTheFirstSeat, table), SEED),
         },
         "transfer": {
             "`optimal`": misled("optimal", change_nothing),
             "told that wilds always finish": misled("optimal", claim_finish("always")),
             "that they never do": misled("optimal", claim_finish("never")),
+        },
+        "denial": {
+            "`expert`": misled("expert", change_nothing),
+            "made to take each number that it needs": taking_numbers("expert"),
+        },
+        "equilibrium": {
+            "`optimal`": misled("optimal", change_nothing),
+            "only in the positions that `greedy` leads to": only_where_greedy_leads(
+                TASKS["equilibrium"]
+            ),
+        },
+        "offline": {
+            "`cql`": cql(offline, SEED),
+            "with the record's rewards set to 0": cql(as_kind(WithoutRewards, offline), SEED),
         },
     }
 
@@ -139,6 +188,16 @@ def scored(task: Task, agent: Any) -> tuple[str, float]:
     began = time.process_time()
     score = in_words(task.score(agent, SEED))
     return score, time.process_time() - began
+
+
+def headroom() -> None:
+    """Our PPO on `denial`, with more steps and with less luck."""
+    task, rows = TASKS["denial"], []
+    for budgets, share in ((1, 0), (8, 0), (8, 1)):
+        easier = dataclasses.replace(task, steps=budgets * task.steps, remove_luck=share)
+        agent = recipes.learn(settings.load("ppo"), "", easier, SEED)
+        rows.append([f"{easier.steps:,}", share, scored(task, agent)[0]])
+    publish("suite-design.md", "headroom", markdown(["steps", "`remove_luck`", "score"], rows))
 
 
 def main() -> None:
@@ -159,3 +218,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    headroom()
