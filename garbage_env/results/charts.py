@@ -1,6 +1,5 @@
 """Charts of scores, learning curves and ratings."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -102,7 +101,7 @@ def _with_curves(table: Table) -> Table:
     """Without the tasks and the learners that have none."""
     drawn = np.array([[bool(cell and cell.curves) for cell in row[1:]] for row in table.rows])
     kept = [0, *np.flatnonzero(drawn.any(axis=0)) + 1]
-    rows = itertools.compress(table.rows, drawn.any(axis=1))
+    rows = [row for row, cells in zip(table.rows, drawn, strict=True) if cells.any()]
     return Table([table.header[at] for at in kept], [[row[at] for at in kept] for row in rows])
 
 
