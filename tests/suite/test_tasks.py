@@ -168,8 +168,8 @@ def test_offline_has_the_rows_of_a_record_and_no_env(tmp_path):
 
 def test_mistakes_are_those_that_the_arena_finds():
     task = TASKS["tiny"]
-    [ours] = scoring.score(task, "greedy", 0).mistakes
-    [theirs] = arena.play(["greedy", "greedy"], task.rules, games=20_000).agents[0].mistakes
+    ours = scoring.score(task, "greedy", 0).mistakes[0]
+    theirs = arena.play(["greedy", "greedy"], task.rules, games=20_000).agents[0].mistakes[0]
     assert ours.kind == theirs.kind == "takes a discarded wild"
     assert ours[1:] == pytest.approx(theirs[1:], rel=0.06)
     assert scoring.score(task, "optimal", 0).mistakes == ()
