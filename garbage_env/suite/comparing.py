@@ -94,12 +94,12 @@ class Comparison:
         """By label, `Report.scores` on the `shared_tasks`: rliable's dictionary of scores."""
         return {label: aggregates.scores(tasks) for label, tasks in self._shared.items()}
 
-    @property
+    @functools.cached_property
     def interquartile_means(self) -> dict[str, Estimate | None]:
         """By label, over the `shared_tasks`."""
         return {label: aggregates.iqm(tasks) for label, tasks in self._shared.items()}
 
-    @property
+    @functools.cached_property
     def optimality_gaps(self) -> dict[str, Estimate | None]:
         """By label, over the `shared_tasks`."""
         return {label: aggregates.optimality_gap(tasks) for label, tasks in self._shared.items()}
