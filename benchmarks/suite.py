@@ -46,7 +46,7 @@ def starts(task: Task) -> list[Rules]:
 
 
 def exact_rate(task: Task, name: str) -> float | None:
-    if (rate := scoring._exact_rate(task, name)) is not None and name == task.floor:
+    if name == task.floor and (rate := scoring._exact_rate(task, name)) is not None:
         return rate
     if name == task.opponent:
         return 1 / task._scored_on[0].players

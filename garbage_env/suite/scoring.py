@@ -149,7 +149,11 @@ def _exact_rate(task: TaskSpec, agent: AgentLike) -> float | None:
         return None
 
 
-def score(task: TaskSpec, agent: AgentLike, seed: int, precision: float = PRECISION) -> Measured:
+def score(
+    task: TaskSpec, agent: AgentLike, seed: int, precision: float = PRECISION, explains: bool = True
+) -> Measured:
+    """An exact score needs no play, so it has mistakes only if it `explains`."""
+
     def is_enough(rate: Estimate) -> bool:
         mean, low, high = as_score(task, rate)
         wanted = precision * max(mean / _POOR_SCORE, 1)
@@ -160,6 +164,7 @@ def score(task: TaskSpec, agent: AgentLike, seed: int, precision: float = PRECIS
     if (exact := _exact_rate(task, agent)) is None:
         rate, mistakes = win_rate(task, agent, seed, is_enough)
     else:
-        rate = Estimate(*[round(exact, EXACT_DIGITS)] * 3)
-        mistakes = win_rate(task, agent, seed, lambda _: False, _MATCHES_FOR_MISTAKES).mistakes
+        rate, mistakes = Estimate(*[round(exact, EXACT_DIGITS)] * 3), ()
+        if explains:
+            mistakes = win_rate(task, agent, seed, lambda _: False, _MATCHES_FOR_MISTAKES).mistakes
     return Measured(as_score(task, rate), mistakes)

@@ -67,7 +67,7 @@ class _Curve:
         try:
             with seeding.seeded_apart(self._seed):  # An agent may sample.
                 rough, _ = scoring.score(
-                    self._task, agent, self._seed + _CURVE_SEEDS, _ROUGH_PRECISION
+                    self._task, agent, self._seed + _CURVE_SEEDS, _ROUGH_PRECISION, explains=False
                 )
         except GarbageError as error:
             cause = error._summary or error
